@@ -1,0 +1,2 @@
+//! The cranecl command: run, check and study OpenCL C kernels.
+fn main() {}

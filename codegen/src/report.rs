@@ -1,0 +1,93 @@
+//! What code generation and compiled code tell their caller.
+
+use cranecl_ir::Position;
+
+/// Why a kernel could not be compiled.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The triple names no machine that we compile for.
+    #[error("unknown target `{0}`: the architectures are x86_64 and aarch64")]
+    UnknownTarget(String),
+    /// The system refused memory for the code.
+    #[error("no memory for compiled code: {0}")]
+    Memory(String),
+    /// A bug in cranecl or Cranelift.
+    #[error("internal compiler error: {0}")]
+    Internal(String),
+}
+
+/// A stage that [`emit`](crate::emit) can print.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The vectorized IR.
+    Simd,
+    /// Cranelift's input.
+    Clif,
+    /// The machine code.
+    Asm,
+}
+
+/// How a kernel was compiled.
+#[derive(Clone, Debug, Default)]
+pub struct Explanation {
+    /// The stretches between barriers, in source order.
+    pub regions: Vec<RegionReport>,
+    /// The register width in use.
+    pub vector_bits: u16,
+    /// Remarks on single places: kinds of access, divergent branches, saved values, checks.
+    pub remarks: Vec<(Position, String)>,
+}
+
+/// How one region was compiled.
+#[derive(Clone, Debug)]
+pub struct RegionReport {
+    /// Where it starts.
+    pub position: Position,
+    /// Work-items in a packet; 1 if it is not vectorized.
+    pub width: u8,
+    /// Why it has that width.
+    pub reason: String,
+}
+
+/// Why some work-groups did not finish.
+#[derive(Clone, Debug)]
+pub enum Stop {
+    /// A check failed.
+    Fault(Fault),
+    /// [`Launch::stop`](crate::Launch::stop) was set.
+    Interrupted,
+}
+
+/// A failed check.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    /// What went wrong.
+    pub kind: FaultKind,
+    /// Where.
+    pub position: Position,
+    /// The global id of a work-item that it happened to.
+    pub work_item: [u64; 3],
+    /// The name and size of the object that the pointer belongs to, if that is known.
+    pub object: Option<(String, u64)>,
+    /// The offset of the access in that object; else its address.
+    pub offset: i64,
+    /// The size of the access in bytes.
+    pub bytes: u32,
+    /// Whether the access is a write.
+    pub is_write: bool,
+}
+
+/// The kinds of fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultKind {
+    /// An access outside its object, or outside all of the launch's memory.
+    OutOfBounds,
+    /// An access through a null pointer.
+    NullPointer,
+    /// A write to memory that the kernel may only read.
+    ReadOnly,
+    /// An atomic access that is not aligned to its size.
+    Misaligned,
+    /// A barrier that only part of a work-group reached.
+    DivergentBarrier,
+}

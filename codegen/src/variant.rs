@@ -1,0 +1,72 @@
+//! What a compiled kernel may assume, and the machine that it is for.
+
+use crate::Error;
+
+/// One way of compiling a kernel. Every variant computes the same results.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// Whether accesses and barriers are tested, so that a wrong kernel stops with a fault.
+    pub checked: bool,
+    /// Whether loops watch [`Launch::stop`](crate::Launch::stop).
+    pub interruptible: bool,
+    /// Work-items in a packet: 1, or a power of two from 4 to 64. Chosen per region if `None`.
+    pub width: Option<u8>,
+    /// The register width, 128 or 256. The widest that the machine has if `None`.
+    pub vector_bits: Option<u16>,
+    /// Whether the launch is so small that compile time matters more than run time.
+    pub quick: bool,
+    /// What is known about the launch.
+    pub facts: Facts,
+}
+
+/// Facts that hold for every launch of a variant. The default knows nothing.
+///
+/// The lists are indexed by the parameters of the kernel's IR function, and may be short or empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Facts {
+    /// The size of a work-group.
+    pub local_size: Option<[u64; 3]>,
+    /// The size of the NDRange.
+    pub global_size: Option<[u64; 3]>,
+    /// The offset of the NDRange.
+    pub global_offset: Option<[u64; 3]>,
+    /// No global id, offset included, reaches [`Self::SMALL`], and no object is as large.
+    pub small: bool,
+    /// No two pointer parameters' objects overlap, unless neither is written.
+    pub disjoint: bool,
+    /// The bits of scalar parameters.
+    pub values: Vec<Option<u64>>,
+    /// The sizes of the objects that pointer parameters point to the start of.
+    pub sizes: Vec<Option<u64>>,
+}
+
+impl Facts {
+    /// The bound that [`Self::small`] speaks of. Below it, offsets fit 32 bits with room to spare.
+    pub const SMALL: u64 = (1 << 31) - (1 << 24);
+}
+
+/// A machine to generate code for.
+#[derive(Clone, Debug)]
+pub struct Target {}
+
+impl Target {
+    /// This machine.
+    pub fn host() -> Result<Self, Error> {
+        Ok(Self {})
+    }
+
+    /// The baseline machine of a target triple, for [`emit`](crate::emit) only.
+    pub fn from_triple(triple: &str) -> Result<Self, Error> {
+        Err(Error::UnknownTarget(triple.into()))
+    }
+
+    /// Whether a fused multiply-add is one instruction.
+    pub fn has_fma(&self) -> bool {
+        true
+    }
+
+    /// The widest registers that code for this machine can use.
+    pub fn vector_bits(&self) -> u16 {
+        128
+    }
+}

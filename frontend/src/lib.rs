@@ -1,0 +1,1 @@
+//! Internal to cranecl: OpenCL C source to IR.

@@ -1,0 +1,1 @@
+//! The cranecl OpenCL driver.

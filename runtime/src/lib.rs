@@ -1,0 +1,1 @@
+//! Internal to cranecl: programs, variants, memory and threads.

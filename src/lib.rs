@@ -1,0 +1,1 @@
+//! A JIT compiler and CPU runtime for OpenCL C, on Cranelift.

@@ -1,0 +1,1 @@
+//! Internal to cranecl: the OpenCL C builtins as IR templates.
