@@ -7,8 +7,9 @@ mod launch;
 mod report;
 mod variant;
 
-pub use launch::{Compiled, Geometry, Launch, Object};
-pub use report::{Error, Explanation, Fault, FaultKind, RegionReport, Stage, Stop};
+pub use cranecl_ir::{Fault, FaultKind, Geometry, Launch, Object, Stop};
+pub use launch::Compiled;
+pub use report::{Error, Explanation, RegionReport, Stage};
 pub use variant::{Facts, Target, Variant};
 
 use cranecl_ir::{Kernel, Module};

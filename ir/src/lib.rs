@@ -6,15 +6,22 @@
 mod builder;
 pub mod eval;
 mod function;
+pub mod interpreter;
+mod launch;
+mod link;
 mod module;
 mod op;
 mod packet;
+pub mod text;
 mod types;
+pub mod verifier;
 
 pub use builder::Builder;
 pub use function::{
     Block, BlockData, Function, Inlining, Linkage, Slot, SlotData, Terminator, Value, ValueData,
 };
+pub use launch::{Fault, FaultKind, Geometry, Launch, Object, Stop};
+pub use link::{LinkError, LinkTarget, link};
 pub use module::{
     Element, FunctionId, Global, GlobalData, Host, HostCall, HostCallData, ImageAccess, ImageShape,
     Kernel, KernelParam, Module, ParamKind, Position, Qualifiers, Relocation, SourceFile,

@@ -1,0 +1,85 @@
+//! What a launch is given, and how it can end early. Compiled code and the interpreter share it.
+
+use std::sync::atomic::AtomicU32;
+
+use crate::{Host, Position};
+
+/// An NDRange. Unused dimensions have size 1 and offset 0, and each local size divides the global.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each is the argument of `clEnqueueNDRangeKernel`")]
+pub struct Geometry {
+    pub dimensions: u32,
+    pub global_offset: [u64; 3],
+    pub global_size: [u64; 3],
+    pub local_size: [u64; 3],
+}
+
+/// The extent of the memory behind a pointer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Object {
+    /// The size in bytes; 0 for a null pointer.
+    pub size: u64,
+    /// Whether a checked launch lets the kernel write it.
+    pub writable: bool,
+}
+
+/// Everything that one launch reads. The threads of a launch share it.
+pub struct Launch<'a> {
+    /// The NDRange.
+    pub geometry: Geometry,
+    /// The bits of each parameter of the kernel's IR function. Ignored for a `local` pointer.
+    pub arguments: &'a [u64],
+    /// For each of those that is a pointer, its object. For a `local` one, the size to set aside.
+    pub objects: &'a [Object],
+    /// The address of each of the module's globals. Ignored for a `local` one.
+    pub globals: &'a [u64],
+    /// Who serves `printf`.
+    pub host: &'a dyn Host,
+    /// Set to anything but 0 to stop an interruptible variant.
+    pub stop: &'a AtomicU32,
+}
+
+/// Why some work-groups did not finish.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// A check failed.
+    Fault(Fault),
+    /// [`Launch::stop`] was set.
+    Interrupted,
+    /// The interpreter was refused this many bytes of local or private memory.
+    OutOfMemory(u64),
+}
+
+/// A failed check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// What went wrong.
+    pub kind: FaultKind,
+    /// Where.
+    pub position: Position,
+    /// The global id of a work-item that it happened to.
+    pub work_item: [u64; 3],
+    /// The name and size of the object that the pointer belongs to, if that is known.
+    pub object: Option<(String, u64)>,
+    /// The offset of the access in that object; else its address.
+    pub offset: i64,
+    /// The size of the access in bytes.
+    pub bytes: u32,
+    /// Whether the access is a write.
+    pub is_write: bool,
+}
+
+/// The kinds of fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultKind {
+    /// An access outside its object, or outside all of the launch's memory.
+    OutOfBounds,
+    /// An access through a null pointer.
+    NullPointer,
+    /// A write to memory that the kernel may only read.
+    ReadOnly,
+    /// An atomic access that is not aligned to its size.
+    Misaligned,
+    /// A barrier that only part of a work-group reached.
+    DivergentBarrier,
+}
