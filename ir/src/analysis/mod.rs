@@ -1,0 +1,16 @@
+//! Facts about a function, as side tables. None changes the IR, and each is stale once it changes.
+//!
+//! Invariant: each is built in near-linear time and without recursion, and knows only the blocks
+//! that the entry reaches.
+
+mod cfg;
+mod dominators;
+mod groups;
+mod loops;
+mod objects;
+
+pub use cfg::{Cfg, Definitions};
+pub use dominators::Dominators;
+pub use groups::Groups;
+pub use loops::{Loop, Loops};
+pub use objects::Objects;
