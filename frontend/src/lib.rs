@@ -1,1 +1,81 @@
 //! Internal to cranecl: OpenCL C source to IR.
+//!
+//! A build preprocesses its source into tokens, parses them into an arena AST, checks that and
+//! lowers it. Each stage reports to one [`Context`] and carries on where it can, so that one run
+//! finds several errors.
+#![allow(dead_code)]
+
+mod diagnostics;
+mod lexer;
+mod options;
+mod source;
+mod symbol;
+
+use cranecl_ir::Module;
+
+pub use diagnostics::{Diagnostic, Severity, render};
+pub use options::{MacroOption, OptionError, Options, Version};
+
+use diagnostics::Diagnostics;
+use source::{Sources, Span};
+use symbol::Symbols;
+
+/// What a build made, and what it has to say.
+#[derive(Debug)]
+pub struct Outcome<T> {
+    /// `None` exactly when a diagnostic is an error.
+    pub output: Option<T>,
+    /// Errors and warnings, in the order in which they were found.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A compiled translation unit.
+#[derive(Debug)]
+pub struct Unit {
+    /// The IR, not yet optimized.
+    pub module: Module,
+    /// What [`preprocess`] would give, if [`Options::keep_preprocessed`] asked for it.
+    pub preprocessed: Option<String>,
+}
+
+/// Preprocesses `source`, which diagnostics call `name`.
+///
+/// With the same options the text compiles to the same code, and reads no file.
+pub fn preprocess(name: &str, source: &[u8], options: &Options) -> Outcome<String> {
+    build(options, |context| {
+        context.diagnostics.error(
+            Span::default(),
+            format!("cannot preprocess {name} of {} bytes yet", source.len()),
+        );
+        None
+    })
+}
+
+/// Compiles `source`, which diagnostics call `name`. `#include "..."` looks beside `name`.
+pub fn compile(name: &str, source: &[u8], options: &Options) -> Outcome<Unit> {
+    build(options, |context| {
+        context
+            .diagnostics
+            .error(Span::default(), format!("cannot compile {name} of {} bytes yet", source.len()));
+        None
+    })
+}
+
+/// What the stages of one build share.
+struct Context<'a> {
+    options: &'a Options,
+    sources: Sources,
+    symbols: Symbols,
+    diagnostics: Diagnostics,
+}
+
+fn build<T>(options: &Options, stages: impl FnOnce(&mut Context) -> Option<T>) -> Outcome<T> {
+    let mut context = Context {
+        options,
+        sources: Sources::default(),
+        symbols: Symbols::new(),
+        diagnostics: Diagnostics::new(options),
+    };
+    let output = stages(&mut context).filter(|_| !context.diagnostics.has_errors());
+    Outcome { output, diagnostics: context.diagnostics.finish(&context.sources, &context.symbols) }
+}

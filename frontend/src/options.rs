@@ -1,0 +1,225 @@
+//! Build options: those that OpenCL defines, and what the embedder knows about the device.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// A version of OpenCL C.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs, reason = "each is the version of that number")]
+pub enum Version {
+    V1_0 = 100,
+    V1_1 = 110,
+    #[default]
+    V1_2 = 120,
+    V2_0 = 200,
+    V3_0 = 300,
+}
+
+/// Everything but the source that a build depends on.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// `-cl-std`.
+    pub version: Version,
+    /// `-D` and `-U`, in order.
+    pub macros: Vec<MacroOption>,
+    /// `-I`, in order.
+    pub include_directories: Vec<PathBuf>,
+    /// `-w`.
+    pub no_warnings: bool,
+    /// `-Werror`.
+    pub warnings_are_errors: bool,
+    /// `-cl-single-precision-constant`.
+    pub single_precision_constant: bool,
+    /// `-cl-denorms-are-zero`.
+    pub denorms_are_zero: bool,
+    /// `-cl-opt-disable`.
+    pub opt_disable: bool,
+    /// `-cl-mad-enable`, or an option that implies it.
+    pub mad_enable: bool,
+    /// `-cl-no-signed-zeros`, or an option that implies it.
+    pub no_signed_zeros: bool,
+    /// `-cl-unsafe-math-optimizations`, or an option that implies it.
+    pub unsafe_math: bool,
+    /// `-cl-finite-math-only`, or an option that implies it.
+    pub finite_math_only: bool,
+    /// `-cl-fast-relaxed-math`.
+    pub fast_relaxed_math: bool,
+    /// `-cl-uniform-work-group-size`.
+    pub uniform_work_group_size: bool,
+    /// `-cl-kernel-arg-info`.
+    pub kernel_arg_info: bool,
+
+    /// Whether the target has a fused multiply-add instruction.
+    pub has_fma: bool,
+    /// Headers in memory, by the name that `#include` gives. They are searched before any directory.
+    pub headers: Vec<(String, Arc<[u8]>)>,
+    /// The supported extensions, such as `cl_khr_fp64`. Each is a macro.
+    pub extensions: &'static [&'static str],
+    /// The supported features, such as `__opencl_c_images`. Each is a macro from OpenCL C 2.0 on.
+    pub features: &'static [&'static str],
+    /// Whether [`compile`](crate::compile) also returns the preprocessed source.
+    pub keep_preprocessed: bool,
+}
+
+/// A macro on the command line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MacroOption {
+    /// `NAME`, `NAME=BODY` or `NAME(PARAMETERS)=BODY`.
+    Define(String),
+    /// A name.
+    Undefine(String),
+}
+
+/// Why build options were refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum OptionError {
+    /// Not an option of OpenCL C.
+    #[error("unknown build option `{0}`")]
+    Unknown(String),
+    /// `-D`, `-U` or `-I` came last.
+    #[error("the build option `{0}` needs a value")]
+    MissingValue(String),
+    /// `-cl-std` names no version that we compile.
+    #[error("unknown language version `{0}`; use CL1.1, CL1.2, CL2.0 or CL3.0")]
+    UnknownVersion(String),
+    /// A double quote has no partner.
+    #[error("the build options have an unclosed quote")]
+    UnclosedQuote,
+}
+
+impl Options {
+    /// Reads an option string as `clBuildProgram` takes it.
+    pub fn parse(options: &str) -> Result<Self, OptionError> {
+        Self::from_arguments(Self::split(options)?)
+    }
+
+    /// Splits an option string at blanks. Double quotes group and are dropped, `\"` is a quote that
+    /// stays and `\ ` a blank that stays. Nothing else is special, as this is not a shell.
+    pub fn split(options: &str) -> Result<Vec<String>, OptionError> {
+        let mut arguments = Vec::new();
+        let mut current: Option<String> = None;
+        let mut quoted = false;
+        let mut characters = options.chars().peekable();
+        while let Some(character) = characters.next() {
+            match character {
+                '"' => {
+                    quoted = !quoted;
+                    current.get_or_insert_default();
+                }
+                '\\' => {
+                    let escaped = characters.next_if(|&next| next == '"' || next == ' ');
+                    current.get_or_insert_default().push(escaped.unwrap_or('\\'));
+                }
+                _ if character.is_whitespace() && !quoted => arguments.extend(current.take()),
+                _ => current.get_or_insert_default().push(character),
+            }
+        }
+        arguments.extend(current);
+        if quoted { Err(OptionError::UnclosedQuote) } else { Ok(arguments) }
+    }
+
+    /// Reads options that are already split, as a command line's are.
+    pub fn from_arguments(
+        arguments: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self, OptionError> {
+        let mut options = Self::default();
+        let mut arguments = arguments.into_iter();
+        while let Some(argument) = arguments.next() {
+            let argument = argument.as_ref();
+            let Some((flag @ ("-D" | "-U" | "-I"), attached)) = argument.split_at_checked(2) else {
+                options.set(argument)?;
+                continue;
+            };
+            let value = match attached {
+                "" => arguments.next().map(|value| value.as_ref().to_owned()),
+                _ => Some(attached.to_owned()),
+            };
+            let value = value.ok_or_else(|| OptionError::MissingValue(flag.to_owned()))?;
+            match flag {
+                "-D" => options.macros.push(MacroOption::Define(value)),
+                "-U" => options.macros.push(MacroOption::Undefine(value)),
+                _ => options.include_directories.push(value.into()),
+            }
+        }
+        options.finite_math_only |= options.fast_relaxed_math;
+        options.unsafe_math |= options.fast_relaxed_math;
+        options.no_signed_zeros |= options.unsafe_math;
+        options.mad_enable |= options.unsafe_math;
+        Ok(options)
+    }
+
+    fn set(&mut self, option: &str) -> Result<(), OptionError> {
+        if let Some(name) = option.strip_prefix("-cl-std=") {
+            self.version = match name.to_ascii_uppercase().as_str() {
+                "CL" | "CL1.0" => Version::V1_0,
+                "CL1.1" => Version::V1_1,
+                "CL1.2" => Version::V1_2,
+                "CL2.0" => Version::V2_0,
+                "CL3.0" => Version::V3_0,
+                _ => return Err(OptionError::UnknownVersion(name.to_owned())),
+            };
+            return Ok(());
+        }
+        let flag = match option {
+            "-w" => &mut self.no_warnings,
+            "-Werror" => &mut self.warnings_are_errors,
+            "-cl-single-precision-constant" => &mut self.single_precision_constant,
+            "-cl-denorms-are-zero" => &mut self.denorms_are_zero,
+            "-cl-opt-disable" => &mut self.opt_disable,
+            "-cl-mad-enable" => &mut self.mad_enable,
+            "-cl-no-signed-zeros" => &mut self.no_signed_zeros,
+            "-cl-unsafe-math-optimizations" => &mut self.unsafe_math,
+            "-cl-finite-math-only" => &mut self.finite_math_only,
+            "-cl-fast-relaxed-math" => &mut self.fast_relaxed_math,
+            "-cl-uniform-work-group-size" => &mut self.uniform_work_group_size,
+            "-cl-kernel-arg-info" => &mut self.kernel_arg_info,
+            // These ask for what we always do, or allow what we never do.
+            "-g"
+            | "-cl-fp32-correctly-rounded-divide-sqrt"
+            | "-cl-strict-aliasing"
+            | "-cl-no-subgroup-ifp" => return Ok(()),
+            _ => return Err(OptionError::Unknown(option.to_owned())),
+        };
+        *flag = true;
+        Ok(())
+    }
+
+    /// Whether the device has this extension or feature.
+    pub fn supports(&self, name: &str) -> bool {
+        self.extensions.contains(&name) || self.features.contains(&name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_group_and_nothing_else_is_special() {
+        let options =
+            Options::parse(r#"  -I"a b" -I c\d -D X="3 + 4" -DS(x)=#x; -DT=\"t\" -UX "#).unwrap();
+        assert_eq!(options.include_directories, [PathBuf::from("a b"), PathBuf::from(r"c\d")]);
+        let define = |text: &str| MacroOption::Define(text.to_owned());
+        let undefine = MacroOption::Undefine("X".to_owned());
+        assert_eq!(
+            options.macros,
+            [define("X=3 + 4"), define("S(x)=#x;"), define("T=\"t\""), undefine]
+        );
+    }
+
+    #[test]
+    fn fast_math_implies_the_weaker_options() {
+        let options = Options::parse("-cl-fast-relaxed-math -cl-std=CL3.0").unwrap();
+        assert!(options.finite_math_only && options.no_signed_zeros && options.mad_enable);
+        assert_eq!(options.version, Version::V3_0);
+    }
+
+    #[test]
+    fn bad_options_are_named() {
+        let error = |options| Options::parse(options).unwrap_err();
+        assert_eq!(error("-cl-fast"), OptionError::Unknown("-cl-fast".to_owned()));
+        assert_eq!(error("-w -D"), OptionError::MissingValue("-D".to_owned()));
+        assert_eq!(error("-cl-std=CL9"), OptionError::UnknownVersion("CL9".to_owned()));
+        assert_eq!(error("-I \"a"), OptionError::UnclosedQuote);
+    }
+}
