@@ -5,6 +5,7 @@
 //! finds several errors.
 #![allow(dead_code)]
 
+mod ast;
 mod diagnostics;
 mod lexer;
 mod options;
