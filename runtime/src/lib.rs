@@ -1,1 +1,49 @@
 //! Internal to cranecl: programs, variants, memory and threads.
+//!
+//! A build ends at checked, unoptimized IR. A kernel is optimized at its first launch, and machine
+//! code is made for the launch at hand, so nothing is spent on kernels that never run.
+//!
+//! Invariant: this crate knows no OpenCL handle, queue or error code, and reads no environment
+//! variable. It installs no signal handler and prints nothing but a kernel's own `printf`.
+
+mod argument;
+mod binary;
+mod error;
+mod fault;
+mod float_mode;
+mod globals;
+mod image;
+mod kernel;
+mod launch;
+pub mod limits;
+mod memory;
+mod optimized;
+mod pending;
+mod process;
+mod program;
+mod range;
+mod settings;
+mod source;
+mod stop;
+mod survey;
+
+pub use cranecl_codegen::{Explanation, RegionReport, Target};
+pub use cranecl_frontend::Options;
+pub use cranecl_ir as ir;
+pub use cranecl_ir::{
+    Element, Fault, FaultKind, ImageAccess, ImageShape, KernelParam, ParamKind, Qualifiers, Space,
+};
+
+pub use argument::{Argument, ArgumentProblem, Buffer};
+pub use error::Error;
+pub use fault::FaultReport;
+pub use image::{Addressing, Filter, ImageFormat, ImageLayout, ImageProblem, Sampler};
+pub use kernel::{Kernel, Stage};
+pub use launch::{Report, default_threads, parallel_for};
+pub use memory::Memory;
+pub use process::PerProcess;
+pub use program::{Program, ProgramKind};
+pub use range::{NdRange, RangeProblem};
+pub use settings::{Printer, Settings, Specialization};
+pub use source::{EXTENSIONS, FEATURES, Source};
+pub use stop::Cancel;

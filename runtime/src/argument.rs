@@ -1,0 +1,248 @@
+//! Kernel arguments: testing them against the parameters, and turning them into IR words.
+
+use cranecl_ir::{Element, ImageAccess, KernelParam, Object, ParamKind, Space};
+use smallvec::SmallVec;
+
+use crate::{Error, ImageLayout};
+
+/// The value of one kernel parameter.
+#[derive(Clone, Copy, Debug)]
+pub enum Argument<'a> {
+    /// A scalar, vector or struct as a C host lays it out: three components take the room of four.
+    Bytes(&'a [u8]),
+    /// Memory for a `global` or `constant` pointer.
+    Buffer(Buffer),
+    /// The bytes to set aside for a `local` pointer.
+    Local(u64),
+    /// An image, and the memory that holds its pixels.
+    Image(ImageLayout, Buffer),
+    /// A sampler's `CLK_` flags: see [`Sampler::bits`](crate::Sampler::bits).
+    Sampler(u32),
+}
+
+/// A stretch of the caller's memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Buffer {
+    /// The first byte.
+    pub address: *mut u8,
+    /// The size in bytes.
+    pub size: usize,
+    /// Whether a checked launch lets the kernel write it.
+    pub writable: bool,
+}
+
+impl Buffer {
+    /// A null pointer.
+    pub const NULL: Self = Self { address: std::ptr::null_mut(), size: 0, writable: false };
+
+    /// Memory that the kernel may only read.
+    pub fn shared(bytes: &[u8]) -> Self {
+        Self { address: bytes.as_ptr().cast_mut(), size: bytes.len(), writable: false }
+    }
+
+    /// Memory that the kernel may write.
+    pub fn exclusive(bytes: &mut [u8]) -> Self {
+        Self { address: bytes.as_mut_ptr(), size: bytes.len(), writable: true }
+    }
+}
+
+/// What is wrong with a launch's arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentProblem {
+    /// There are too many or too few.
+    Count,
+    /// One is of the wrong kind, such as a buffer for a scalar.
+    Kind,
+    /// One has the wrong number of bytes.
+    Size,
+    /// One is read-only, and the kernel declares that it writes it.
+    Access,
+}
+
+impl Argument<'_> {
+    /// Tests that this fits `param`, as each launch does.
+    pub fn check(&self, param: &KernelParam) -> Result<(), Error> {
+        let refuse = |problem, reason: String| {
+            let KernelParam { name, type_name, .. } = param;
+            Err(Error::Argument(problem, format!("parameter `{name}` ({type_name}) {reason}")))
+        };
+        let exactly = |expected: u64, bytes: &[u8]| match bytes.len() as u64 {
+            given if given == expected => Ok(()),
+            given => refuse(ArgumentProblem::Size, format!("takes {expected} bytes, not {given}")),
+        };
+        match (param.kind, *self) {
+            (ParamKind::Value { element, components }, Self::Bytes(bytes)) => {
+                let room = u32::from(components).next_power_of_two() * element.cell().bytes();
+                exactly(room.into(), bytes)
+            }
+            (ParamKind::Aggregate { size }, Self::Bytes(bytes)) => exactly(size, bytes),
+            (ParamKind::Pointer { space: Space::Local, .. }, Self::Local(0)) => {
+                refuse(ArgumentProblem::Size, "needs at least one byte of local memory".into())
+            }
+            (ParamKind::Pointer { space: Space::Local, .. }, Self::Local(_)) => Ok(()),
+            (ParamKind::Pointer { space, .. }, Self::Buffer(_)) if space != Space::Local => Ok(()),
+            (ParamKind::Image(shape, access), Self::Image(layout, pixels))
+                if shape == layout.shape() =>
+            {
+                if pixels.size < layout.size() {
+                    let (needed, given) = (layout.size(), pixels.size);
+                    refuse(ArgumentProblem::Size, format!("needs {needed} bytes, not {given}"))
+                } else if access != ImageAccess::ReadOnly && !pixels.writable {
+                    refuse(ArgumentProblem::Access, "takes an image that may be written".into())
+                } else {
+                    Ok(())
+                }
+            }
+            (ParamKind::Sampler, Self::Sampler(_)) => Ok(()),
+            (kind, _) => refuse(
+                ArgumentProblem::Kind,
+                format!("takes {}, not {}", wanted(kind), self.noun()),
+            ),
+        }
+    }
+
+    fn noun(&self) -> &'static str {
+        match self {
+            Self::Bytes(_) => "a value",
+            Self::Buffer(_) => "a buffer",
+            Self::Local(_) => "local memory",
+            Self::Image(layout, _) => crate::image::noun(layout.shape()),
+            Self::Sampler(_) => "a sampler",
+        }
+    }
+}
+
+fn wanted(kind: ParamKind) -> &'static str {
+    match kind {
+        ParamKind::Value { .. } | ParamKind::Aggregate { .. } => "a value",
+        ParamKind::Pointer { space: Space::Local, .. } => "local memory",
+        ParamKind::Pointer { .. } => "a buffer",
+        ParamKind::Image(shape, _) => crate::image::noun(shape),
+        ParamKind::Sampler => "a sampler",
+    }
+}
+
+/// What an IR parameter carries, which decides whether a variant may fix it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// An address in the caller's memory.
+    Memory,
+    /// A `local` pointer.
+    Local,
+    /// An integer: often a size, a stride or a mode.
+    Integer,
+    /// A floating-point number, which is rarely worth knowing.
+    Float,
+    /// An image format or a sampler. Code that does not know it is many times larger and slower.
+    Format,
+}
+
+/// The arguments of a launch, one entry for each parameter of the kernel's IR function.
+#[derive(Default)]
+pub(crate) struct Words {
+    pub(crate) bits: SmallVec<[u64; 24]>,
+    pub(crate) objects: SmallVec<[Object; 24]>,
+    pub(crate) roles: SmallVec<[Role; 24]>,
+}
+
+impl Words {
+    pub(crate) fn new(
+        kernel: &cranecl_ir::Kernel,
+        arguments: &[Argument<'_>],
+    ) -> Result<Self, Error> {
+        if arguments.len() != kernel.params.len() {
+            return Err(wrong_count(kernel, arguments.len()));
+        }
+        let mut words = Self::default();
+        for (param, argument) in kernel.params.iter().zip(arguments) {
+            argument.check(param)?;
+            words.push_argument(param.kind, argument);
+        }
+        Ok(words)
+    }
+
+    pub(crate) fn push_integers(&mut self, integers: impl IntoIterator<Item = u64>) {
+        integers.into_iter().for_each(|bits| self.push(Role::Integer, bits, Object::default()));
+    }
+
+    /// Whether no memory that may be written is also reached through another parameter.
+    pub(crate) fn are_disjoint(&self) -> bool {
+        let words = self.roles.iter().zip(self.bits.iter().zip(&self.objects));
+        let mut spans: SmallVec<[_; 16]> = words
+            .filter(|(role, (_, object))| **role == Role::Memory && object.size != 0)
+            .map(|(_, (&start, object))| (start, start + object.size, object.writable))
+            .collect();
+        spans.sort_unstable();
+        let (mut any_end, mut writable_end) = (0, 0);
+        spans.into_iter().all(|(start, end, writable)| {
+            let is_clear = start >= if writable { any_end } else { writable_end };
+            any_end = end.max(any_end);
+            if writable {
+                writable_end = end;
+            }
+            is_clear
+        })
+    }
+
+    fn push_argument(&mut self, kind: ParamKind, argument: &Argument<'_>) {
+        match (*argument, kind) {
+            (Argument::Bytes(bytes), ParamKind::Value { element, components }) => {
+                let is_float = matches!(element, Element::Half | Element::Float | Element::Double);
+                let role = if is_float { Role::Float } else { Role::Integer };
+                let size = element.cell().bytes() as usize;
+                for component in bytes.chunks(size).take(components.into()) {
+                    self.push(role, extend(element, component), Object::default());
+                }
+            }
+            (Argument::Bytes(bytes), _) => self.push_memory(Buffer::shared(bytes)),
+            (Argument::Buffer(buffer), ParamKind::Pointer { space: Space::Constant, .. }) => {
+                self.push_memory(Buffer { writable: false, ..buffer });
+            }
+            (Argument::Buffer(buffer), _) => self.push_memory(buffer),
+            (Argument::Local(size), _) => {
+                self.push(Role::Local, 0, Object { size, writable: true })
+            }
+            (Argument::Image(layout, pixels), _) => {
+                let writable = !matches!(kind, ParamKind::Image(_, ImageAccess::ReadOnly));
+                self.push_memory(Buffer { size: layout.size(), writable, ..pixels });
+                self.push_integers(layout.extent().into_iter().chain(layout.pitches()));
+                for code in layout.format().codes() {
+                    self.push(Role::Format, code.into(), Object::default());
+                }
+            }
+            (Argument::Sampler(bits), _) => self.push(Role::Format, bits.into(), Object::default()),
+        }
+    }
+
+    fn push_memory(&mut self, Buffer { address, size, writable }: Buffer) {
+        let size = if address.is_null() { 0 } else { size as u64 };
+        self.push(Role::Memory, address.expose_provenance() as u64, Object { size, writable });
+    }
+
+    fn push(&mut self, role: Role, bits: u64, object: Object) {
+        self.bits.push(bits);
+        self.objects.push(object);
+        self.roles.push(role);
+    }
+}
+
+/// The register contents for a scalar's bytes.
+fn extend(element: Element, bytes: &[u8]) -> u64 {
+    let mut wide = [0; 8];
+    wide[..bytes.len()].copy_from_slice(bytes);
+    let bits = u64::from_le_bytes(wide);
+    match element {
+        Element::Char => u64::from(bits as i8 as u32),
+        Element::Short => u64::from(bits as i16 as u32),
+        _ => bits,
+    }
+}
+
+fn wrong_count(kernel: &cranecl_ir::Kernel, given: usize) -> Error {
+    let params: Vec<_> =
+        kernel.params.iter().map(|param| format!("{} {}", param.type_name, param.name)).collect();
+    let (name, count, params) = (&kernel.name, params.len(), params.join(", "));
+    let plural = if count == 1 { "" } else { "s" };
+    let message = format!("kernel `{name}({params})` takes {count} argument{plural}, not {given}");
+    Error::Argument(ArgumentProblem::Count, message)
+}

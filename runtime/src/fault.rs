@@ -1,0 +1,96 @@
+//! Describes a failed check in the user's terms.
+
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use cranecl_ir::{Fault, FaultKind, Module};
+
+/// A fault, with what is needed to show it once the program is gone.
+#[derive(Clone, Debug)]
+pub struct FaultReport {
+    /// What the check found.
+    pub fault: Fault,
+    /// The kernel's name.
+    pub kernel: String,
+    /// The name of the source file; empty if it is unknown.
+    pub file: String,
+    /// The text of the source line, if it is known.
+    source_line: Option<String>,
+    dimensions: usize,
+}
+
+impl FaultReport {
+    pub(crate) fn new(fault: Fault, module: &Module, kernel: &str, dimensions: u32) -> Self {
+        let line = (fault.position.line as usize).checked_sub(1);
+        let file = line.and(module.files.get(usize::from(fault.position.file)));
+        let source_line = file.zip(line).and_then(|(file, line)| file.text.lines().nth(line));
+        Self {
+            fault,
+            kernel: kernel.into(),
+            file: file.map(|file| file.name.clone()).unwrap_or_default(),
+            source_line: source_line.map(String::from),
+            dimensions: dimensions as usize,
+        }
+    }
+
+    fn title(&self) -> String {
+        let access = if self.fault.is_write { "write" } else { "read" };
+        let what = match self.fault.kind {
+            FaultKind::OutOfBounds => format!("{access} out of bounds"),
+            FaultKind::NullPointer => format!("{access} through a null pointer"),
+            FaultKind::ReadOnly => "invalid write to read-only memory".into(),
+            FaultKind::Misaligned => "misaligned atomic access".into(),
+            FaultKind::DivergentBarrier => "divergent barrier".into(),
+        };
+        format!("{what} in kernel `{}`", self.kernel)
+    }
+
+    fn detail(&self) -> String {
+        let Fault { kind, work_item, object, offset, bytes, is_write, .. } = &self.fault;
+        let ids: Vec<_> = work_item.iter().take(self.dimensions).map(u64::to_string).collect();
+        let who = match &ids[..] {
+            [id] => format!("work-item {id}"),
+            _ => format!("work-item ({})", ids.join(", ")),
+        };
+        let verb = if *is_write { "writes" } else { "reads" };
+        let access = format!("{who} {verb} {}", count_bytes((*bytes).into()));
+        match (kind, object) {
+            (FaultKind::DivergentBarrier, _) => {
+                format!("only part of the work-group of {who} reaches this barrier")
+            }
+            (FaultKind::NullPointer, Some((name, _))) => {
+                format!("{access} at offset {offset} of `{name}`, which is null")
+            }
+            (_, Some((name, size))) => {
+                format!("{access} at offset {offset} of `{name}`, which has {}", count_bytes(*size))
+            }
+            (_, None) => format!("{access} at address {offset:#x}"),
+        }
+    }
+}
+
+impl fmt::Display for FaultReport {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (title, detail, position) = (self.title(), self.detail(), self.fault.position);
+        let Some(text) = &self.source_line else {
+            write!(formatter, "error: {title}: {detail}")?;
+            if position.line != 0 {
+                write!(formatter, "\n --> {}:{}:{}", self.file, position.line, position.column)?;
+            }
+            return Ok(());
+        };
+        let column = usize::from(position.column).saturating_sub(1);
+        let caret = text.char_indices().nth(column);
+        let span = caret.map_or(0..0, |(start, character)| start..start + character.len_utf8());
+        let snippet = Snippet::source(text.as_str())
+            .path(self.file.as_str())
+            .line_start(position.line as usize)
+            .annotation(AnnotationKind::Primary.span(span).label(detail));
+        let report = [Level::ERROR.primary_title(title).element(snippet)];
+        formatter.write_str(&Renderer::plain().render(&report))
+    }
+}
+
+fn count_bytes(count: u64) -> String {
+    format!("{count} byte{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,130 @@
+//! A kernel of an executable, and what can be asked about it without launching it.
+
+use std::sync::OnceLock;
+
+use cranecl_codegen::{Facts, Target};
+use cranecl_ir::{KernelParam, text};
+
+use crate::launch::{Launcher, general_variant};
+use crate::optimized::Optimized;
+use crate::process::shielded;
+use crate::survey::{Footprint, Survey};
+use crate::{Error, Program, Settings};
+
+/// A kernel. It holds no arguments, so any number of threads can launch it at once.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    program: Program,
+    index: usize,
+}
+
+/// What a program keeps for each of its kernels.
+pub(crate) struct KernelState {
+    footprint: Footprint,
+    /// With the usual inlining, and with the least.
+    launchers: [OnceLock<Result<Box<Launcher>, Error>>; 2],
+}
+
+/// A form that a kernel takes on its way to machine code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The optimized scalar IR.
+    Opt,
+    /// The vectorized IR.
+    Simd,
+    /// Cranelift's input.
+    Clif,
+    /// The machine code.
+    Asm,
+}
+
+impl KernelState {
+    pub(crate) fn new(footprint: Footprint) -> Self {
+        Self { footprint, launchers: Default::default() }
+    }
+}
+
+impl Kernel {
+    pub(crate) fn new(program: Program, index: usize) -> Self {
+        Self { program, index }
+    }
+
+    /// The program that it belongs to.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The name in the source.
+    pub fn name(&self) -> &str {
+        &self.definition().name
+    }
+
+    /// The parameters as the source declares them.
+    pub fn params(&self) -> &[KernelParam] {
+        &self.definition().params
+    }
+
+    /// The `reqd_work_group_size` attribute.
+    pub fn required_local_size(&self) -> Option<[u64; 3]> {
+        self.definition().required_local_size
+    }
+
+    /// The attributes as `CL_KERNEL_ATTRIBUTES` reports them.
+    pub fn attributes(&self) -> &str {
+        &self.definition().attributes
+    }
+
+    /// The bytes of its `local` variables. Arguments come on top.
+    pub fn local_memory(&self) -> u64 {
+        self.state().footprint.local
+    }
+
+    /// The bytes of each work-item's objects that optimizing leaves in memory.
+    pub fn private_memory(&self) -> u64 {
+        self.launcher(false).map_or(self.state().footprint.private, |launcher| {
+            let optimized = &launcher.optimized;
+            Survey::new(&optimized.module).footprint(optimized.kernel().function).private
+        })
+    }
+
+    /// The text of one stage, for this machine or the baseline of a target triple. It shows the
+    /// variant for buffers that are apart and under 2 GiB.
+    pub fn emit(
+        &self,
+        stage: Stage,
+        triple: Option<&str>,
+        settings: &Settings,
+    ) -> Result<String, Error> {
+        settings.validate()?;
+        let target = triple.map_or_else(Target::host, Target::from_triple)?;
+        let optimized = &self.launcher(settings.minimal_inlining)?.optimized;
+        let stage = match stage {
+            Stage::Opt => return shielded(|| text::print(&optimized.pruned())),
+            Stage::Simd => cranecl_codegen::Stage::Simd,
+            Stage::Clif => cranecl_codegen::Stage::Clif,
+            Stage::Asm => cranecl_codegen::Stage::Asm,
+        };
+        let local_size = self.required_local_size();
+        let facts = Facts { small: true, disjoint: true, local_size, ..Facts::default() };
+        let variant = general_variant(settings, facts);
+        let (module, kernel) = (&optimized.module, optimized.kernel());
+        Ok(shielded(|| cranecl_codegen::emit(module, kernel, &variant, &target, stage))??)
+    }
+
+    pub(crate) fn definition(&self) -> &cranecl_ir::Kernel {
+        &self.program.module().kernels[self.index]
+    }
+
+    /// Optimizes the kernel if that has not been done.
+    pub(crate) fn launcher(&self, minimal_inlining: bool) -> Result<&Launcher, Error> {
+        let launcher = self.state().launchers[usize::from(minimal_inlining)].get_or_init(|| {
+            Optimized::new(self.program.module(), self.definition(), minimal_inlining)
+                .map(|optimized| Box::new(Launcher::new(optimized)))
+        });
+        launcher.as_deref().map_err(Clone::clone)
+    }
+
+    fn state(&self) -> &KernelState {
+        &self.program.0.kernels[self.index]
+    }
+}

@@ -1,0 +1,136 @@
+//! Chooses the work-groups of a launch.
+//!
+//! Packets run along x, so a group should be long in x and a multiple of the widest packet. A
+//! kernel that cannot tell how it is grouped is regrouped even if the caller gave a local size.
+
+use cranecl_ir::Geometry;
+
+use crate::NdRange;
+use crate::optimized::Traits;
+
+/// The widest packet.
+const PACKET: u64 = 64;
+/// The size that we choose for groups that a kernel can see. Kernels size local arrays for about this.
+const VISIBLE_GROUP: u64 = 256;
+/// The length of a run beyond which entering a group costs nothing that can be measured.
+const LONG_RUN: u64 = 2048;
+/// Enough groups for each thread to even out uneven work.
+const GROUPS_PER_THREAD: u64 = 16;
+
+/// The work-groups of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Plan {
+    pub(crate) main: Geometry,
+    /// The ends of the rows, when no good group size divides them.
+    pub(crate) rest: Option<Geometry>,
+}
+
+/// `range` is checked and not empty.
+pub(crate) fn plan(range: &NdRange, traits: &Traits, threads: u64) -> Plan {
+    let mut main = as_given(range);
+    if traits.sees_groups {
+        return Plan { main, rest: None };
+    }
+    let row = range.global[0];
+    // A few items that loop may be long work, which is worth sharing in parts of a packet.
+    let shortest = if traits.has_loops && range.items() < PACKET * threads { 16 } else { PACKET };
+    let share = range.items() / (threads * GROUPS_PER_THREAD);
+    let run: u64 = 1 << share.clamp(shortest, LONG_RUN).ilog2();
+    let length = if row < 2 * run { Some(row) } else { good_divisor(row, run) };
+    let mut rest = None;
+    let length = match length {
+        Some(length) => length,
+        None if traits.callee_sees_extent => largest_divisor(row, 2 * run),
+        None => {
+            let mut ends = main;
+            ends.global_size[0] = row % run;
+            ends.global_offset[0] += row - row % run;
+            ends.local_size = fill(ends.global_size, row % run, run);
+            rest = Some(ends);
+            main.global_size[0] -= row % run;
+            run
+        }
+    };
+    main.local_size = fill(main.global_size, length, run);
+    Plan { main, rest }
+}
+
+/// The groups that a kernel sees. They depend on the range alone, and so do the kernel's results.
+pub(crate) fn as_given(range: &NdRange) -> Geometry {
+    let chosen = || {
+        // A kernel that wants groups wants several.
+        let most = (range.items() / 8).clamp(PACKET, VISIBLE_GROUP);
+        let row = range.global[0];
+        let whole_packets = (1..=most / PACKET).rev().map(|packets| packets * PACKET);
+        let length = whole_packets.into_iter().find(|&length| row.is_multiple_of(length));
+        fill(range.global, length.unwrap_or_else(|| largest_divisor(row, most)), most)
+    };
+    Geometry {
+        dimensions: range.dimensions,
+        global_offset: range.offset,
+        global_size: range.global,
+        local_size: range.local.unwrap_or_else(chosen),
+    }
+}
+
+/// A divisor of `row` near `run` that leaves few lanes idle.
+fn good_divisor(row: u64, run: u64) -> Option<u64> {
+    let divides = |length: &u64| row.is_multiple_of(*length);
+    let packets = (run / PACKET / 8).max(1)..=run / PACKET;
+    let in_whole_packets = packets.rev().map(|packets| packets * PACKET).find(divides);
+    let long_enough = || (4 * PACKET..2 * run).rev().find(divides);
+    Some(run).filter(divides).or(in_whole_packets).or_else(long_enough)
+}
+
+/// Grows a group that is `length` long along y and z, to no more than `most` work-items.
+fn fill(global: [u64; 3], length: u64, most: u64) -> [u64; 3] {
+    let height = largest_divisor(global[1], most / length);
+    [length, height, largest_divisor(global[2], most / (length * height))]
+}
+
+fn largest_divisor(number: u64, most: u64) -> u64 {
+    (1..=most.min(number)).rev().find(|&divisor| number.is_multiple_of(divisor)).unwrap_or(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::limits;
+
+    #[test]
+    fn plans_cover_each_range_exactly() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let global =
+                [1 << 22, 300, 20].map(|most: u64| 1 + (random.u64(..most) >> random.u8(..12)));
+            let range = NdRange::new(&global, None, Some(&[5, 6, 7])).unwrap();
+            let traits = Traits {
+                sees_groups: random.bool(),
+                has_loops: random.bool(),
+                callee_sees_extent: random.bool(),
+                ..Traits::default()
+            };
+            let Plan { main, rest } = plan(&range, &traits, random.u64(1..100));
+            assert!(rest.is_none() || !(traits.sees_groups || traits.callee_sees_extent));
+            let mut next = 5;
+            for part in [main].into_iter().chain(rest) {
+                assert_eq!(part.global_offset, [next, 6, 7]);
+                assert_eq!(part.global_size[1..], global[1..]);
+                assert!((0..3).all(|axis| part.global_size[axis] % part.local_size[axis] == 0));
+                assert!(part.local_size.iter().product::<u64>() <= limits::WORK_GROUP_SIZE);
+                next += part.global_size[0];
+            }
+            assert_eq!(next, 5 + global[0]);
+        }
+    }
+
+    #[test]
+    fn only_a_kernel_that_sees_its_groups_keeps_them() {
+        let range = NdRange::new(&[1_000_003], Some(&[1]), None).unwrap();
+        let seeing = Traits { sees_groups: true, ..Traits::default() };
+        assert_eq!(plan(&range, &seeing, 2).main.local_size, [1, 1, 1]);
+        let Plan { main, rest } = plan(&range, &Traits::default(), 2);
+        assert_eq!(main.local_size, [LONG_RUN, 1, 1]);
+        assert_eq!(rest.unwrap().local_size, [1_000_003 % LONG_RUN, 1, 1]);
+    }
+}

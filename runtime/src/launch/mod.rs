@@ -1,0 +1,272 @@
+//! A launch: test the arguments, group the work-items, find code, and share out the groups.
+
+mod dispatch;
+mod grouping;
+mod interpret;
+mod output;
+mod pool;
+mod scratch;
+mod variants;
+
+use std::fmt::Write;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use cranecl_codegen::{Compiled, Explanation};
+use cranecl_ir::{Geometry, Launch, Position, SourceFile, Stop};
+
+use crate::argument::{Role, Words};
+use crate::optimized::Optimized;
+use crate::process::lock;
+use crate::stop::StopFlag;
+use crate::{Argument, Error, FaultReport, Kernel, NdRange, Settings, limits, survey};
+use dispatch::Dispatch;
+use grouping::Plan;
+use output::Output;
+pub use pool::{default_threads, parallel_for};
+pub(crate) use variants::general_variant;
+use variants::{Request, Variants};
+
+/// What a launch did.
+#[derive(Clone)]
+pub struct Report {
+    /// When the kernel began to run, after any compiling.
+    pub started: Instant,
+    /// The time spent on optimizing the kernel and generating code for this launch.
+    pub compile_time: Duration,
+    /// The time for which the kernel ran.
+    pub run_time: Duration,
+    /// Whether this launch generated code.
+    pub compiled: bool,
+    /// The size of the work-groups that ran. A kernel that cannot tell may have been regrouped.
+    pub local_size: [u64; 3],
+    /// The most threads that took part.
+    pub threads: usize,
+    code: Option<Arc<Compiled>>,
+}
+
+/// An optimized kernel, with its code and what its launches have taught us.
+pub(crate) struct Launcher {
+    pub(crate) optimized: Optimized,
+    variants: Mutex<Variants>,
+    /// The last range and thread count, with their plan. Looking for divisors takes microseconds.
+    planned: Mutex<Option<(NdRange, usize, Plan)>>,
+    /// The kernel with its extent as arguments, for launches that are cut in two.
+    divisible: OnceLock<Box<Launcher>>,
+}
+
+impl Kernel {
+    /// Runs the kernel over `range`, and returns when every work-item has finished or stopped.
+    ///
+    /// # Safety
+    /// Each [`Buffer`](crate::Buffer) is null or describes initialized memory that lives until the
+    /// return. Nothing else writes that memory meanwhile, or reads it if it is writable. Unless the
+    /// launch is checked or interpreted, the kernel is correct: it stays inside its objects,
+    /// writes only writable ones, and reaches each barrier with its whole group.
+    pub unsafe fn launch(
+        &self,
+        range: &NdRange,
+        arguments: &[Argument<'_>],
+        settings: &Settings,
+    ) -> Result<Report, Error> {
+        settings.validate()?;
+        let (range, mut words) = self.accept(range, arguments)?;
+        let begun = Instant::now();
+        let mut report = Report::new(begun, range.local.unwrap_or([1; 3]));
+        if range.items() == 0 {
+            return Ok(report);
+        }
+        if settings.interpret {
+            let geometry = grouping::as_given(&range);
+            report.local_size = geometry.local_size;
+            self.execute(geometry, &words, settings, &mut report, |launch| {
+                // SAFETY: the caller vouches for the buffers, and the program owns its globals.
+                unsafe { interpret::run(self, launch, &words) }
+            })?;
+            return Ok(report);
+        }
+
+        let threads = settings.threads.unwrap_or_else(default_threads);
+        let mut launcher = self.launcher(settings.minimal_inlining)?;
+        let plan = launcher.plan(&range, threads);
+        if plan.rest.is_some() && launcher.optimized.traits.sees_extent {
+            launcher = launcher.divisible();
+            words.push_integers([range.offset[0], range.global[0]]);
+        }
+        let request = Request { settings, range: &range, plan: &plan, words: &words };
+        let choice = lock(&launcher.variants).choose(&launcher.optimized, &request)?;
+        let mut dispatch = Dispatch {
+            code: &choice.code,
+            threads,
+            nanoseconds_per_item: choice.nanoseconds_per_item,
+            has_loops: launcher.optimized.traits.has_loops,
+            checked: settings.checked,
+            flushes_subnormals: self.program().0.flushes_subnormals,
+        };
+        let mut threads_used = 1;
+        self.execute(plan.main, &words, settings, &mut report, |launch| {
+            // SAFETY: the variant was chosen for this plan and these words. The caller vouches for
+            // the buffers, and for the kernel if it is unchecked.
+            threads_used = unsafe { dispatch.run(launch) }?;
+            let Some(geometry) = plan.rest else { return Ok(()) };
+            dispatch.threads = threads_used;
+            // SAFETY: as above.
+            unsafe { dispatch.run(&Launch { geometry, ..*launch }) }.map(drop)
+        })?;
+        lock(&launcher.variants).record(range.items(), report.run_time, threads_used);
+        report.compile_time = report.started - begun;
+        report.compiled = choice.is_new;
+        report.local_size = plan.main.local_size;
+        report.threads = threads_used;
+        report.code = Some(choice.code);
+        Ok(report)
+    }
+
+    /// Tests a range and arguments as [`Self::launch`] does, without touching any memory.
+    pub fn check(&self, range: &NdRange, arguments: &[Argument<'_>]) -> Result<(), Error> {
+        self.accept(range, arguments).map(drop)
+    }
+
+    /// What was vectorized in a launch of this kernel and why, a line for each place.
+    pub fn explain(&self, report: &Report) -> String {
+        let Some(explanation) = report.explanation() else {
+            return format!("kernel `{}` was not compiled\n", self.name());
+        };
+        let place = |position| place(&self.program().module().files, position);
+        let (name, bits) = (self.name(), explanation.vector_bits);
+        let mut text = format!("kernel `{name}`: {bits}-bit registers, ");
+        _ = writeln!(text, "local size {:?}, threads: {}", report.local_size, report.threads);
+        for region in &explanation.regions {
+            let verdict = match region.width {
+                1 => "not vectorized".into(),
+                width => format!("vectorized at width {width}"),
+            };
+            _ = writeln!(text, "{}{verdict}: {}", place(region.position), region.reason);
+        }
+        for (position, remark) in &explanation.remarks {
+            _ = writeln!(text, "{}note: {remark}", place(*position));
+        }
+        text
+    }
+
+    fn accept(
+        &self,
+        range: &NdRange,
+        arguments: &[Argument<'_>],
+    ) -> Result<(NdRange, Words), Error> {
+        let words = Words::new(self.definition(), arguments)?;
+        let range = range.checked(self.required_local_size())?;
+        self.check_local_memory(&words)?;
+        Ok((range, words))
+    }
+
+    /// Gives `run` what every launch needs, times it, and describes why it stopped.
+    fn execute(
+        &self,
+        geometry: Geometry,
+        words: &Words,
+        settings: &Settings,
+        report: &mut Report,
+        run: impl FnOnce(&Launch<'_>) -> Result<(), Stop>,
+    ) -> Result<(), Error> {
+        let globals = &self.program().globals()?.addresses;
+        let output = Output::new(settings.printer.as_ref());
+        let stop = StopFlag::arm(settings)?;
+        let (arguments, objects) = (&words.bits[..], &words.objects[..]);
+        let launch =
+            Launch { geometry, arguments, objects, globals, host: &output, stop: stop.flag() };
+        report.started = Instant::now();
+        let outcome = run(&launch);
+        report.run_time = report.started.elapsed();
+        output.finish();
+        outcome.map_err(|reason| match reason {
+            Stop::Fault(fault) => {
+                let module = self.program().module();
+                Error::Fault(
+                    FaultReport::new(fault, module, self.name(), geometry.dimensions).into(),
+                )
+            }
+            Stop::Interrupted => stop.error(),
+            Stop::OutOfMemory(bytes) => Error::OutOfMemory { bytes },
+        })
+    }
+
+    fn check_local_memory(&self, words: &Words) -> Result<(), Error> {
+        let objects = words.roles.iter().zip(&words.objects);
+        let sizes =
+            objects.filter(|(role, _)| **role == Role::Local).map(|(_, object)| object.size);
+        let (needed, limit) =
+            (survey::total(sizes.chain([self.local_memory()])), limits::LOCAL_MEMORY);
+        if needed <= limit {
+            return Ok(());
+        }
+        let name = self.name();
+        Err(Error::Resources(format!(
+            "kernel `{name}` needs {needed} bytes of local memory; the limit is {limit}"
+        )))
+    }
+}
+
+impl Launcher {
+    pub(crate) fn new(optimized: Optimized) -> Self {
+        Self {
+            optimized,
+            variants: Mutex::default(),
+            planned: Mutex::default(),
+            divisible: OnceLock::new(),
+        }
+    }
+
+    fn plan(&self, range: &NdRange, threads: usize) -> Plan {
+        let mut planned = lock(&self.planned);
+        match *planned {
+            Some((last, last_threads, plan)) if last == *range && last_threads == threads => plan,
+            _ => {
+                let plan = grouping::plan(range, &self.optimized.traits, threads as u64);
+                *planned = Some((*range, threads, plan));
+                plan
+            }
+        }
+    }
+
+    fn divisible(&self) -> &Self {
+        self.divisible.get_or_init(|| Box::new(Self::new(self.optimized.with_extent_arguments())))
+    }
+}
+
+impl Report {
+    fn new(started: Instant, local_size: [u64; 3]) -> Self {
+        Self {
+            started,
+            compile_time: Duration::ZERO,
+            run_time: Duration::ZERO,
+            compiled: false,
+            local_size,
+            threads: 1,
+            code: None,
+        }
+    }
+
+    /// How the code that ran was compiled. `None` if the launch was empty or interpreted.
+    pub fn explanation(&self) -> Option<&Explanation> {
+        self.code.as_deref().map(Compiled::explanation)
+    }
+}
+
+impl std::fmt::Debug for Report {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Report")
+            .field("compile_time", &self.compile_time)
+            .field("run_time", &self.run_time)
+            .finish_non_exhaustive()
+    }
+}
+
+/// `FILE:LINE:COLUMN: `, or nothing if the position is unknown.
+fn place(files: &[SourceFile], Position { file, line, column }: Position) -> String {
+    match files.get(usize::from(file)) {
+        Some(file) if line != 0 => format!("{}:{line}:{column}: ", file.name),
+        _ => String::new(),
+    }
+}

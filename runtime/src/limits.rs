@@ -1,0 +1,18 @@
+//! What the runtime refuses to go past.
+
+/// Work-items in a group, in all and along each dimension.
+pub const WORK_GROUP_SIZE: u64 = 4096;
+/// Bytes of local memory for a work-group: its variables and its arguments.
+pub const LOCAL_MEMORY: u64 = 16 << 20;
+/// Bytes of private memory for a work-item.
+pub const PRIVATE_MEMORY: u64 = 256 << 20;
+/// Bytes of program-scope variables, constant ones included.
+pub const PROGRAM_MEMORY: u64 = 1 << 30;
+/// Threads in a launch.
+pub const THREADS: usize = 1024;
+/// The width or height of a 1D or 2D image.
+pub const IMAGE_2D_SIZE: u64 = 1 << 16;
+/// Each size of a 3D image, and the layers of an array.
+pub const IMAGE_3D_SIZE: u64 = 1 << 12;
+/// The pixels of a 1D buffer image.
+pub const IMAGE_BUFFER_SIZE: u64 = 1 << 27;

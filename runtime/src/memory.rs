@@ -1,0 +1,153 @@
+//! Zeroed, aligned memory whose allocation can fail softly.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::Error;
+
+const PAGE: usize = 4096;
+const HUGE_PAGE: usize = 2 << 20;
+/// From this size on, fresh pages are cheaper than clearing recycled ones.
+const SMALLEST_MAPPING: usize = 128 << 10;
+
+/// An allocation that starts as zeros.
+#[derive(Debug)]
+pub struct Memory {
+    start: NonNull<u8>,
+    size: usize,
+    origin: Origin,
+}
+
+#[derive(Debug)]
+enum Origin {
+    Heap(Layout),
+    Mapping { base: *mut libc::c_void, length: usize },
+}
+
+// SAFETY: the allocation is owned, and tied to no thread.
+unsafe impl Send for Memory {}
+// SAFETY: `&Memory` gives only shared slices and raw pointers.
+unsafe impl Sync for Memory {}
+
+impl Memory {
+    /// The least alignment, which is that of the largest OpenCL C type.
+    pub const ALIGN: usize = 128;
+
+    /// Allocates a buffer. Large ones start at different offsets within a page, because a load
+    /// stalls behind a store whose address has the same low 12 bits.
+    pub fn zeroed(size: usize) -> Result<Self, Error> {
+        static COLOUR: AtomicUsize = AtomicUsize::new(0);
+        if size < SMALLEST_MAPPING {
+            return Self::aligned(size, Self::ALIGN);
+        }
+        // An odd step visits every offset, and keeps neighbours far apart.
+        let skew = COLOUR.fetch_add(13 * Self::ALIGN, Ordering::Relaxed) % PAGE;
+        Self::map(size, PAGE, skew).ok_or(Error::OutOfMemory { bytes: size as u64 })
+    }
+
+    /// Allocates at a multiple of `align`, a power of two.
+    pub fn aligned(size: usize, align: usize) -> Result<Self, Error> {
+        let align = align.max(Self::ALIGN);
+        let memory = if size < SMALLEST_MAPPING {
+            Self::on_heap(size, align)
+        } else {
+            Self::map(size, align, 0)
+        };
+        memory.ok_or(Error::OutOfMemory { bytes: size as u64 })
+    }
+
+    /// Allocates a copy of `bytes`.
+    pub fn copy_of(bytes: &[u8]) -> Result<Self, Error> {
+        let mut memory = Self::zeroed(bytes.len())?;
+        memory.bytes_mut().copy_from_slice(bytes);
+        Ok(memory)
+    }
+
+    /// The first byte. It may be written while no slice of the memory is alive.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    /// The size in bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The contents.
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: `size` initialized bytes lie at `start` until the drop.
+        unsafe { std::slice::from_raw_parts(self.as_ptr(), self.size) }
+    }
+
+    /// The contents, to write.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `bytes`, and the borrow is exclusive.
+        unsafe { std::slice::from_raw_parts_mut(self.as_ptr(), self.size) }
+    }
+
+    fn on_heap(size: usize, align: usize) -> Option<Self> {
+        let layout = Layout::from_size_align(size.max(1), align).ok()?;
+        // SAFETY: the layout's size is not zero.
+        let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        Some(Self { start, size, origin: Origin::Heap(layout) })
+    }
+
+    /// Maps fresh pages, and starts `skew` bytes after a multiple of `align`.
+    fn map(size: usize, align: usize, skew: usize) -> Option<Self> {
+        let huge = size >= HUGE_PAGE;
+        let align = if huge { align.max(HUGE_PAGE) } else { align };
+        let length = size.checked_add(skew)?.checked_add(align)?;
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: a new anonymous mapping disturbs nothing.
+        let base = unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) };
+        if base == libc::MAP_FAILED {
+            return None;
+        }
+        let aligned = base.map_addr(|address| address.next_multiple_of(align));
+        #[cfg(target_os = "linux")]
+        if huge {
+            // SAFETY: the range lies in the mapping. This is only advice, so it may fail.
+            unsafe { libc::madvise(aligned, size + skew, libc::MADV_HUGEPAGE) };
+        }
+        let start = NonNull::new(aligned.cast::<u8>().wrapping_add(skew))?;
+        Some(Self { start, size, origin: Origin::Mapping { base, length } })
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        match self.origin {
+            // SAFETY: `on_heap` allocated `start` with this layout.
+            Origin::Heap(layout) => unsafe { alloc::dealloc(self.as_ptr(), layout) },
+            // SAFETY: `map` made exactly this mapping.
+            Origin::Mapping { base, length } => unsafe {
+                libc::munmap(base, length);
+            },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn memory_is_zeroed_and_aligned() {
+        for size in [0, 1, 1000, SMALLEST_MAPPING, HUGE_PAGE + 1] {
+            let mut memory = Memory::zeroed(size).unwrap();
+            assert_eq!(memory.as_ptr().addr() % Memory::ALIGN, 0);
+            assert!(memory.bytes() == vec![0; size]);
+            memory.bytes_mut().fill(1);
+            assert_eq!(Memory::aligned(size, 1 << 16).unwrap().as_ptr().addr() % (1 << 16), 0);
+        }
+    }
+
+    #[test]
+    fn an_impossible_size_is_an_error() {
+        for size in [1 << 60, usize::MAX] {
+            assert!(matches!(Memory::zeroed(size), Err(Error::OutOfMemory { .. })));
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! One kernel, cut out of its program and optimized, with what a launch needs to know about it.
+
+use cranecl_ir::analysis::{Cfg, Dominators, Loops};
+use cranecl_ir::{
+    Element, Function, FunctionId, Kernel, KernelParam, Module, Op, ParamKind, Qualifiers, Query,
+    Space, Type, Value,
+};
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+use crate::pending::passes;
+use crate::process::shielded;
+use crate::survey::Survey;
+
+/// A module with one kernel. Its globals and host calls have the ids that the program gave them.
+#[derive(Clone)]
+pub(crate) struct Optimized {
+    pub(crate) module: Module,
+    pub(crate) traits: Traits,
+}
+
+/// What a function and its callees do.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traits {
+    /// A guess at the instructions that one work-item runs.
+    pub(crate) cost: f64,
+    pub(crate) has_loops: bool,
+    /// Whether it can tell how work-items are grouped.
+    pub(crate) sees_groups: bool,
+    /// Whether it asks for one of [`EXTENT`].
+    pub(crate) sees_extent: bool,
+    /// Whether a callee does.
+    pub(crate) callee_sees_extent: bool,
+}
+
+/// The queries whose answers change when a launch is cut in two along x.
+pub(crate) const EXTENT: [Query; 2] = [Query::GlobalOffset(0), Query::GlobalSize(0)];
+
+impl Optimized {
+    pub(crate) fn new(
+        program: &Module,
+        kernel: &Kernel,
+        minimal_inlining: bool,
+    ) -> Result<Self, Error> {
+        shielded(|| {
+            let mut module = extract(program, kernel);
+            let options = passes::Options { inline_only_barriers: minimal_inlining };
+            passes::optimize(&mut module, &options)
+                .map_err(|error| Error::Compile(format!("error: {error}\n")))?;
+            let traits = Traits::of_kernel(&module);
+            Ok(Self { module, traits })
+        })?
+    }
+
+    pub(crate) fn kernel(&self) -> &Kernel {
+        &self.module.kernels[0]
+    }
+
+    /// The module without the functions that inlining has left unused.
+    pub(crate) fn pruned(&self) -> Module {
+        extract(&self.module, self.kernel())
+    }
+
+    /// The same kernel, taking the answers to [`EXTENT`] as further arguments.
+    pub(crate) fn with_extent_arguments(&self) -> Self {
+        let Self { mut module, traits } = self.clone();
+        let kernel = &mut module.kernels[0];
+        let function = &mut module.functions[kernel.function];
+        let swaps = EXTENT.map(|query| {
+            kernel.params.push(KernelParam {
+                name: format!("{query:?}"),
+                type_name: Element::Ulong.name().into(),
+                kind: ParamKind::Value { element: Element::Ulong, components: 1 },
+                qualifiers: Qualifiers::default(),
+            });
+            function.params.push(Type::I64);
+            (function.leaf(Op::Query(query), Type::I64), function.param(function.params.len() - 1))
+        });
+        let swap = |value| swaps.iter().find(|swap| swap.0 == value).map_or(value, |swap| swap.1);
+        function.values.values_mut().for_each(|value| value.op.map_operands(swap));
+        function.blocks.values_mut().for_each(|block| block.terminator.map_operands(swap));
+        Self { module, traits: Traits { sees_extent: false, ..traits } }
+    }
+}
+
+/// Copies what `kernel` reaches.
+fn extract(program: &Module, kernel: &Kernel) -> Module {
+    let mut module = Module {
+        globals: program.globals.clone(),
+        host_calls: program.host_calls.clone(),
+        files: program.files.clone(),
+        ..Module::default()
+    };
+    let renamed: FxHashMap<_, _> = Survey::new(program)
+        .reach(kernel.function)
+        .into_iter()
+        .map(|function| (function, module.functions.push(program.functions[function].clone())))
+        .collect();
+    for value in module.functions.values_mut().flat_map(|function| function.values.values_mut()) {
+        if let Op::Call(callee, _) = &mut value.op {
+            *callee = renamed.get(callee).copied().unwrap_or(*callee);
+        }
+    }
+    module.kernels.push(Kernel { function: renamed[&kernel.function], ..kernel.clone() });
+    module
+}
+
+impl Traits {
+    fn of_kernel(module: &Module) -> Self {
+        let kernel = &module.kernels[0];
+        let mut known = FxHashMap::default();
+        for function in Survey::new(module).reach(kernel.function) {
+            known.insert(function, Self::of(module, &module.functions[function], &known));
+        }
+        let mut traits = known[&kernel.function];
+        let is_local = |kind| matches!(kind, ParamKind::Pointer { space: Space::Local, .. });
+        traits.sees_groups |= kernel.params.iter().any(|param| is_local(param.kind));
+        traits
+    }
+
+    fn of(module: &Module, function: &Function, callees: &FxHashMap<FunctionId, Self>) -> Self {
+        /// Guesses at how often a block runs, by the depth of its loop.
+        const REPEATS: [f64; 4] = [1.0, 64.0, 1024.0, 4096.0];
+        let cfg = Cfg::new(function);
+        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+        let mut traits = Self { has_loops: loops.is_irreducible(), ..Self::default() };
+        for &block in cfg.order() {
+            let data = &function.blocks[block];
+            let mut cost = 1.0 + data.values.len() as f64;
+            for &value in &data.values {
+                let op = function.op(value);
+                op.for_each_operand(|operand| traits.note_operand(module, function, operand));
+                match op {
+                    Op::Barrier => traits.sees_groups = true,
+                    Op::Call(callee, _) => {
+                        let callee = callees.get(callee).copied().unwrap_or_default();
+                        traits.sees_groups |= callee.sees_groups;
+                        traits.sees_extent |= callee.sees_extent;
+                        traits.callee_sees_extent |= callee.sees_extent;
+                        traits.has_loops |= callee.has_loops && !data.cold;
+                        cost += callee.cost;
+                    }
+                    _ => {}
+                }
+            }
+            for &operand in data.terminator.operands() {
+                traits.note_operand(module, function, operand);
+            }
+            if !data.cold {
+                let depth = (loops.block_depth(block) as usize).min(REPEATS.len() - 1);
+                traits.has_loops |= depth > 0;
+                traits.cost = (traits.cost + cost * REPEATS[depth]).min(1e12);
+            }
+        }
+        traits
+    }
+
+    fn note_operand(&mut self, module: &Module, function: &Function, operand: Value) {
+        match *function.op(operand) {
+            Op::Query(query) if EXTENT.contains(&query) => self.sees_extent = true,
+            Op::Query(
+                Query::GlobalId(_) | Query::GlobalSize(_) | Query::GlobalOffset(_) | Query::WorkDim,
+            ) => {}
+            Op::Query(_) => self.sees_groups = true,
+            Op::Global(global) => self.sees_groups |= module.globals[global].space == Space::Local,
+            _ => {}
+        }
+    }
+}

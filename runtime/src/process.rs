@@ -1,0 +1,96 @@
+//! Living in someone else's process: forks, signals, small stacks and panics.
+
+use std::marker::PhantomData;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, Thread};
+use std::{io, mem, ptr};
+
+use crate::Error;
+use crate::float_mode::FloatMode;
+
+/// A global that owns threads or locks, neither of which survives a `fork`.
+///
+/// A child leaks its parent's value without touching it.
+pub struct PerProcess<T> {
+    current: AtomicPtr<(u32, T)>,
+    shares: PhantomData<T>,
+}
+
+impl<T: Default + Sync + 'static> PerProcess<T> {
+    /// A global that is made at its first use.
+    #[allow(clippy::new_without_default, reason = "it is only of use in a `static`")]
+    pub const fn new() -> Self {
+        Self { current: AtomicPtr::new(ptr::null_mut()), shares: PhantomData }
+    }
+
+    /// This process's value.
+    pub fn get(&self) -> &'static T {
+        let generation = generation();
+        loop {
+            let current = self.current.load(Ordering::Acquire);
+            // SAFETY: the pointer is null or comes from a box that is never freed.
+            if let Some((owner, value)) = unsafe { current.as_ref() }
+                && *owner == generation
+            {
+                return value;
+            }
+            // The loser of a race leaks an unused default, which is small.
+            let fresh = Box::into_raw(Box::new((generation, T::default())));
+            _ = self.current.compare_exchange(current, fresh, Ordering::AcqRel, Ordering::Acquire);
+        }
+    }
+}
+
+/// How many forks lie between the first call and this process.
+fn generation() -> u32 {
+    static GENERATION: AtomicU32 = AtomicU32::new(0);
+    static REGISTERED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn in_child() {
+        GENERATION.fetch_add(1, Ordering::Relaxed);
+    }
+    // A `Once` could be caught half done by a fork. Registering twice does no harm.
+    if !REGISTERED.load(Ordering::Acquire) {
+        // SAFETY: the handler only touches an atomic, as a child of a threaded process may.
+        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        REGISTERED.store(true, Ordering::Release);
+    }
+    GENERATION.load(Ordering::Relaxed)
+}
+
+/// Takes a lock whose data is sound even if a holder panicked.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs a part of the compiler whatever the caller's stack and floating-point mode, and turns a
+/// panic into an error.
+pub(crate) fn shielded<T>(stage: impl FnOnce() -> T) -> Result<T, Error> {
+    const STACK: usize = 1 << 20;
+    let _mode = FloatMode::enter(false);
+    let run = || stacker::maybe_grow(STACK, 8 * STACK, stage);
+    panic::catch_unwind(AssertUnwindSafe(run)).map_err(|payload| {
+        let owned = payload.downcast_ref::<String>().map(String::as_str);
+        let message = owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+        cranecl_codegen::Error::Internal(message.into()).into()
+    })
+}
+
+/// Starts a thread that leaves the process's signals to the host's own threads.
+pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
+    let builder = thread::Builder::new().name(name.into());
+    // SAFETY: zeros are a valid `sigset_t`, and the calls only read and write these two locals.
+    // The new thread inherits the mask, and ours is put back.
+    unsafe {
+        let (mut blocked, mut found) = (mem::zeroed(), mem::zeroed());
+        libc::sigfillset(&mut blocked);
+        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGPROF] {
+            libc::sigdelset(&mut blocked, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut found);
+        let handle = builder.spawn(body);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &found, ptr::null_mut());
+        Ok(handle?.thread().clone())
+    }
+}

@@ -1,0 +1,204 @@
+//! Building, compiling and linking.
+
+use std::sync::{Arc, OnceLock};
+
+use cranecl_ir::{LinkTarget, Module};
+
+use crate::globals::Globals;
+use crate::kernel::KernelState;
+use crate::process::shielded;
+use crate::source::{Origin, Translation, split_options};
+use crate::{Error, Kernel, Source, binary, survey};
+
+/// A compiled unit, a library or an executable. Clones share everything, compiled code included.
+#[derive(Clone)]
+pub struct Program(pub(crate) Arc<ProgramState>);
+
+/// How far a program has been linked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProgramKind {
+    /// One translation unit.
+    Object,
+    /// Linked units that may still lack definitions.
+    Library,
+    /// Linked units whose kernels can be launched.
+    Executable,
+}
+
+pub(crate) struct ProgramState {
+    pub(crate) kind: ProgramKind,
+    /// Never optimized: the interpreter runs it, and each kernel copies what it reaches.
+    pub(crate) module: Module,
+    pub(crate) origins: Vec<Arc<Origin>>,
+    pub(crate) flushes_subnormals: bool,
+    /// One for each of the module's kernels, in an executable.
+    pub(crate) kernels: Vec<KernelState>,
+    globals: OnceLock<Globals>,
+    log: String,
+}
+
+/// Units on their way to becoming a program.
+#[derive(Default)]
+pub(crate) struct Units {
+    modules: Vec<Module>,
+    origins: Vec<Arc<Origin>>,
+    log: String,
+    pub(crate) flushes_subnormals: bool,
+}
+
+impl Program {
+    /// Compiles and links one source into an executable.
+    pub fn build(source: Source) -> Result<Self, Error> {
+        let mut units = Units::default();
+        units.add_source(source)?;
+        units.finish(ProgramKind::Executable).map_err(|error| match error {
+            Error::Link(log) => Error::Compile(log),
+            other => other,
+        })
+    }
+
+    /// Compiles one source into an object.
+    pub fn compile(source: Source) -> Result<Self, Error> {
+        let mut units = Units::default();
+        units.add_source(source)?;
+        units.finish(ProgramKind::Object)
+    }
+
+    /// Links objects and libraries, with options as `clLinkProgram` takes them.
+    pub fn link(programs: &[Self], options: &str) -> Result<Self, Error> {
+        let mut units = Units::default();
+        let (mut kind, mut enables_options) = (ProgramKind::Executable, false);
+        for option in split_options(options)? {
+            match option.as_str() {
+                "-create-library" => kind = ProgramKind::Library,
+                "-enable-link-options" => enables_options = true,
+                "-cl-denorms-are-zero" => units.flushes_subnormals = true,
+                // These allow what only the front end could still make use of.
+                "-cl-no-signed-zeros"
+                | "-cl-no-signed-zeroes"
+                | "-cl-unsafe-math-optimizations"
+                | "-cl-finite-math-only"
+                | "-cl-fast-relaxed-math"
+                | "-cl-no-subgroup-ifp" => {}
+                _ => return Err(Error::Options(format!("unknown link option `{option}`"))),
+            }
+        }
+        if enables_options && kind != ProgramKind::Library {
+            return Err(Error::Options("`-enable-link-options` needs `-create-library`".into()));
+        }
+        // The mode holds for a whole launch, so one unit cannot choose it for the others.
+        units.flushes_subnormals |= programs.iter().all(|program| program.0.flushes_subnormals);
+        for program in programs {
+            units.modules.push(program.0.module.clone());
+            units.origins.extend(program.0.origins.iter().cloned());
+        }
+        units.finish(kind)
+    }
+
+    /// Verifies an IR module and makes an executable of it.
+    pub fn from_module(module: Module) -> Result<Self, Error> {
+        let mut units = Units::default();
+        units.add_module(module)?;
+        units.finish(ProgramKind::Executable)
+    }
+
+    /// Loads what [`Self::binary`] gave, in this release or an earlier one. The kind is kept.
+    pub fn from_binary(bytes: &[u8]) -> Result<Self, Error> {
+        binary::read(bytes)
+    }
+
+    /// The program in a form that outlives this release.
+    pub fn binary(&self) -> Result<Vec<u8>, Error> {
+        binary::write(&self.0)
+    }
+
+    /// How far the program has been linked.
+    pub fn kind(&self) -> ProgramKind {
+        self.0.kind
+    }
+
+    /// The warnings of the build; empty after a clean one.
+    pub fn log(&self) -> &str {
+        &self.0.log
+    }
+
+    /// The IR, before any optimization.
+    pub fn module(&self) -> &Module {
+        &self.0.module
+    }
+
+    /// The kernels in source order; none unless this is an executable.
+    pub fn kernels(&self) -> impl ExactSizeIterator<Item = Kernel> + '_ {
+        (0..self.0.kernels.len()).map(|index| Kernel::new(self.clone(), index))
+    }
+
+    /// The kernel of that name.
+    pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
+        if self.kind() != ProgramKind::Executable {
+            return Err(Error::NotExecutable);
+        }
+        let names = self.module().kernels.iter().map(|kernel| &kernel.name);
+        match names.clone().position(|candidate| candidate == name) {
+            Some(index) => Ok(Kernel::new(self.clone(), index)),
+            None => {
+                Err(Error::NoSuchKernel { name: name.into(), available: names.cloned().collect() })
+            }
+        }
+    }
+
+    /// The program-scope objects, which are made at the first launch.
+    pub(crate) fn globals(&self) -> Result<&Globals, Error> {
+        if let Some(globals) = self.0.globals.get() {
+            return Ok(globals);
+        }
+        let globals = Globals::new(self.module())?;
+        Ok(self.0.globals.get_or_init(|| globals))
+    }
+}
+
+impl std::fmt::Debug for Program {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let kernels: Vec<_> = self.module().kernels.iter().map(|kernel| &kernel.name).collect();
+        formatter.debug_struct("Program").field("kernels", &kernels).finish_non_exhaustive()
+    }
+}
+
+impl Units {
+    pub(crate) fn add_source(&mut self, source: Source) -> Result<(), Error> {
+        let Translation { module, log, origin, flushes_subnormals } = source.translate()?;
+        self.modules.push(module);
+        self.origins.push(Arc::new(origin));
+        self.log += &log;
+        self.flushes_subnormals |= flushes_subnormals;
+        Ok(())
+    }
+
+    pub(crate) fn add_module(&mut self, module: Module) -> Result<(), Error> {
+        shielded(|| cranecl_ir::verifier::verify(&module))?
+            .map_err(|error| Error::Compile(format!("error: invalid IR: {error}\n")))?;
+        self.origins.push(Arc::new(Origin::Ir(module.clone())));
+        self.modules.push(module);
+        Ok(())
+    }
+
+    pub(crate) fn finish(self, kind: ProgramKind) -> Result<Program, Error> {
+        let Self { modules, origins, log, flushes_subnormals } = self;
+        let refuse = |problems: String| {
+            let lines = problems.lines().map(|problem| format!("error: {problem}\n"));
+            Error::Link(lines.fold(log.clone(), |log, line| log + &line))
+        };
+        let is_executable = kind == ProgramKind::Executable;
+        let target = if is_executable { LinkTarget::Executable } else { LinkTarget::Library };
+        let module = shielded(|| cranecl_ir::link(modules, target))?
+            .map_err(|error| refuse(error.to_string()))?;
+        let mut kernels = Vec::new();
+        if is_executable {
+            let footprints = shielded(|| survey::check_limits(&module))?.map_err(refuse)?;
+            kernels.extend(footprints.into_iter().map(KernelState::new));
+        }
+        let globals = OnceLock::new();
+        let state =
+            ProgramState { kind, module, origins, flushes_subnormals, kernels, globals, log };
+        Ok(Program(Arc::new(state)))
+    }
+}

@@ -1,0 +1,80 @@
+//! How a launch is run. No setting changes what a correct, race-free kernel computes.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{Cancel, Error, limits};
+
+/// The settings of a launch. The default is unchecked, and chooses everything else.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Whether a wrong access or barrier stops the launch with [`Error::Fault`].
+    pub checked: bool,
+    /// The most threads to use, the caller's included. One for each core if `None`.
+    pub threads: Option<usize>,
+    /// Work-items in a packet: 1, or a power of two from 4 to 64.
+    pub width: Option<u8>,
+    /// The register width, 128 or 256. A machine that lacks it uses the widest that it has.
+    pub vector_bits: Option<u16>,
+    /// How long the kernel may run. Compiling does not count.
+    pub timeout: Option<Duration>,
+    /// Lets another thread stop the launch.
+    pub cancel: Option<Cancel>,
+    /// Whether to interpret the unoptimized IR: slowly, on one thread, and always checked.
+    pub interpret: bool,
+    /// When code is compiled for one launch's sizes and arguments.
+    pub specialization: Specialization,
+    /// Whether to inline only what barriers require.
+    pub minimal_inlining: bool,
+    /// Where `printf` writes. Standard output if `None`.
+    pub printer: Option<Printer>,
+}
+
+/// When code is compiled for one launch's sizes and arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Specialization {
+    /// When the work at hand, or the time run so far, repays the compile.
+    #[default]
+    Auto,
+    /// Never: every launch runs the general variant, fully optimized.
+    Never,
+    /// At every launch, whatever it costs.
+    Always,
+}
+
+/// Receives the output of `printf`, whole calls at a time, from any thread.
+#[derive(Clone)]
+pub struct Printer(pub Arc<PrintFunction>);
+
+type PrintFunction = dyn Fn(&[u8]) + Send + Sync;
+
+impl fmt::Debug for Printer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Printer")
+    }
+}
+
+impl Settings {
+    /// Tests the numbers, as each launch does.
+    pub fn validate(&self) -> Result<(), Error> {
+        let most = limits::THREADS;
+        let message = match *self {
+            Self { threads: Some(threads), .. } if !(1..=most).contains(&threads) => {
+                format!("the thread count must be from 1 to {most}, not {threads}")
+            }
+            Self { width: Some(width), .. } if !matches!(width, 1 | 4 | 8 | 16 | 32 | 64) => {
+                format!("the width must be 1, 4, 8, 16, 32 or 64, not {width}")
+            }
+            Self { vector_bits: Some(bits), .. } if !matches!(bits, 128 | 256) => {
+                format!("the vector bits must be 128 or 256, not {bits}")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Settings(message))
+    }
+
+    pub(crate) fn is_interruptible(&self) -> bool {
+        self.timeout.is_some() || self.cancel.is_some()
+    }
+}

@@ -1,0 +1,127 @@
+//! The input of a build, and the front end's view of this device.
+
+use std::sync::Arc;
+
+use cranecl_codegen::Target;
+use cranecl_frontend::{Options, Outcome};
+use cranecl_ir::Module;
+
+use crate::Error;
+use crate::process::shielded;
+
+/// The language extensions that work. Each is a macro in every kernel.
+pub const EXTENSIONS: &[&str] = &[
+    "cl_khr_3d_image_writes",
+    "cl_khr_byte_addressable_store",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_integer_dot_product",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+];
+
+/// The optional features of OpenCL C 3.0 that work.
+pub const FEATURES: &[&str] = &[
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_fp64",
+    "__opencl_c_images",
+    "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
+];
+
+/// OpenCL C text, with everything that its build depends on.
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    /// What diagnostics call it. `#include "..."` looks beside it.
+    pub name: String,
+    /// The bytes as they were saved.
+    pub text: Vec<u8>,
+    /// OpenCL's build options, one argument each.
+    pub options: Vec<String>,
+    /// Headers in memory, by the name that `#include` gives.
+    pub headers: Vec<(String, Arc<[u8]>)>,
+    /// Whether the log has terminal colours.
+    pub coloured: bool,
+}
+
+/// What the front end makes of a [`Source`].
+pub(crate) struct Translation {
+    pub(crate) module: Module,
+    pub(crate) log: String,
+    pub(crate) origin: Origin,
+    pub(crate) flushes_subnormals: bool,
+}
+
+/// What a program binary needs to make one unit again.
+#[derive(Debug)]
+pub(crate) enum Origin {
+    /// Text that includes nothing, so preprocessing can wait until a binary is asked for.
+    Plain(Source),
+    Preprocessed(Source),
+    Ir(Module),
+}
+
+impl Source {
+    /// Text with no options or headers.
+    pub fn new(name: impl Into<String>, text: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), text: text.into(), ..Self::default() }
+    }
+
+    /// Adds options from a string as `clBuildProgram` takes it.
+    pub fn with_options(mut self, options: &str) -> Result<Self, Error> {
+        self.options.extend(split_options(options)?);
+        Ok(self)
+    }
+
+    /// The text after preprocessing, and the log of warnings.
+    pub fn preprocess(&self) -> Result<(String, String), Error> {
+        let options = self.front_end_options()?;
+        self.logged(shielded(|| cranecl_frontend::preprocess(&self.name, &self.text, &options))?)
+    }
+
+    pub(crate) fn translate(self) -> Result<Translation, Error> {
+        let mut options = self.front_end_options()?;
+        // An included file may have changed by the time that a binary is asked for.
+        options.keep_preprocessed = self.text.windows(7).any(|word| word == b"include");
+        let outcome = shielded(|| cranecl_frontend::compile(&self.name, &self.text, &options))?;
+        let (unit, log) = self.logged(outcome)?;
+        let origin = match unit.preprocessed {
+            Some(text) => Origin::Preprocessed(Self { text: text.into(), headers: vec![], ..self }),
+            None => Origin::Plain(self),
+        };
+        Ok(Translation {
+            module: unit.module,
+            log,
+            origin,
+            flushes_subnormals: options.denorms_are_zero,
+        })
+    }
+
+    fn front_end_options(&self) -> Result<Options, Error> {
+        let mut options = Options::from_arguments(&self.options)
+            .map_err(|error| Error::Options(error.to_string()))?;
+        options.has_fma = Target::host()?.has_fma();
+        options.headers = self.headers.clone();
+        options.extensions = EXTENSIONS;
+        options.features = FEATURES;
+        Ok(options)
+    }
+
+    fn logged<T>(&self, outcome: Outcome<T>) -> Result<(T, String), Error> {
+        let log = cranecl_frontend::render(&outcome.diagnostics, self.coloured);
+        match outcome.output {
+            Some(output) => Ok((output, log)),
+            None => Err(Error::Compile(log)),
+        }
+    }
+}
+
+pub(crate) fn split_options(options: &str) -> Result<Vec<String>, Error> {
+    Options::split(options).map_err(|error| Error::Options(error.to_string()))
+}
