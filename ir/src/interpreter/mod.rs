@@ -1,11 +1,26 @@
-//! The reference interpreter.
+//! The reference interpreter, against which every pass and packet width is judged.
+//!
+//! It runs a valid scalar module one work-item at a time, checks every access, and shares nothing
+//! with code generation but [`crate::eval`]. A work-item is suspended at a barrier, and now and then
+//! in a loop that reads atomic or volatile memory, as it may be waiting for another of its group.
+
+mod code;
+mod group;
+mod item;
+mod memory;
+mod standalone;
+
+pub use standalone::{Argument, Evaluator, run_on};
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use crate::{Kernel, Launch, Module, Object, Position, Stop};
+use code::Program;
+use item::Machine;
+use memory::Memory;
 
-/// The bytes of one of a launch's objects. Writable objects may overlap.
+/// The bytes of one of a launch's objects. Shared objects may overlap.
 #[derive(Clone, Copy)]
 pub enum Bytes<'a> {
     /// Memory that nothing changes during the launch.
@@ -28,7 +43,10 @@ pub struct Counts {
 /// [`Counts`] for each source line that ran. The columns of the keys are 0.
 pub type Profile = BTreeMap<Position, Counts>;
 
-/// Runs a whole launch on the calling thread.
+/// Runs a whole launch on the calling thread, and adds what it did to `profile`.
+///
+/// `memory` gives the bytes at an address. It is asked once for each global and pointer argument
+/// that is not local, null or empty.
 pub fn run<'a>(
     module: &Module,
     kernel: &Kernel,
@@ -36,6 +54,38 @@ pub fn run<'a>(
     memory: &dyn Fn(u64, Object) -> Bytes<'a>,
     profile: Option<&mut Profile>,
 ) -> Result<(), Stop> {
-    let _ = (module, kernel, launch, memory, profile);
-    Err(Stop::Interrupted)
+    let program = Program::new(module, profile.is_some());
+    let mut objects = Memory::with_globals(module, launch.globals, memory)?;
+    let arguments = objects.add_arguments(kernel, launch, memory)?;
+    let machine = Machine { program: &program, memory: objects, launch };
+    let outcome = group::run_all(&machine, kernel.function, &arguments);
+    if let Some(profile) = profile {
+        program.add_counts(profile);
+    }
+    outcome
+}
+
+/// The contents of a register.
+#[derive(Clone, Copy, Debug)]
+struct Word {
+    bits: u64,
+    origin: Origin,
+}
+
+/// The object that a pointer was derived from.
+#[derive(Clone, Copy, Debug)]
+enum Origin {
+    /// It is no pointer, or it came from an integer or from shared memory.
+    Unknown,
+    Null,
+    /// An index into the launch's [`Memory`].
+    Shared(u32),
+    /// An index into the work-item's live slots.
+    Private(u32),
+}
+
+impl Word {
+    const fn plain(bits: u64) -> Self {
+        Self { bits, origin: Origin::Unknown }
+    }
 }

@@ -1,6 +1,23 @@
-//! The text form of the IR.
+//! The text form of the IR, as `docs/ir.md` defines it.
+//!
+//! Invariant: printing a valid scalar module, parsing that and printing again gives the same text.
+
+mod keywords;
+mod lexer;
+mod literal;
+mod parse;
+mod parse_body;
+mod print;
+mod print_body;
+
+pub use keywords::Keyword;
+pub use print_body::Numbering;
 
 use crate::{Function, Module};
+use print::Printer;
+
+/// The version of the format, which each file states on its first line.
+const VERSION: u32 = 1;
 
 /// A mistake in IR text.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -14,19 +31,25 @@ pub struct ParseError {
     pub message: String,
 }
 
-/// The text of a module.
+/// The text of a module, which may be broken or vectorized.
 pub fn print(module: &Module) -> String {
-    format!("{module:#?}")
+    print_numbered(module, Numbering::Sequential)
 }
 
-/// The text of one function, which need not be one of the module's.
+/// As [`print`], with a choice of numbers.
+pub fn print_numbered(module: &Module, numbering: Numbering) -> String {
+    Printer::new(module).module(numbering)
+}
+
+/// The text of a function that need not be one of the module's, with [`Numbering::Stored`].
 pub fn print_function(module: &Module, function: &Function) -> String {
-    let _ = module;
-    format!("{function:#?}")
+    let kernel = module.kernels.iter().find(|kernel| kernel.name == function.name);
+    Printer::new(module).function(function, kernel, Numbering::Stored)
 }
 
-/// Reads and verifies a module. `file_name` is for instructions that name no position.
+/// Reads and verifies a module.
+///
+/// If the text lists no files, positions are those of the text itself, under the name `file_name`.
 pub fn parse(file_name: &str, text: &str) -> Result<Module, ParseError> {
-    let _ = (file_name, text);
-    Err(ParseError { line: 1, column: 1, message: "the IR reader is not built yet".into() })
+    parse::module(file_name, text.strip_prefix('\u{feff}').unwrap_or(text))
 }
