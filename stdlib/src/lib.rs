@@ -1,1 +1,29 @@
 //! Internal to cranecl: the OpenCL C builtins as IR templates.
+//!
+//! One [`table`] gives every overload, and a [`template`] is written once, for scalars of any
+//! element type. [`lookup`] finds a name, [`Family::resolve`] picks the overload, and a [`Library`]
+//! emits the call.
+//!
+//! Invariant: this crate knows the IR and nothing else, does no work at start-up, and emits no call
+//! that leaves the module but `printf`.
+
+mod builtins;
+mod call;
+mod catalogue;
+mod constants;
+pub mod image;
+mod library;
+mod math;
+mod overload;
+mod printf;
+pub mod table;
+pub mod template;
+mod types;
+
+pub use call::Call;
+pub use catalogue::{LATEST_VERSION, lookup, missing_feature, names};
+pub use constants::{CONSTANTS, ENUMERATORS};
+pub use library::{Library, Options, convert};
+pub use overload::{Family, Mismatch, Overload};
+pub use printf::{FormatProblem, check_printf, render_printf};
+pub use types::{ElementFacts, Pointee, Pointer, Ty};

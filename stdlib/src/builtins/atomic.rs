@@ -1,0 +1,158 @@
+//! Atomics. The IR's are sequentially consistent, which satisfies every order and scope.
+
+use cranecl_ir::{AtomicOp, Element, Space};
+use smallvec::smallvec;
+
+use super::work_group::{fence_unless_relaxed, is_relaxed};
+use crate::table::{Builtin, ElementRule, Pattern, Target, Types, WholeTemplate};
+use crate::template::{Expr, Exprs, Ptr};
+use crate::{Call, ElementFacts, Pointee, Ty};
+
+const T: Pattern = Pattern::SCALAR;
+const VOID: Pattern = Pattern::VOID;
+const BOOL: Pattern = Pattern::Exactly(Ty::Bool);
+const ORDER: Pattern = Pattern::INT;
+const SCOPE: Pattern = Pattern::INT;
+const PLAIN: Pattern = shared(Target::Number(ElementRule::Same, Some(1)));
+const ATOMIC: Pattern = shared(Target::Atomic);
+const FLAG: Pattern = shared(Target::Exactly(Pointee::AtomicFlag));
+
+const INTEGERS: Types = Types(&[Element::Int, Element::Uint, Element::Long, Element::Ulong]);
+const NUMBERS: Types = {
+    use Element::*;
+    Types(&[Int, Uint, Long, Ulong, Float, Double])
+};
+
+/// Each function under its `atomic_` name for 32 bits, and its `atom_` name for 32 and 64.
+macro_rules! legacy {
+    ($($name:literal $params:tt $template:expr;)+) => {&[
+        $(entry(concat!("atomic_", $name), Types::INT_AND_UINT, T, &$params, $template),)+
+        entry("atomic_xchg", Types::FLOAT, T, &[PLAIN, T], exchange),
+        $(entry(concat!("atom_", $name), INTEGERS, T, &$params, $template),)+
+    ]};
+}
+
+/// Each function as it is, with its orders, and with its orders and a scope.
+macro_rules! c11 {
+    ($($name:literal $types:expr, $result:ident [$($param:expr),+] $($order:ident)+, $template:expr;)+) => {&[
+        entry("atomic_init", NUMBERS, VOID, &[ATOMIC, T], initialize).since(200),
+        $(
+            entry($name, $types, $result, &[$($param),+], $template).since(200),
+            entry(concat!($name, "_explicit"), $types, $result, &[$($param,)+ $($order),+], $template)
+                .since(200),
+            entry(concat!($name, "_explicit"), $types, $result, &[$($param,)+ $($order,)+ SCOPE], $template)
+                .since(200),
+        )+
+    ]};
+}
+
+pub(super) const LEGACY: &[Builtin] = legacy! {
+    "add" [PLAIN, T] |call| update(call, AtomicOp::Add);
+    "sub" [PLAIN, T] |call| update(call, AtomicOp::Sub);
+    "and" [PLAIN, T] |call| update(call, AtomicOp::And);
+    "or" [PLAIN, T] |call| update(call, AtomicOp::Or);
+    "xor" [PLAIN, T] |call| update(call, AtomicOp::Xor);
+    "min" [PLAIN, T] minimum;
+    "max" [PLAIN, T] maximum;
+    "inc" [PLAIN] |call| smallvec![call.pointer(0).atomic(AtomicOp::Add, 1)];
+    "dec" [PLAIN] |call| smallvec![call.pointer(0).atomic(AtomicOp::Sub, 1)];
+    "xchg" [PLAIN, T] exchange;
+    "cmpxchg" [PLAIN, T, T] |call| {
+        smallvec![call.pointer(0).compare_exchange(call.scalar(1), call.scalar(2))]
+    };
+};
+
+pub(super) const C11: &[Builtin] = c11! {
+    "atomic_load" NUMBERS, T [ATOMIC] ORDER, load;
+    "atomic_store" NUMBERS, VOID [ATOMIC, T] ORDER, store;
+    "atomic_exchange" NUMBERS, T [ATOMIC, T] ORDER, exchange;
+    "atomic_compare_exchange_strong" NUMBERS, BOOL [ATOMIC, T.out(), T] ORDER ORDER, compare_exchange;
+    "atomic_compare_exchange_weak" NUMBERS, BOOL [ATOMIC, T.out(), T] ORDER ORDER, compare_exchange;
+    "atomic_fetch_add" INTEGERS, T [ATOMIC, T] ORDER, |call| update(call, AtomicOp::Add);
+    "atomic_fetch_sub" INTEGERS, T [ATOMIC, T] ORDER, |call| update(call, AtomicOp::Sub);
+    "atomic_fetch_and" INTEGERS, T [ATOMIC, T] ORDER, |call| update(call, AtomicOp::And);
+    "atomic_fetch_or" INTEGERS, T [ATOMIC, T] ORDER, |call| update(call, AtomicOp::Or);
+    "atomic_fetch_xor" INTEGERS, T [ATOMIC, T] ORDER, |call| update(call, AtomicOp::Xor);
+    "atomic_fetch_min" INTEGERS, T [ATOMIC, T] ORDER, minimum;
+    "atomic_fetch_max" INTEGERS, T [ATOMIC, T] ORDER, maximum;
+    "atomic_flag_test_and_set" Types(&[Element::Int]), BOOL [FLAG] ORDER, |call| {
+        smallvec![call.pointer(0).atomic(AtomicOp::Exchange, 1)]
+    };
+    "atomic_flag_clear" Types(&[Element::Int]), VOID [FLAG] ORDER, |call| {
+        call.pointer(0).atomic(AtomicOp::Exchange, 0);
+        Exprs::new()
+    };
+};
+
+/// A pointer to an object that work-items share.
+const fn shared(target: Target) -> Pattern {
+    let spaces = &[Space::Global, Space::Local, Space::Generic];
+    Pattern::Pointer { target, spaces, is_const: false, is_volatile: true }
+}
+
+const fn entry(
+    name: &'static str,
+    types: Types,
+    result: Pattern,
+    params: &'static [Pattern],
+    template: WholeTemplate,
+) -> Builtin {
+    Builtin::whole(name, result, params, template).over(types, &[1])
+}
+
+/// The object as an integer, which is all that the IR's atomics take.
+fn object_bits<'b>(call: &Call<'b>) -> Ptr<'b> {
+    let object = call.pointer(0);
+    object.cast(object.element().to_unsigned())
+}
+
+/// The `memory_order` at `index`, which the short forms leave out.
+fn order<'b>(call: &Call<'b>, index: usize) -> Option<Expr<'b>> {
+    (index < call.overload.params.len()).then(|| call.scalar(index))
+}
+
+fn update<'b>(call: &Call<'b>, op: AtomicOp) -> Exprs<'b> {
+    let operand = call.scalar(1);
+    smallvec![object_bits(call).atomic(op, operand.bits()).bitcast(operand.element())]
+}
+
+fn exchange<'b>(call: &Call<'b>) -> Exprs<'b> {
+    update(call, AtomicOp::Exchange)
+}
+
+fn minimum<'b>(call: &Call<'b>) -> Exprs<'b> {
+    update(call, if call.result().0.is_signed_integer() { AtomicOp::SMin } else { AtomicOp::UMin })
+}
+
+fn maximum<'b>(call: &Call<'b>) -> Exprs<'b> {
+    update(call, if call.result().0.is_signed_integer() { AtomicOp::SMax } else { AtomicOp::UMax })
+}
+
+fn initialize<'b>(call: &Call<'b>) -> Exprs<'b> {
+    call.pointer(0).volatile().store(call.scalar(1));
+    Exprs::new()
+}
+
+fn load<'b>(call: &Call<'b>) -> Exprs<'b> {
+    let value = call.pointer(0).volatile().load();
+    fence_unless_relaxed(call.emitter, order(call, 1));
+    smallvec![value]
+}
+
+fn store<'b>(call: &Call<'b>) -> Exprs<'b> {
+    if is_relaxed(order(call, 2)) {
+        return initialize(call);
+    }
+    exchange(call);
+    Exprs::new()
+}
+
+fn compare_exchange<'b>(call: &Call<'b>) -> Exprs<'b> {
+    let object = object_bits(call);
+    let expectation = call.pointer(1).cast(object.element());
+    let expected = expectation.load();
+    let found = object.compare_exchange(expected, call.scalar(2).bits());
+    // After a success, the expected value's memory may belong to another work-item.
+    found.ne(expected).then(|| expectation.store(found));
+    smallvec![found.eq(expected).to_number(Element::Int)]
+}

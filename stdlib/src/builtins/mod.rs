@@ -1,0 +1,32 @@
+//! Every builtin but the math functions, the image functions and `printf`.
+
+mod atomic;
+mod bit_ops;
+mod common;
+mod composed;
+mod convert;
+mod geometric;
+mod integer;
+mod load_store;
+mod relational;
+mod shuffle;
+mod work_group;
+mod work_item;
+
+pub(crate) use composed::{Suffixes, composed_names, parse_name};
+
+use crate::table::Builtin;
+
+/// The entries of the signature table, under their headings in the manual.
+pub(crate) const SECTIONS: &[(&str, &[Builtin])] = &[
+    ("Work-items", work_item::TABLE),
+    ("Barriers, fences and copies", work_group::TABLE),
+    ("Integer", integer::TABLE),
+    ("Bit fields and integer dot products", bit_ops::TABLE),
+    ("Common", common::TABLE),
+    ("Geometric", geometric::TABLE),
+    ("Relational", relational::TABLE),
+    ("Shuffles", shuffle::TABLE),
+    ("Atomics", atomic::LEGACY),
+    ("Atomics of OpenCL C 2.0 and later", atomic::C11),
+];
