@@ -1,0 +1,116 @@
+//! The calls of optional features that the device lacks. Each fails as the specification says.
+//!
+//! An entry point names only the arguments that it uses, and those before them: C's calling
+//! conventions let a function ignore the rest.
+
+use opencl_sys::*;
+
+use super::c::{Counted, Handle, In, Opaque, Out};
+use super::{produce, status};
+use crate::context::Context;
+use crate::device::Device;
+use crate::kernel::Kernel;
+use crate::memory::Memory;
+use crate::program::Program;
+use crate::queue::Queue;
+use crate::status::Result;
+
+/// An integer or pointer argument that is not looked at.
+type Unused = usize;
+
+/// Defines calls that test their first handle and then fail with `CL_INVALID_OPERATION`.
+macro_rules! refused {
+    ($($name:ident($kind:ty);)*) => {$(
+        #[unsafe(no_mangle)]
+        pub(super) extern "C" fn $name(handle: Handle<$kind>) -> cl_int {
+            status(|| refuse(handle))
+        }
+    )*};
+}
+
+refused! {
+    clEnqueueSVMFree(Queue);
+    clEnqueueSVMMap(Queue);
+    clEnqueueSVMMemFill(Queue);
+    clEnqueueSVMMemcpy(Queue);
+    clEnqueueSVMMigrateMem(Queue);
+    clEnqueueSVMUnmap(Queue);
+    clGetKernelSubGroupInfo(Kernel);
+    clGetPipeInfo(Memory);
+    clSetDefaultDeviceCommandQueue(Context);
+    clSetKernelArgSVMPointer(Kernel);
+    clSetKernelExecInfo(Kernel);
+    clSetProgramReleaseCallback(Program);
+    clSetProgramSpecializationConstant(Program);
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clSVMAlloc() -> Opaque {
+    Opaque::default()
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clSVMFree() {}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clCreatePipe(
+    context: Handle<Context>,
+    _flags: cl_mem_flags,
+    _packet_size: cl_uint,
+    _packets: cl_uint,
+    _properties: Unused,
+    code: Out<cl_int>,
+) -> Opaque {
+    produce(code, || refuse(context))
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clCreateProgramWithIL(
+    context: Handle<Context>,
+    _il: Unused,
+    _length: Unused,
+    code: Out<cl_int>,
+) -> Opaque {
+    produce(code, || refuse(context))
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clCreateProgramWithBuiltInKernels(
+    context: Handle<Context>,
+    count: cl_uint,
+    devices: In<Handle<Device>>,
+    _names: Unused,
+    code: Out<cl_int>,
+) -> Opaque {
+    produce(code, || context.get().and(devices.check(count)).and(Err(CL_INVALID_VALUE)))
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clCreateSubDevices(device: Handle<Device>) -> cl_int {
+    status(|| device.check().and(Err(CL_INVALID_VALUE)))
+}
+
+/// Stands in the dispatch table for a call of an extension that we do not report.
+pub(super) extern "C" fn no_extension() -> cl_int {
+    CL_INVALID_OPERATION
+}
+
+/// Defines the like for calls that return an object, by how many arguments precede their status.
+macro_rules! no_extension_objects {
+    ($($name:ident($($unused:ident)*);)*) => {$(
+        pub(super) extern "C" fn $name($($unused: Unused,)* code: Out<cl_int>) -> Opaque {
+            produce(code, || Err(CL_INVALID_OPERATION))
+        }
+    )*};
+}
+
+no_extension_objects! {
+    no_extension_object_2(_a _b);
+    no_extension_object_3(_a _b _c);
+    no_extension_object_4(_a _b _c _d);
+    no_extension_object_5(_a _b _c _d _e);
+}
+
+fn refuse<T: Counted, U>(handle: Handle<T>) -> Result<U> {
+    handle.get().and(Err(CL_INVALID_OPERATION))
+}

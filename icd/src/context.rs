@@ -1,0 +1,63 @@
+//! Contexts, which group objects and hear of their failures.
+
+use opencl_sys::*;
+
+use crate::device::DEVICE;
+use crate::info::Info;
+use crate::object::{Destructors, Kind, Object, Ref};
+use crate::platform::PLATFORM;
+use crate::properties::Properties;
+use crate::status::{Result, ensure};
+
+/// The application's error callback.
+pub(crate) type Listener = Box<dyn Fn(&str) + Send + Sync>;
+
+pub(crate) struct Context {
+    properties: Properties,
+    listener: Option<Listener>,
+    pub(crate) destructors: Destructors,
+}
+
+impl Kind for Context {
+    const INVALID: cl_int = CL_INVALID_CONTEXT;
+}
+
+impl Context {
+    pub(crate) fn create(properties: Properties, listener: Option<Listener>) -> Result<Ref<Self>> {
+        ensure(!properties.has_duplicates(), CL_INVALID_PROPERTY)?;
+        for (name, value) in properties.pairs() {
+            match name as cl_context_properties {
+                CL_CONTEXT_PLATFORM => {
+                    ensure(value == PLATFORM.address() as u64, CL_INVALID_PLATFORM)?;
+                }
+                CL_CONTEXT_INTEROP_USER_SYNC => ensure(value <= 1, CL_INVALID_PROPERTY)?,
+                _ => return Err(CL_INVALID_PROPERTY),
+            }
+        }
+        Ok(Object::new(Self { properties, listener, destructors: Destructors::default() }))
+    }
+
+    /// Tells the application why something failed, if it asked to be told.
+    pub(crate) fn report(&self, message: &str) {
+        if let Some(listener) = &self.listener {
+            listener(message);
+        }
+    }
+}
+
+impl Object<Context> {
+    /// Fails unless `other` is this context.
+    pub(crate) fn ensure_same(&self, other: &Self) -> Result {
+        ensure(self == other, CL_INVALID_CONTEXT)
+    }
+
+    pub(crate) fn info(&self, name: cl_context_info) -> Result<Info> {
+        Ok(match name {
+            CL_CONTEXT_REFERENCE_COUNT => Info::uint(self.reference_count()),
+            CL_CONTEXT_NUM_DEVICES => Info::uint(1),
+            CL_CONTEXT_DEVICES => Info::handle(&DEVICE),
+            CL_CONTEXT_PROPERTIES => self.properties.info(),
+            _ => return Err(CL_INVALID_VALUE),
+        })
+    }
+}

@@ -1,0 +1,243 @@
+//! The one device, which is the host's processor, and all that it reports.
+
+use std::sync::LazyLock;
+
+use cranecl_runtime::{EXTENSIONS, FEATURES, Memory, limits};
+use opencl_sys::*;
+
+use crate::info::Info;
+use crate::object::{Kind, Object};
+use crate::platform::{self, PLATFORM};
+use crate::status::{Result, ensure};
+use crate::{event, queue, settings};
+
+pub(crate) static DEVICE: Object<Device> = Object::fixed(Device);
+
+/// A work-group of a multiple of this size fills every SIMD packet that is commonly chosen.
+pub(crate) const WORK_GROUP_MULTIPLE: usize = 32;
+/// The runtime allows more, but programs size their tiles by this, and those should stay in cache.
+const LOCAL_MEMORY: u64 = 512 << 10;
+const FLOAT_BASICS: cl_device_fp_config = CL_FP_DENORM
+    | CL_FP_INF_NAN
+    | CL_FP_ROUND_TO_NEAREST
+    | CL_FP_ROUND_TO_ZERO
+    | CL_FP_ROUND_TO_INF
+    | CL_FP_FMA;
+
+pub(crate) struct Device;
+
+impl Kind for Device {
+    const INVALID: cl_int = CL_INVALID_DEVICE;
+}
+
+/// Fails unless the device is of one of the types in `wanted`.
+pub(crate) fn ensure_type(wanted: cl_device_type) -> Result {
+    let ours = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU;
+    let known = ours | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+    let is_valid = wanted == CL_DEVICE_TYPE_ALL || (wanted != 0 && wanted & !known == 0);
+    ensure(is_valid, CL_INVALID_DEVICE_TYPE)?;
+    ensure(wanted & ours != 0, CL_DEVICE_NOT_FOUND)
+}
+
+/// The size of the largest memory object.
+pub(crate) fn largest_allocation() -> u64 {
+    (physical_memory() / 4).max(128 << 20)
+}
+
+impl Device {
+    pub(crate) fn info(&self, name: cl_device_info) -> Result<Info> {
+        let topics = [identity, execution, arithmetic, memory, images, absent_features];
+        topics.iter().find_map(|topic| topic(name)).ok_or(CL_INVALID_VALUE)
+    }
+}
+
+fn identity(name: cl_device_info) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_TYPE => Info::ulong(CL_DEVICE_TYPE_CPU),
+        CL_DEVICE_PLATFORM => Info::handle(&PLATFORM),
+        CL_DEVICE_NAME => {
+            let processor = processor_fact("model name");
+            Info::text(format!("cranecl on {}", processor.unwrap_or(std::env::consts::ARCH)))
+        }
+        CL_DEVICE_VENDOR => Info::text(platform::NAME),
+        CL_DEVICE_VENDOR_ID => Info::uint(0),
+        CL_DEVICE_PROFILE => Info::text(platform::PROFILE),
+        CL_DEVICE_VERSION => Info::text(platform::VERSION),
+        CL_DEVICE_NUMERIC_VERSION => Info::uint(platform::NUMERIC_VERSION),
+        CL_DRIVER_VERSION => Info::text(env!("CARGO_PKG_VERSION")),
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Info::text("v0000-01-01-00"),
+        // This names the newest version that needs no optional feature.
+        CL_DEVICE_OPENCL_C_VERSION => Info::text("OpenCL C 1.2 cranecl"),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => Info::versioned(
+            [(1, 0), (1, 1), (1, 2), (3, 0)]
+                .map(|(major, minor)| ("OpenCL C", make_version(major, minor, 0))),
+        ),
+        CL_DEVICE_OPENCL_C_FEATURES => {
+            Info::versioned(FEATURES.iter().map(|&name| (name, platform::NUMERIC_VERSION)))
+        }
+        CL_DEVICE_EXTENSIONS => Info::text(extensions().collect::<Vec<_>>().join(" ")),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::versioned(extensions().map(|name| {
+            let major = if name == "cl_khr_integer_dot_product" { 2 } else { 1 };
+            (name, make_version(major, 0, 0))
+        })),
+        CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => {
+            Info::flag(true)
+        }
+        CL_DEVICE_REFERENCE_COUNT => Info::uint(1),
+        _ => return None,
+    })
+}
+
+fn execution(name: cl_device_info) -> Option<Info> {
+    let group = limits::WORK_GROUP_SIZE as usize;
+    let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+    Some(match name {
+        CL_DEVICE_MAX_COMPUTE_UNITS => Info::uint(settings::threads() as u32),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => {
+            let megahertz = processor_fact("cpu MHz").and_then(|text| text.parse::<f64>().ok());
+            Info::uint(megahertz.unwrap_or(0.0) as u32)
+        }
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Info::uint(3),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => Info::size(group),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(&[group; 3]),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(WORK_GROUP_MULTIPLE),
+        CL_DEVICE_MAX_PARAMETER_SIZE => Info::size(4096),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => Info::size(1 << 20),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => Info::size(event::CLOCK_RESOLUTION as usize),
+        CL_DEVICE_EXECUTION_CAPABILITIES => Info::ulong(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Info::ulong(queue::MODES),
+        CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Info::flag(true),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Info::ulong(atomics),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            Info::ulong(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+        }
+        _ => return None,
+    })
+}
+
+fn arithmetic(name: cl_device_info) -> Option<Info> {
+    Some(match name {
+        // SIMD runs across work-items, so vector types only add register pressure.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => Info::uint(1),
+        CL_DEVICE_SINGLE_FP_CONFIG => {
+            Info::ulong(FLOAT_BASICS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        }
+        CL_DEVICE_DOUBLE_FP_CONFIG => Info::ulong(FLOAT_BASICS),
+        CL_DEVICE_HALF_FP_CONFIG => {
+            Info::ulong(CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA)
+        }
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => Info::ulong(
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR
+                | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
+        ),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
+        | opencl_sys::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => {
+            Info::list(&[CL_FALSE; 6])
+        }
+        _ => return None,
+    })
+}
+
+fn memory(name: cl_device_info) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_ADDRESS_BITS => Info::uint(64),
+        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY => Info::flag(true),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => Info::flag(false),
+        CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(physical_memory()),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::ulong(largest_allocation()),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => Info::uint(8 * Memory::ALIGN as u32),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Info::uint(Memory::ALIGN as u32),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Info::uint(CL_READ_WRITE_CACHE),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Info::uint(64),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => {
+            let size = processor_fact("cache size").and_then(|text| text.strip_suffix(" KB"));
+            Info::ulong(size.and_then(|text| text.parse().ok()).unwrap_or(1024) << 10)
+        }
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Info::ulong(16 << 20),
+        CL_DEVICE_MAX_CONSTANT_ARGS => Info::uint(64),
+        CL_DEVICE_LOCAL_MEM_TYPE => Info::uint(CL_GLOBAL),
+        CL_DEVICE_LOCAL_MEM_SIZE => Info::ulong(LOCAL_MEMORY),
+        // Zero stands for the natural alignment.
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => Info::uint(0),
+        _ => return None,
+    })
+}
+
+fn images(name: cl_device_info) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_IMAGE_SUPPORT => Info::flag(true),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => Info::uint(128),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => Info::uint(64),
+        CL_DEVICE_MAX_SAMPLERS => Info::uint(32),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
+            Info::size(limits::IMAGE_2D_SIZE as usize)
+        }
+        CL_DEVICE_IMAGE3D_MAX_WIDTH
+        | CL_DEVICE_IMAGE3D_MAX_HEIGHT
+        | CL_DEVICE_IMAGE3D_MAX_DEPTH
+        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Info::size(limits::IMAGE_3D_SIZE as usize),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => Info::size(limits::IMAGE_BUFFER_SIZE as usize),
+        _ => return None,
+    })
+}
+
+/// The answers by which OpenCL 3.0 says that an optional feature is missing.
+fn absent_features(name: cl_device_info) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
+        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
+        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
+        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
+        | CL_DEVICE_PIPE_SUPPORT => Info::flag(false),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS
+        | CL_DEVICE_MAX_PIPE_ARGS
+        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
+        | CL_DEVICE_PIPE_MAX_PACKET_SIZE
+        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
+        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
+        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
+        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
+        | CL_DEVICE_MAX_ON_DEVICE_EVENTS
+        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Info::uint(0),
+        CL_DEVICE_SVM_CAPABILITIES
+        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Info::ulong(0),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
+        | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
+        | CL_DEVICE_PARENT_DEVICE
+        | CL_DEVICE_PARTITION_PROPERTIES => Info::size(0),
+        CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
+        CL_DEVICE_ILS_WITH_VERSION
+        | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION
+        | CL_DEVICE_PARTITION_TYPE => Info::NONE,
+        _ => return None,
+    })
+}
+
+fn extensions() -> impl Iterator<Item = &'static str> {
+    [platform::EXTENSION].into_iter().chain(EXTENSIONS.iter().copied())
+}
+
+fn physical_memory() -> u64 {
+    static BYTES: LazyLock<u64> = LazyLock::new(|| {
+        // SAFETY: `sysconf` only reads system values.
+        let ask = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(0);
+        ask(libc::_SC_PHYS_PAGES) * ask(libc::_SC_PAGESIZE)
+    });
+    *BYTES
+}
+
+/// A field of `/proc/cpuinfo`, where there is such a file and field.
+fn processor_fact(field: &str) -> Option<&'static str> {
+    static FACTS: LazyLock<String> =
+        LazyLock::new(|| std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default());
+    let mut fields = FACTS.lines().filter_map(|line| line.split_once(':'));
+    fields.find(|(name, _)| name.trim() == field).map(|(_, value)| value.trim())
+}

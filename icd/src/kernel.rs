@@ -1,0 +1,212 @@
+//! Kernel objects: a kernel of a program, with the arguments that have been set.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use cranecl_runtime::{
+    self as runtime, Argument, ImageAccess, KernelParam, ParamKind, Space, limits,
+};
+use opencl_sys::*;
+use smallvec::SmallVec;
+
+use crate::context::Context;
+use crate::device;
+use crate::info::Info;
+use crate::memory::Memory;
+use crate::object::{Kind, Object, Ref, lock};
+use crate::program::Program;
+use crate::sampler::Sampler;
+use crate::status::{Result, ensure};
+
+pub(crate) struct Kernel {
+    pub(crate) code: runtime::Kernel,
+    program: Ref<Program>,
+    attachment: Arc<()>,
+    /// Setting an argument must not keep a memory object from being freed.
+    arguments: Mutex<Vec<Option<Value<WeakMemory>>>>,
+}
+
+type WeakMemory = Weak<Object<Memory>>;
+
+/// An argument, with `M` as its hold on a memory object.
+#[derive(Clone)]
+pub(crate) enum Value<M> {
+    Bytes(SmallVec<[u8; 16]>),
+    Memory(M),
+    Null,
+    Local(usize),
+    Sampler(u32),
+}
+
+/// What `clSetKernelArg` was given. Only the parameter's type says how to read it.
+pub(crate) trait Given {
+    fn size(&self) -> usize;
+    fn is_null(&self) -> bool;
+    fn bytes(&self) -> Option<&[u8]>;
+    /// `None` if the pointer, or the handle that it points to, is null.
+    fn memory(&self) -> Result<Option<Ref<Memory>>>;
+    fn sampler(&self) -> Result<Ref<Sampler>>;
+}
+
+impl Kind for Kernel {
+    const INVALID: cl_int = CL_INVALID_KERNEL;
+}
+
+impl AsRef<Ref<Context>> for Kernel {
+    fn as_ref(&self) -> &Ref<Context> {
+        &self.program.context
+    }
+}
+
+impl Kernel {
+    pub(crate) fn named(program: Ref<Program>, name: &str) -> Result<Ref<Self>> {
+        let (built, attachment) = program.attach()?;
+        let code = built.kernel(name).map_err(|_| CL_INVALID_KERNEL_NAME)?;
+        Ok(Self::create(code, program, attachment))
+    }
+
+    pub(crate) fn all(program: Ref<Program>) -> Result<Vec<Ref<Self>>> {
+        let (built, attachment) = program.attach()?;
+        let create = |code| Self::create(code, program.clone(), attachment.clone());
+        Ok(built.kernels().map(create).collect())
+    }
+
+    fn create(code: runtime::Kernel, program: Ref<Program>, attachment: Arc<()>) -> Ref<Self> {
+        let arguments = Mutex::new(vec![None; code.params().len()]);
+        Object::new(Self { code, program, attachment, arguments })
+    }
+
+    pub(crate) fn duplicate(&self) -> Ref<Self> {
+        let copy = Self::create(self.code.clone(), self.program.clone(), self.attachment.clone());
+        lock(&copy.arguments).clone_from(&lock(&self.arguments));
+        copy
+    }
+
+    pub(crate) fn set_argument(&self, index: cl_uint, given: &impl Given) -> Result {
+        let param = self.param(index)?;
+        let ensure_handle = || ensure(given.size() == size_of::<cl_mem>(), CL_INVALID_ARG_SIZE);
+        let hold = |memory: Ref<Memory>| -> Result<_> {
+            self.program.context.ensure_same(&memory.context)?;
+            Ok(Value::Memory(Arc::downgrade(&memory)))
+        };
+        let value = match param.kind {
+            ParamKind::Value { .. } | ParamKind::Aggregate { .. } => {
+                let bytes = given.bytes().ok_or(CL_INVALID_ARG_VALUE)?;
+                Argument::Bytes(bytes).check(param).map_err(|_| CL_INVALID_ARG_SIZE)?;
+                Value::Bytes(bytes.into())
+            }
+            ParamKind::Pointer { space: Space::Local, .. } => {
+                ensure(given.is_null(), CL_INVALID_ARG_VALUE)?;
+                ensure(given.size() != 0, CL_INVALID_ARG_SIZE)?;
+                Value::Local(given.size())
+            }
+            ParamKind::Pointer { .. } => match ensure_handle().and_then(|()| given.memory())? {
+                Some(memory) => memory.ensure_buffer().and_then(|()| hold(memory))?,
+                None => Value::Null,
+            },
+            ParamKind::Image(shape, access) => {
+                ensure_handle()?;
+                let image = given.memory()?.ok_or(CL_INVALID_MEM_OBJECT)?;
+                ensure(image.layout.is_some_and(|it| it.shape() == shape), CL_INVALID_MEM_OBJECT)?;
+                let barred = match access {
+                    ImageAccess::ReadOnly => CL_MEM_WRITE_ONLY,
+                    ImageAccess::WriteOnly => CL_MEM_READ_ONLY,
+                    ImageAccess::ReadWrite => CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
+                };
+                ensure(!image.flags.has(barred), CL_INVALID_ARG_VALUE)?;
+                hold(image)?
+            }
+            ParamKind::Sampler => {
+                let sampler = ensure_handle().and_then(|()| given.sampler())?;
+                self.program.context.ensure_same(&sampler.context)?;
+                Value::Sampler(sampler.bits)
+            }
+        };
+        lock(&self.arguments)[index as usize] = Some(value);
+        Ok(())
+    }
+
+    /// The arguments as they are now, holding their memory objects.
+    pub(crate) fn arguments(&self) -> Result<Vec<Value<Ref<Memory>>>> {
+        let hold = |value: &Option<Value<Weak<_>>>| {
+            Some(match value.as_ref()? {
+                Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
+                Value::Memory(memory) => Value::Memory(memory.upgrade()?),
+                Value::Null => Value::Null,
+                Value::Local(size) => Value::Local(*size),
+                Value::Sampler(bits) => Value::Sampler(*bits),
+            })
+        };
+        lock(&self.arguments).iter().map(hold).collect::<Option<_>>().ok_or(CL_INVALID_KERNEL_ARGS)
+    }
+
+    pub(crate) fn argument_info(&self, index: cl_uint, name: cl_kernel_arg_info) -> Result<Info> {
+        let param = self.param(index)?;
+        Ok(match name {
+            CL_KERNEL_ARG_NAME => Info::text(&param.name),
+            CL_KERNEL_ARG_TYPE_NAME => Info::text(&param.type_name),
+            CL_KERNEL_ARG_TYPE_QUALIFIER => Info::ulong(type_qualifiers(param).into()),
+            CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::uint(match param.kind {
+                ParamKind::Pointer { space: Space::Local, .. } => CL_KERNEL_ARG_ADDRESS_LOCAL,
+                ParamKind::Pointer { space: Space::Constant, .. } => CL_KERNEL_ARG_ADDRESS_CONSTANT,
+                ParamKind::Pointer { .. } | ParamKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+            }),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::uint(match param.kind {
+                ParamKind::Image(_, ImageAccess::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                ParamKind::Image(_, ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                ParamKind::Image(_, ImageAccess::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+                _ => CL_KERNEL_ARG_ACCESS_NONE,
+            }),
+            _ => return Err(CL_INVALID_VALUE),
+        })
+    }
+
+    pub(crate) fn work_group_info(&self, name: cl_kernel_work_group_info) -> Result<Info> {
+        let required = self.code.required_local_size();
+        Ok(match name {
+            CL_KERNEL_WORK_GROUP_SIZE => {
+                let size = required.map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
+                Info::size(size.unwrap_or(u64::MAX).min(limits::WORK_GROUP_SIZE) as usize)
+            }
+            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(&required.unwrap_or_default()),
+            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(device::WORK_GROUP_MULTIPLE),
+            CL_KERNEL_LOCAL_MEM_SIZE => {
+                let add = |total: u64, value: &Value<_>| match value {
+                    Value::Local(size) => total.saturating_add(*size as u64),
+                    _ => total,
+                };
+                Info::ulong(
+                    lock(&self.arguments).iter().flatten().fold(self.code.local_memory(), add),
+                )
+            }
+            CL_KERNEL_PRIVATE_MEM_SIZE => Info::ulong(self.code.private_memory()),
+            _ => return Err(CL_INVALID_VALUE),
+        })
+    }
+
+    fn param(&self, index: cl_uint) -> Result<&KernelParam> {
+        self.code.params().get(index as usize).ok_or(CL_INVALID_ARG_INDEX)
+    }
+}
+
+impl Object<Kernel> {
+    pub(crate) fn info(&self, name: cl_kernel_info) -> Result<Info> {
+        Ok(match name {
+            CL_KERNEL_FUNCTION_NAME => Info::text(self.code.name()),
+            CL_KERNEL_NUM_ARGS => Info::uint(self.code.params().len() as cl_uint),
+            CL_KERNEL_REFERENCE_COUNT => Info::uint(self.reference_count()),
+            CL_KERNEL_CONTEXT => Info::handle(&self.program.context),
+            CL_KERNEL_PROGRAM => Info::handle(&self.program),
+            CL_KERNEL_ATTRIBUTES => Info::text(self.code.attributes()),
+            _ => return Err(CL_INVALID_VALUE),
+        })
+    }
+}
+
+fn type_qualifiers(param: &KernelParam) -> cl_kernel_arg_type_qualifier {
+    let ParamKind::Pointer { space, .. } = param.kind else { return CL_KERNEL_ARG_TYPE_NONE };
+    let bit = |is_set, bit| if is_set { bit } else { 0 };
+    bit(param.qualifiers.is_const || space == Space::Constant, CL_KERNEL_ARG_TYPE_CONST)
+        | bit(param.qualifiers.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT)
+        | bit(param.qualifiers.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE)
+}

@@ -1,0 +1,89 @@
+//! The work of the commands that run code: kernels, and functions of the application's.
+
+use std::ffi::c_void;
+
+use cranecl_runtime::{self as runtime, Argument, Buffer, Error, NdRange, RangeProblem};
+use opencl_sys::*;
+use smallvec::SmallVec;
+
+use crate::context::Context;
+use crate::kernel::{Kernel, Value};
+use crate::memory::Memory;
+use crate::object::Ref;
+use crate::schedule::Work;
+use crate::settings;
+use crate::status::{Result, ensure};
+
+/// Launches `kernel` with the arguments that it has now.
+pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
+    let (code, values) = (kernel.code.clone(), kernel.arguments()?);
+    code.check(&range, &arguments(&values))
+        .map_err(|error| fail(kernel.as_ref(), &code, &error))?;
+    Ok(Box::new(move |event| {
+        // SAFETY: `values` keeps every buffer alive. That an unchecked kernel stays within them, and
+        // that the host leaves them alone meanwhile, OpenCL makes the application's duty.
+        let outcome = unsafe { code.launch(&range, &arguments(&values), settings::get()) };
+        event.set_start(outcome.map_err(|error| fail(&event.context, &code, &error))?.started);
+        Ok(())
+    }))
+}
+
+/// Calls `function` with a copy of `block`, in which each offset gets its buffer's address.
+pub(crate) fn native(
+    function: extern "C" fn(*mut c_void),
+    block: &[u8],
+    buffers: Vec<(usize, Ref<Memory>)>,
+) -> Result<Work> {
+    let mut copy = runtime::Memory::copy_of(block).map_err(|_| CL_OUT_OF_HOST_MEMORY)?;
+    for (offset, buffer) in &buffers {
+        let address = buffer.as_ptr().expose_provenance().to_ne_bytes();
+        ensure(offset.saturating_add(address.len()) <= block.len(), CL_INVALID_VALUE)?;
+        copy.bytes_mut()[*offset..][..address.len()].copy_from_slice(&address);
+    }
+    Ok(Box::new(move |_| {
+        function(if copy.size() == 0 { std::ptr::null_mut() } else { copy.as_ptr().cast() });
+        drop(buffers);
+        Ok(())
+    }))
+}
+
+fn arguments(values: &[Value<Ref<Memory>>]) -> SmallVec<[Argument<'_>; 8]> {
+    values.iter().map(argument).collect()
+}
+
+fn argument(value: &Value<Ref<Memory>>) -> Argument<'_> {
+    match value {
+        Value::Bytes(bytes) => Argument::Bytes(bytes),
+        Value::Memory(memory) => {
+            // Programs that write their "read-only" buffers work elsewhere, so only a check objects.
+            let writable = !(settings::get().checked && memory.flags.has(CL_MEM_READ_ONLY));
+            let buffer = Buffer { address: memory.as_ptr(), size: memory.size(), writable };
+            memory.layout.map_or(Argument::Buffer(buffer), |it| Argument::Image(it, buffer))
+        }
+        Value::Null => Argument::Buffer(Buffer::NULL),
+        Value::Local(size) => Argument::Local(*size as u64),
+        Value::Sampler(bits) => Argument::Sampler(*bits),
+    }
+}
+
+/// Describes a failed launch to those who asked, and gives its code.
+fn fail(context: &Context, kernel: &runtime::Kernel, error: &Error) -> cl_int {
+    let message = match error {
+        Error::Fault(_) => error.to_string(),
+        _ => format!("error: kernel `{}`: {error}", kernel.name()),
+    };
+    if settings::get().checked || matches!(error, Error::TimedOut(_)) {
+        settings::print(&message);
+    }
+    context.report(&message);
+    match error {
+        Error::Range(RangeProblem::Dimensions, _) => CL_INVALID_WORK_DIMENSION,
+        Error::Range(RangeProblem::GlobalSize, _) => CL_INVALID_GLOBAL_WORK_SIZE,
+        Error::Range(RangeProblem::Offset, _) => CL_INVALID_GLOBAL_OFFSET,
+        Error::Range(RangeProblem::LocalSize, _) => CL_INVALID_WORK_GROUP_SIZE,
+        Error::Range(RangeProblem::ItemSize, _) => CL_INVALID_WORK_ITEM_SIZE,
+        Error::Argument(..) => CL_INVALID_KERNEL_ARGS,
+        Error::OutOfMemory { .. } => CL_OUT_OF_HOST_MEMORY,
+        _ => CL_OUT_OF_RESOURCES,
+    }
+}

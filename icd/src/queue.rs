@@ -1,0 +1,143 @@
+//! Command queues: their properties, and the order that they give their commands.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use opencl_sys::*;
+
+use crate::context::Context;
+use crate::device::DEVICE;
+use crate::event::Event;
+use crate::info::Info;
+use crate::object::{Kind, Object, Ref};
+use crate::properties::Properties;
+use crate::schedule::{Command, Schedule, Work};
+use crate::status::{Result, ensure};
+
+/// The modes that a queue can have.
+pub(crate) const MODES: cl_command_queue_properties =
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+pub(crate) struct Queue {
+    pub(crate) context: Ref<Context>,
+    pub(crate) schedule: Arc<Schedule>,
+    modes: AtomicU64,
+    properties: Properties,
+}
+
+impl Kind for Queue {
+    const INVALID: cl_int = CL_INVALID_COMMAND_QUEUE;
+}
+
+impl Queue {
+    pub(crate) fn with_modes(context: Ref<Context>, modes: cl_bitfield) -> Result<Ref<Self>> {
+        ensure(modes & !MODES == 0, CL_INVALID_VALUE)?;
+        Ok(Self::create(context, modes, Properties::default()))
+    }
+
+    pub(crate) fn with_properties(context: Ref<Context>, list: Properties) -> Result<Ref<Self>> {
+        ensure(!list.has_duplicates(), CL_INVALID_VALUE)?;
+        let (mut modes, mut has_size) = (0, false);
+        for (name, value) in list.pairs() {
+            match u32::try_from(name) {
+                Ok(CL_QUEUE_PROPERTIES) => modes = value,
+                Ok(CL_QUEUE_SIZE) => has_size = true,
+                _ => return Err(CL_INVALID_VALUE),
+            }
+        }
+        let has = |mode| modes & mode != 0;
+        let is_meaningful = if has(CL_QUEUE_ON_DEVICE) {
+            has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+                && !has(!(MODES | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT))
+        } else {
+            !has_size && !has(!MODES)
+        };
+        ensure(is_meaningful, CL_INVALID_VALUE)?;
+        ensure(!has(CL_QUEUE_ON_DEVICE), CL_INVALID_QUEUE_PROPERTIES)?;
+        Ok(Self::create(context, modes, list))
+    }
+
+    fn create(context: Ref<Context>, modes: cl_bitfield, properties: Properties) -> Ref<Self> {
+        Object::new(Self { context, schedule: Arc::default(), modes: modes.into(), properties })
+    }
+
+    pub(crate) fn profiles(&self) -> bool {
+        self.modes() & CL_QUEUE_PROFILING_ENABLE != 0
+    }
+
+    /// Turns modes on or off for later commands, as OpenCL 1.0 could. Gives the old modes.
+    pub(crate) fn switch_modes(&self, modes: cl_bitfield, enable: bool) -> Result<cl_bitfield> {
+        ensure(modes & !MODES == 0, CL_INVALID_VALUE)?;
+        Ok(match enable {
+            true => self.modes.fetch_or(modes, Ordering::Relaxed),
+            false => self.modes.fetch_and(!modes, Ordering::Relaxed),
+        })
+    }
+
+    pub(crate) fn flush(&self) {
+        self.schedule.wake();
+    }
+
+    pub(crate) fn finish(&self) {
+        self.schedule.frontier().iter().for_each(|event| event.wait());
+    }
+
+    fn modes(&self) -> cl_command_queue_properties {
+        self.modes.load(Ordering::Relaxed)
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.schedule.close();
+    }
+}
+
+impl Object<Queue> {
+    /// Adds a command, and waits for it if it is blocking. Its wait list is of this context.
+    pub(crate) fn enqueue(
+        self: Arc<Self>,
+        kind: cl_command_type,
+        is_blocking: bool,
+        wait_list: Vec<Ref<Event>>,
+        work: Option<Work>,
+    ) -> Result<Ref<Event>> {
+        for event in wait_list.iter().filter(|event| !event.has_ended()) {
+            // Within a queue, whoever ends one command looks for the next.
+            if event.queue.as_ref() != Some(&self) {
+                event.add_dependent(&self.schedule);
+                event.queue.iter().for_each(|other| other.flush());
+            }
+        }
+        let in_order = self.modes() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        let is_fence = matches!(kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER);
+        let event = Event::for_command(self.clone(), kind);
+        let command = Command {
+            event: event.clone(),
+            follows_all: in_order || (is_fence && wait_list.is_empty()),
+            precedes_all: in_order || kind == CL_COMMAND_BARRIER,
+            wait_list,
+            work,
+        };
+        self.schedule.push(command, is_blocking)?;
+        if is_blocking {
+            event.wait();
+            ensure(!event.has_failed(), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)?;
+        }
+        Ok(event)
+    }
+
+    pub(crate) fn info(&self, name: cl_command_queue_info) -> Result<Info> {
+        Ok(match name {
+            CL_QUEUE_CONTEXT => Info::handle(&self.context),
+            CL_QUEUE_DEVICE => Info::handle(&DEVICE),
+            CL_QUEUE_REFERENCE_COUNT => Info::uint(self.reference_count()),
+            CL_QUEUE_PROPERTIES => Info::ulong(self.modes()),
+            CL_QUEUE_PROPERTIES_ARRAY => self.properties.info(),
+            CL_QUEUE_DEVICE_DEFAULT => Info::size(0),
+            // Only a queue on the device has a size.
+            CL_QUEUE_SIZE => return Err(CL_INVALID_COMMAND_QUEUE),
+            _ => return Err(CL_INVALID_VALUE),
+        })
+    }
+}

@@ -1,0 +1,209 @@
+//! Decides which of a queue's commands runs next, and on which thread.
+//!
+//! A queue runs one command at a time, since a kernel uses every core by itself. Waking a thread
+//! costs more than a small command does, so a thread that waits for a command runs it. Each queue
+//! also has a worker, which keeps commands moving while nobody waits. While commands keep coming,
+//! the worker looks for them after each short nap, and enqueueing makes no system call. Nothing
+//! spins, so no core is taken from a kernel.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use opencl_sys::*;
+
+use crate::event::Event;
+use crate::object::{Ref, lock};
+use crate::status::{Result, contain};
+
+/// How long a command that nobody waits for or flushes may lie unnoticed.
+const NAP: Duration = Duration::from_micros(500);
+
+/// What a command does. It owns every object that it needs.
+pub(crate) type Work = Box<dyn FnOnce(&Event) -> Result + Send>;
+
+pub(crate) struct Command {
+    pub(crate) event: Ref<Event>,
+    pub(crate) wait_list: Vec<Ref<Event>>,
+    /// Whether it waits for all earlier commands.
+    pub(crate) follows_all: bool,
+    /// Whether all later commands wait for it.
+    pub(crate) precedes_all: bool,
+    pub(crate) work: Option<Work>,
+}
+
+/// The commands of one queue that have not ended.
+#[derive(Default)]
+pub(crate) struct Schedule {
+    state: Mutex<State>,
+    alarm: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    pending: VecDeque<Command>,
+    running: Option<Ref<Event>>,
+    worker: Worker,
+    /// The process that the worker runs in. The child of a `fork` needs one of its own.
+    worker_process: Option<u32>,
+    /// Whether a command has come since the worker last lay down.
+    is_lively: bool,
+    is_closed: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Worker {
+    /// It will look for commands without being told.
+    Awake,
+    /// It will look within a [`NAP`].
+    Napping,
+    /// It must be woken, or started.
+    #[default]
+    Asleep,
+}
+
+impl Schedule {
+    /// Adds a command. If the caller goes on to wait for it, the worker is left alone.
+    pub(crate) fn push(self: &Arc<Self>, command: Command, caller_waits: bool) -> Result {
+        let mut state = lock(&self.state);
+        if !caller_waits && state.worker == Worker::Asleep {
+            self.rouse(&mut state)?;
+        }
+        state.is_lively = true;
+        state.pending.push_back(command);
+        Ok(())
+    }
+
+    /// Has the worker look for ready commands now.
+    pub(crate) fn wake(self: &Arc<Self>) {
+        self.delegate(lock(&self.state));
+    }
+
+    /// Runs ready commands on this thread until `goal` has ended or none is ready.
+    pub(crate) fn run_until(self: &Arc<Self>, goal: &Event) {
+        if goal.has_ended() {
+            return;
+        }
+        let mut state = lock(&self.state);
+        while !goal.has_ended()
+            && let Some(command) = state.take_ready(Some(goal))
+        {
+            drop(state);
+            self.run(command);
+            state = lock(&self.state);
+        }
+        // An application that waits for each command in turn is about to come back.
+        if state.worker != Worker::Napping || !goal.has_ended() {
+            self.delegate(state);
+        }
+    }
+
+    /// Some events whose end means the end of every command so far, oldest first.
+    pub(crate) fn frontier(&self) -> Vec<Ref<Event>> {
+        let state = lock(&self.state);
+        let start = state.pending.iter().rposition(|command| command.follows_all);
+        let running = state.running.iter().filter(|_| start.is_none());
+        let pending = state.pending.range(start.unwrap_or(0)..).map(|command| &command.event);
+        running.chain(pending).cloned().collect()
+    }
+
+    /// Lets the worker go. Commands keep their queue alive, so none is left by now.
+    pub(crate) fn close(&self) {
+        lock(&self.state).is_closed = true;
+        self.alarm.notify_one();
+    }
+
+    /// Leaves the pending commands to the worker, or runs them if there can be no worker.
+    fn delegate<'a>(self: &'a Arc<Self>, mut state: MutexGuard<'a, State>) {
+        // Whoever is running a command looks for the next one.
+        if state.pending.is_empty() || state.running.is_some() || self.rouse(&mut state).is_ok() {
+            return;
+        }
+        while let Some(command) = state.take_ready(None) {
+            drop(state);
+            self.run(command);
+            state = lock(&self.state);
+        }
+    }
+
+    fn rouse(self: &Arc<Self>, state: &mut State) -> Result {
+        let process = Some(std::process::id());
+        if state.worker_process != process {
+            let schedule = self.clone();
+            let builder = std::thread::Builder::new().name("cranecl-queue".into());
+            builder.spawn(move || schedule.work()).map_err(|_| CL_OUT_OF_RESOURCES)?;
+            state.worker_process = process;
+        } else if state.worker != Worker::Awake {
+            self.alarm.notify_one();
+        }
+        state.worker = Worker::Awake;
+        Ok(())
+    }
+
+    fn work(&self) {
+        let mut state = lock(&self.state);
+        while !state.is_closed {
+            state.worker = Worker::Awake;
+            state = if let Some(command) = state.take_ready(None) {
+                drop(state);
+                self.run(command);
+                lock(&self.state)
+            } else if std::mem::take(&mut state.is_lively) {
+                state.worker = Worker::Napping;
+                self.alarm.wait_timeout(state, NAP).unwrap_or_else(PoisonError::into_inner).0
+            } else {
+                state.worker = Worker::Asleep;
+                self.alarm.wait(state).unwrap_or_else(PoisonError::into_inner)
+            };
+        }
+    }
+
+    /// Runs a command that [`State::take_ready`] gave. No lock may be held.
+    fn run(&self, Command { event, wait_list, work, .. }: Command) {
+        let may_run = !wait_list.into_iter().any(|event| event.has_failed());
+        // The work lets go of its objects before the event ends, so a release after that frees them.
+        let outcome = contain(|| {
+            if !may_run {
+                return Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+            }
+            if let Some(news) = event.advance(CL_RUNNING) {
+                news.spread();
+            }
+            work.map_or(Ok(()), |work| work(&event))
+        });
+        let mut state = lock(&self.state);
+        let news = event.advance(outcome.err().unwrap_or(CL_COMPLETE));
+        // The queue is free before the callbacks run, so that one of them may even wait for it.
+        state.running = None;
+        drop(state);
+        if let Some(news) = news {
+            news.spread();
+        }
+    }
+}
+
+impl State {
+    /// Marks the oldest ready command as running, if it is not later than `goal`.
+    fn take_ready(&mut self, goal: Option<&Event>) -> Option<Command> {
+        if self.running.is_some() {
+            return None;
+        }
+        for (index, command) in self.pending.iter().enumerate() {
+            if command.is_unblocked() && (index == 0 || !command.follows_all) {
+                self.running = Some(command.event.clone());
+                return self.pending.remove(index);
+            }
+            if command.precedes_all || goal.is_some_and(|goal| std::ptr::eq(goal, &**command.event))
+            {
+                break;
+            }
+        }
+        None
+    }
+}
+
+impl Command {
+    fn is_unblocked(&self) -> bool {
+        self.wait_list.iter().rev().all(|event| event.has_ended())
+    }
+}

@@ -1,0 +1,110 @@
+//! The `CRANECL_` environment variables, which are read once.
+
+use std::str::FromStr;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use cranecl_runtime::Settings;
+
+static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+    let variable = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
+    let (settings, complaints) = parse(variable);
+    complaints.iter().for_each(|complaint| print(complaint));
+    settings
+});
+
+/// How every kernel is launched.
+pub(crate) fn get() -> &'static Settings {
+    &SETTINGS
+}
+
+/// How many threads a command may use.
+pub(crate) fn threads() -> usize {
+    get().threads.unwrap_or_else(cranecl_runtime::default_threads)
+}
+
+/// Writes to standard error, which the application may have closed. Only a setting leads here.
+pub(crate) fn print(message: &str) {
+    use std::io::Write;
+    _ = std::io::stderr().write_all(format!("cranecl: {}\n", message.trim_end()).as_bytes());
+}
+
+type Setter = fn(&mut Settings, &str) -> Result<(), String>;
+
+const VARIABLES: [(&str, Setter); 5] = [
+    ("CRANECL_CHECK", |settings, text| {
+        settings.checked = match text {
+            "0" => false,
+            "1" => true,
+            _ => return Err("it must be 0 or 1".into()),
+        };
+        Ok(())
+    }),
+    ("CRANECL_TIMEOUT", |settings, text| {
+        let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let limit = limit.filter(|limit| !limit.is_zero());
+        settings.timeout = Some(limit.ok_or("it must be a positive number of seconds")?);
+        Ok(())
+    }),
+    ("CRANECL_THREADS", |settings, text| number(text).map(|n| settings.threads = Some(n))),
+    ("CRANECL_WIDTH", |settings, text| number(text).map(|n| settings.width = Some(n))),
+    ("CRANECL_VECTOR_BITS", |settings, text| number(text).map(|n| settings.vector_bits = Some(n))),
+];
+
+/// Gives the settings, and a complaint about each variable that had to be ignored.
+fn parse(variable: impl Fn(&str) -> Option<String>) -> (Settings, Vec<String>) {
+    let (mut settings, mut complaints) = (Settings::default(), Vec::new());
+    for (name, set) in VARIABLES {
+        let Some(text) = variable(name).filter(|text| !text.trim().is_empty()) else { continue };
+        let mut changed = settings.clone();
+        let outcome = set(&mut changed, text.trim());
+        match outcome.and_then(|()| changed.validate().map_err(|error| error.to_string())) {
+            Ok(()) => settings = changed,
+            Err(reason) => complaints.push(format!("ignoring {name}={text}: {reason}")),
+        }
+    }
+    (settings, complaints)
+}
+
+fn number<T: FromStr<Err: ToString>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|error: T::Err| error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
+        parse(|name| Some(variables.iter().find(|(other, _)| *other == name)?.1.into()))
+    }
+
+    #[test]
+    fn every_variable_is_read() {
+        let (settings, complaints) = parsed(&[
+            ("CRANECL_CHECK", "1"),
+            ("CRANECL_TIMEOUT", "0.25"),
+            ("CRANECL_THREADS", " 3 "),
+            ("CRANECL_WIDTH", "8"),
+            ("CRANECL_VECTOR_BITS", "128"),
+        ]);
+        assert_eq!(complaints, [""; 0]);
+        assert!(settings.checked);
+        assert_eq!(settings.timeout, Some(Duration::from_millis(250)));
+        assert_eq!(settings.threads, Some(3));
+        assert_eq!((settings.width, settings.vector_bits), (Some(8), Some(128)));
+    }
+
+    #[test]
+    fn a_wrong_value_is_named_and_spoils_no_other() {
+        let (settings, complaints) = parsed(&[
+            ("CRANECL_CHECK", ""),
+            ("CRANECL_TIMEOUT", "-1"),
+            ("CRANECL_THREADS", "0"),
+            ("CRANECL_WIDTH", "4"),
+        ]);
+        assert_eq!((settings.timeout, settings.threads, settings.width), (None, None, Some(4)));
+        assert_eq!(complaints.len(), 2);
+        assert!(complaints[0].contains("CRANECL_TIMEOUT=-1"));
+        assert!(complaints[1].contains("CRANECL_THREADS=0"));
+    }
+}
