@@ -1,2 +1,60 @@
-//! The cranecl command: run, check and study OpenCL C kernels.
-fn main() {}
+//! The `cranecl` command. Each subcommand has a module in [`commands`].
+
+mod arguments;
+mod commands;
+mod data;
+mod failure;
+mod listing;
+mod settings;
+mod source;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use failure::Outcome;
+
+/// Run, check and study OpenCL C kernels on the CPU.
+#[derive(Parser)]
+#[command(name = "cranecl", version, args_override_self = true)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile and launch one kernel
+    Run(Box<commands::run::Run>),
+    /// Report every error and warning; print nothing for a clean file
+    Check(commands::check::Check),
+    /// Print one stage of compilation
+    Emit(commands::emit::Emit),
+    /// Print the script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    let words = source::wrap_build_options(std::env::args_os());
+    let command = CommandLine::parse_from(words).command;
+    match terminal::handle_signals().and_then(|()| command.execute()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    }
+}
+
+impl Command {
+    fn execute(self) -> Outcome {
+        match self {
+            Self::Run(run) => run.execute(),
+            Self::Check(check) => check.execute(),
+            Self::Emit(emit) => emit.execute(),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut CommandLine::command(), "cranecl", &mut script);
+                terminal::print(script)
+            }
+        }
+    }
+}

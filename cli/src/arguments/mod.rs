@@ -1,0 +1,149 @@
+//! Turns each `--arg NAME=VALUE` into what its parameter takes.
+
+mod buffer;
+mod image;
+
+use cranecl_runtime::{Argument, Buffer, ImageLayout, Kernel, KernelParam, ParamKind, Space};
+
+use crate::data::{Array, Problem};
+use crate::failure::{Failure, Outcome};
+
+/// The arguments of a launch, in the kernel's order.
+pub struct Arguments(Vec<(KernelParam, Value)>);
+
+enum Value {
+    Bytes(Array),
+    Buffer(Array),
+    Null,
+    Local(u64),
+    Image(ImageLayout, Array),
+    Sampler(u32),
+}
+
+impl Arguments {
+    pub fn new(kernel: &Kernel, given: &[(String, String)]) -> Outcome<Self> {
+        let params = kernel.params();
+        for (index, (name, _)) in given.iter().enumerate() {
+            if !params.iter().any(|param| param.name == *name) {
+                return Err(no_such_parameter(kernel.name(), params, name));
+            } else if given[..index].iter().any(|(earlier, _)| earlier == name) {
+                return Err(Failure::usage(format!("parameter `{name}` is given twice")));
+            }
+        }
+        let text_of = |param: &KernelParam| given.iter().find(|(name, _)| *name == param.name);
+        let missing: Vec<_> = params
+            .iter()
+            .filter(|param| text_of(param).is_none())
+            .map(|param| {
+                format!("\n  {}: --arg {}={}", describe(param), param.name, example(param))
+            })
+            .collect();
+        if !missing.is_empty() {
+            let (name, missing) = (kernel.name(), missing.concat());
+            return Err(Failure::usage(format!("kernel `{name}` needs a value for{missing}")));
+        }
+        let values = params.iter().zip(params.iter().filter_map(text_of)).map(|(param, given)| {
+            match Value::parse(param, &given.1) {
+                Ok(value) => Ok((param.clone(), value)),
+                Err(problem) => Err(Failure::usage(format!("{}: {problem}", describe(param)))),
+            }
+        });
+        values.collect::<Outcome<_>>().map(Self)
+    }
+
+    /// What the runtime takes. The buffers in it are valid until `self` is next used.
+    pub fn lend(&mut self) -> Vec<Argument<'_>> {
+        let values = self.0.iter_mut().map(|(_, value)| match value {
+            Value::Bytes(array) => Argument::Bytes(array.memory.bytes()),
+            Value::Buffer(array) => Argument::Buffer(Buffer::exclusive(array.memory.bytes_mut())),
+            Value::Null => Argument::Buffer(Buffer::NULL),
+            Value::Local(size) => Argument::Local(*size),
+            Value::Image(layout, array) => {
+                Argument::Image(*layout, Buffer::exclusive(array.memory.bytes_mut()))
+            }
+            Value::Sampler(bits) => Argument::Sampler(*bits),
+        });
+        values.collect()
+    }
+
+    /// Each buffer and image, with its parameter's name.
+    pub fn arrays(&self) -> impl Iterator<Item = (&str, &Array)> {
+        self.0.iter().filter_map(|(param, value)| match value {
+            Value::Buffer(array) | Value::Image(_, array) => Some((param.name.as_str(), array)),
+            _ => None,
+        })
+    }
+
+    pub fn array(&self, name: &str) -> Outcome<&Array> {
+        self.arrays().find(|array| array.0 == name).map(|array| array.1).ok_or_else(|| {
+            let names: Vec<_> = self.arrays().map(|array| array.0).collect();
+            let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+            Failure::usage(format!("`{name}` is not a buffer or an image; the kernel has {names}"))
+        })
+    }
+
+    /// A copy of the bytes of [`Self::arrays`].
+    pub fn snapshot(&self) -> Vec<Vec<u8>> {
+        self.arrays().map(|(_, array)| array.memory.bytes().to_vec()).collect()
+    }
+
+    pub fn restore(&mut self, snapshot: &[Vec<u8>]) {
+        let arrays = self.0.iter_mut().filter_map(|(_, value)| match value {
+            Value::Buffer(array) | Value::Image(_, array) => Some(array),
+            _ => None,
+        });
+        for (array, bytes) in arrays.zip(snapshot) {
+            // Writing to an input would take it out of the other cores' caches.
+            if array.memory.bytes() != bytes {
+                array.memory.bytes_mut().copy_from_slice(bytes);
+            }
+        }
+    }
+}
+
+impl Value {
+    fn parse(param: &KernelParam, text: &str) -> Result<Self, Problem> {
+        let seed =
+            param.name.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte));
+        Ok(match param.kind {
+            ParamKind::Value { element, components } => {
+                Self::Bytes(buffer::vector(text, element, components)?)
+            }
+            ParamKind::Aggregate { size } => Self::Bytes(buffer::record(text, size)?),
+            ParamKind::Pointer { space: Space::Local, .. } => {
+                let size = text.strip_prefix("local:").and_then(|size| size.parse().ok());
+                Self::Local(size.ok_or(format!("expected local:BYTES, not `{text}`"))?)
+            }
+            ParamKind::Pointer { .. } if text == "null" => Self::Null,
+            ParamKind::Pointer { pointee, stride, .. } => {
+                Self::Buffer(buffer::buffer(text, pointee, stride, seed)?)
+            }
+            ParamKind::Image(shape, _) => {
+                let (layout, pixels) = image::image(text, shape, seed)?;
+                Self::Image(layout, pixels)
+            }
+            ParamKind::Sampler => Self::Sampler(image::sampler(text)?.bits()),
+        })
+    }
+}
+
+fn describe(param: &KernelParam) -> String {
+    format!("parameter `{}` ({})", param.name, param.type_name)
+}
+
+fn example(param: &KernelParam) -> &'static str {
+    match param.kind {
+        ParamKind::Value { components: 1, .. } => "NUMBER",
+        ParamKind::Value { .. } => "NUMBER,NUMBER,...",
+        ParamKind::Aggregate { .. } => "@FILE",
+        ParamKind::Pointer { space: Space::Local, .. } => "local:BYTES",
+        ParamKind::Pointer { .. } => "@FILE or zeros:N",
+        ParamKind::Image(..) => "@FILE or zeros:HxW",
+        ParamKind::Sampler => "linear,clamp_to_edge",
+    }
+}
+
+fn no_such_parameter(kernel: &str, params: &[KernelParam], name: &str) -> Failure {
+    let list: Vec<_> = params.iter().map(|it| format!("{} {}", it.type_name, it.name)).collect();
+    Failure::usage(format!("kernel `{kernel}({})` has no parameter `{name}`", list.join(", ")))
+}

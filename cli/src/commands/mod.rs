@@ -1,0 +1,5 @@
+//! The subcommands. Each is a struct of flags with an `execute` method.
+
+pub mod check;
+pub mod emit;
+pub mod run;

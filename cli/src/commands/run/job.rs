@@ -1,0 +1,41 @@
+//! A launch that is ready to be made, once or often.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cranecl_runtime::{Kernel, NdRange, Printer, Report, Settings};
+
+use crate::arguments::Arguments;
+use crate::failure::Outcome;
+use crate::terminal;
+
+pub struct Job {
+    pub kernel: Kernel,
+    pub range: NdRange,
+    pub settings: Settings,
+    pub arguments: Arguments,
+    /// The buffers as they were given, if there may be more than one launch.
+    pub inputs: Option<Vec<Vec<u8>>>,
+    pub build_time: Duration,
+    pub launches: u32,
+}
+
+impl Job {
+    /// Launches the kernel on the inputs as they were given. Only the first launch prints.
+    pub fn launch(&mut self) -> Outcome<Report> {
+        let mut settings = self.settings.clone();
+        if let Some(inputs) = self.inputs.as_ref().filter(|_| self.launches > 0) {
+            self.arguments.restore(inputs);
+            settings.printer = Some(Printer(Arc::new(|_| ())));
+        }
+        self.launches += 1;
+        // Code that can be cancelled is slower, so Ctrl-C simply ends the process unless that would
+        // lose what the kernel has printed.
+        let may_print = !self.kernel.program().module().host_calls.is_empty();
+        settings.cancel = may_print.then(|| terminal::INTERRUPT.clone());
+        let _exit = may_print.then(terminal::delay_exit);
+        // SAFETY: the buffers are ours, apart from each other, and unused until the launch returns.
+        // With `--unchecked` the user vouches for the kernel.
+        Ok(unsafe { self.kernel.launch(&self.range, &self.arguments.lend(), &settings) }?)
+    }
+}

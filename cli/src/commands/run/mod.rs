@@ -1,0 +1,167 @@
+//! `cranecl run`
+
+mod job;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use cranecl_runtime::{NdRange, Report};
+
+use crate::arguments::Arguments;
+use crate::data::output;
+use crate::failure::{Failure, Outcome};
+use crate::settings::{CodeFlags, LaunchFlags};
+use crate::source::{BUILD_OPTIONS_HELP, Input, choose_kernel};
+use crate::{listing, terminal};
+use job::Job;
+
+const VALUES_HELP: &str = "\
+Values of --arg:
+  2.5  1,2,3,4      A scalar or a vector; for a pointer, a buffer of those numbers
+  @FILE             A buffer, image or struct from .npy, .png or raw bytes
+  zeros:N  iota:N   A buffer of N elements of the parameter's type; HxW gives it a shape
+  random:N          The same, of floats from 0 up to 1, or of any integers
+  local:BYTES       Memory for a local pointer
+  null              A null pointer
+  linear,clamp      A sampler";
+
+#[derive(clap::Args)]
+#[command(after_help = format!("{VALUES_HELP}\n\n{BUILD_OPTIONS_HELP}"))]
+pub struct Run {
+    #[command(flatten)]
+    input: Input,
+
+    /// The kernel to run, if the file has several
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+
+    /// The number of work-items in each dimension
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    global: Sizes,
+
+    /// The size of a work-group [default: chosen]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    local: Option<Sizes>,
+
+    /// The first global id
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    offset: Option<Sizes>,
+
+    /// The value of a parameter
+    #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
+    arguments: Vec<(String, String)>,
+
+    /// Print a buffer or image, or save it as .npy, .png or raw bytes
+    #[arg(long = "out", value_name = "NAME[=PATH]", value_parser = destination)]
+    outputs: Vec<(String, Option<PathBuf>)>,
+
+    #[command(flatten)]
+    code: CodeFlags,
+
+    #[command(flatten)]
+    launch: LaunchFlags,
+
+    /// Print compile and run times
+    #[arg(long, help_heading = "Study")]
+    time: bool,
+
+    /// Launch this often, each time on the same inputs
+    #[arg(long, value_name = "N", help_heading = "Study", value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: Option<u32>,
+
+    /// Say what was vectorized, and why not
+    #[arg(long, help_heading = "Study")]
+    explain: bool,
+}
+
+#[derive(Clone)]
+struct Sizes(Vec<u64>);
+
+impl Run {
+    pub fn execute(self) -> Outcome {
+        let mut job = self.job()?;
+        let mut reports = vec![job.launch()?];
+        for _ in 1..self.repeat.unwrap_or(1) {
+            reports.push(job.launch()?);
+        }
+        self.deliver(&job)?;
+        if self.explain {
+            terminal::remark(&listing::explanation(&job.kernel, &reports[reports.len() - 1]));
+        }
+        if self.time {
+            terminal::remark(&times(job.build_time, &reports));
+        }
+        Ok(())
+    }
+
+    /// Builds the kernel and its arguments, and finds every mistake that needs no launch.
+    fn job(&self) -> Outcome<Job> {
+        let settings = self.launch.settings(&self.code);
+        settings.validate()?;
+        let [local, offset] = [&self.local, &self.offset].map(|it| it.as_ref().map(|it| &it.0[..]));
+        let range = NdRange::new(&self.global.0, local, offset)?;
+        let begun = Instant::now();
+        let program = self.input.build()?;
+        let build_time = begun.elapsed();
+        let kernel = choose_kernel(&program, self.kernel.as_deref())?;
+        let arguments = Arguments::new(&kernel, &self.arguments)?;
+        for (name, path) in &self.outputs {
+            let array = arguments.array(name)?;
+            let Some(path) = path else { continue };
+            output::check(path, array).map_err(|problem| {
+                Failure::usage(format!("cannot save `{name}` as `{}`: {problem}", path.display()))
+            })?;
+        }
+        let inputs = self.repeat.is_some().then(|| arguments.snapshot());
+        Ok(Job { kernel, range, settings, arguments, inputs, build_time, launches: 0 })
+    }
+
+    /// Saves the outputs before printing any, so that a closed pipe loses no file.
+    fn deliver(&self, job: &Job) -> Outcome {
+        let (mut saved, mut printed) = (Vec::new(), Vec::new());
+        for (name, path) in &self.outputs {
+            match path {
+                Some(path) => saved.push((path.as_path(), job.arguments.array(name)?)),
+                None => printed.push((name, job.arguments.array(name)?)),
+            }
+        }
+        output::save(&saved)?;
+        printed.into_iter().try_for_each(|(name, array)| output::print(name, array))
+    }
+}
+
+fn times(front_end: Duration, reports: &[Report]) -> String {
+    let back_end: Duration = reports.iter().map(|report| report.compile_time).sum();
+    let mut runs: Vec<_> = reports.iter().map(|report| report.run_time).collect();
+    runs.sort();
+    let [total, front_end, back_end, best, median] =
+        [front_end + back_end, front_end, back_end, runs[0], runs[runs.len() / 2]]
+            .map(milliseconds);
+    let spread = match runs.len() {
+        1 => String::new(),
+        count => format!(" (best of {count}; median {median})"),
+    };
+    format!("compile: {total} (front end {front_end}, back end {back_end})\nrun: {best}{spread}")
+}
+
+fn milliseconds(time: Duration) -> String {
+    format!("{:.3} ms", time.as_secs_f64() * 1e3)
+}
+
+fn sizes(text: &str) -> Result<Sizes, &'static str> {
+    let sizes = text.split(',').map(|size| size.trim().parse()).collect::<Result<_, _>>();
+    sizes.map(Sizes).map_err(|_| "expected whole numbers between commas, such as 640,480")
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.trim().into(), value.into()))
+}
+
+fn destination(text: &str) -> Result<(String, Option<PathBuf>), &'static str> {
+    match text.split_once('=') {
+        Some((_, "")) => Err("expected a path after `=`"),
+        Some((name, path)) => Ok((name.into(), Some(path.into()))),
+        None => Ok((text.into(), None)),
+    }
+}

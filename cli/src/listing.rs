@@ -1,0 +1,115 @@
+//! Reports that are drawn on the source.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Snippet};
+use cranecl_runtime::ir::{Position, SourceFile};
+use cranecl_runtime::{Kernel, Report};
+
+use crate::terminal;
+
+/// An error at one place.
+pub fn error(file: &SourceFile, position: Position, message: &str) -> String {
+    let caret = AnnotationKind::Primary.span(Lines::new(file).span(position).unwrap_or(0..0));
+    let report = Level::ERROR.primary_title(message).element(snippet(file, [caret]));
+    terminal::renderer().render(&[report])
+}
+
+/// What the compiler did with each region, access and branch of a launch.
+pub fn explanation(kernel: &Kernel, report: &Report) -> String {
+    let Some(explanation) = report.explanation() else { return kernel.explain(report) };
+    let regions = (1..).zip(&explanation.regions).map(|(number, region)| {
+        let verdict = match region.width {
+            1 => "is not vectorized".into(),
+            width => format!("is vectorized at width {width}"),
+        };
+        let label = format!("region {number} {verdict}: {}", region.reason);
+        (region.position, AnnotationKind::Primary, label)
+    });
+    let remarks = explanation.remarks.iter();
+    let remarks = remarks.map(|(at, remark)| (*at, AnnotationKind::Context, remark.clone()));
+
+    let files = &kernel.program().module().files;
+    let lines: Vec<_> = files.iter().map(Lines::new).collect();
+    let mut drawn = BTreeMap::<usize, Vec<_>>::new();
+    let mut notes = Vec::new();
+    for ((position, kind, label), count) in tally(regions.chain(remarks)) {
+        let label = if count == 1 { label } else { format!("{label} ({count} times)") };
+        let file = usize::from(position.file);
+        match lines.get(file).and_then(|lines| lines.span(position)) {
+            Some(span) => drawn.entry(file).or_default().push(kind.span(span).label(label)),
+            None => notes.push(Level::NOTE.message(place(files, position) + &label)),
+        }
+    }
+    let [x, y, z] = report.local_size;
+    let title = format!(
+        "kernel `{}`: {}-bit registers, groups of {x}x{y}x{z}, {} thread{}",
+        kernel.name(),
+        explanation.vector_bits,
+        report.threads,
+        if report.threads == 1 { "" } else { "s" },
+    );
+    let snippets = drawn.into_iter().map(|(file, marks)| snippet(&files[file], marks));
+    let report = Group::with_title(Level::NOTE.primary_title(title));
+    terminal::renderer().render(&[report.elements(snippets).elements(notes)])
+}
+
+/// The distinct items in order of appearance, each with its count.
+fn tally<K>(
+    items: impl Iterator<Item = (Position, K, String)>,
+) -> Vec<((Position, K, String), usize)> {
+    let mut indices = BTreeMap::new();
+    let mut counted = Vec::new();
+    for item in items {
+        let index = *indices.entry((item.0, item.2.clone())).or_insert(counted.len());
+        if index == counted.len() {
+            counted.push((item, 0));
+        }
+        counted[index].1 += 1;
+    }
+    counted
+}
+
+/// `FILE:LINE:COLUMN: `, or nothing for an unknown position.
+fn place(files: &[SourceFile], Position { file, line, column }: Position) -> String {
+    let file = files.get(usize::from(file)).filter(|_| line != 0);
+    file.map_or(String::new(), |file| format!("{}:{line}:{column}: ", file.name))
+}
+
+fn snippet<'a>(
+    file: &'a SourceFile,
+    marks: impl IntoIterator<Item = Annotation<'a>>,
+) -> Snippet<'a, Annotation<'a>> {
+    Snippet::source(without_mark(file)).path(file.name.as_str()).fold(true).annotations(marks)
+}
+
+/// The text after any byte order mark, which columns don't count.
+fn without_mark(file: &SourceFile) -> &str {
+    file.text.trim_start_matches('\u{feff}')
+}
+
+/// A file's lines, each with its offset.
+struct Lines<'a>(Vec<(usize, &'a str)>);
+
+impl<'a> Lines<'a> {
+    fn new(file: &'a SourceFile) -> Self {
+        let lines = without_mark(file).split_inclusive('\n').scan(0, |offset, line| {
+            *offset += line.len();
+            Some((*offset - line.len(), line.trim_end()))
+        });
+        Self(lines.collect())
+    }
+
+    fn get(&self, position: Position) -> Option<(usize, &'a str)> {
+        self.0.get((position.line as usize).checked_sub(1)?).copied()
+    }
+
+    /// The bytes of the character at `position`.
+    fn span(&self, position: Position) -> Option<Range<usize>> {
+        let (start, line) = self.get(position)?;
+        let character = line.char_indices().nth(usize::from(position.column).saturating_sub(1));
+        let (offset, length) = character.map_or((line.len(), 0), |(at, it)| (at, it.len_utf8()));
+        Some(start + offset..start + offset + length)
+    }
+}

@@ -1,0 +1,72 @@
+//! The standard streams, their colours, and signals.
+
+use std::io::{IsTerminal, Write, stderr, stdout};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use annotate_snippets::Renderer;
+use cranecl_runtime::Cancel;
+use signal_hook::consts::{SIGINT, SIGPIPE, SIGTERM};
+use signal_hook::{flag, iterator::Signals, low_level};
+
+use crate::failure::{Failure, Outcome};
+
+/// Cancelled by Ctrl-C.
+pub static INTERRUPT: LazyLock<Cancel> = LazyLock::new(Cancel::default);
+
+static EXIT_LOCK: Mutex<()> = Mutex::new(());
+
+/// Makes a closed pipe end the process quietly, and Ctrl-C end it at the first safe moment.
+pub fn handle_signals() -> Outcome {
+    let install = || {
+        flag::register_conditional_default(SIGPIPE, Arc::new(true.into()))?;
+        // A second Ctrl-C waits for nothing.
+        let was_interrupted = Arc::new(AtomicBool::new(false));
+        flag::register_conditional_default(SIGINT, was_interrupted.clone())?;
+        flag::register(SIGINT, was_interrupted)?;
+        let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        std::thread::Builder::new().spawn(move || {
+            if let Some(signal) = signals.forever().next() {
+                INTERRUPT.cancel();
+                let _exit = delay_exit();
+                _ = low_level::emulate_default_handler(signal);
+            }
+        })
+    };
+    install().map(drop).map_err(|error| Failure::new(format!("cannot handle signals: {error}")))
+}
+
+/// While the guard lives, Ctrl-C only cancels [`INTERRUPT`].
+pub fn delay_exit() -> MutexGuard<'static, ()> {
+    EXIT_LOCK.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Writes a result to standard output.
+pub fn print(text: impl AsRef<[u8]>) -> Outcome {
+    let mut stdout = stdout().lock();
+    let written = stdout.write_all(text.as_ref()).and_then(|()| stdout.flush());
+    written.map_err(|error| Failure::new(format!("cannot write to standard output: {error}")))
+}
+
+/// Writes whole lines to standard error, or nothing for no text.
+pub fn remark(text: &str) {
+    if !text.is_empty() {
+        _ = writeln!(stderr(), "{}", text.trim_end());
+    }
+}
+
+/// Whether standard error takes colours.
+pub fn is_coloured() -> bool {
+    stderr().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+pub fn error_heading() -> &'static str {
+    if is_coloured() { "\x1b[1;91merror\x1b[0m:" } else { "error:" }
+}
+
+/// Draws reports for standard error.
+pub fn renderer() -> Renderer {
+    if is_coloured() { Renderer::styled() } else { Renderer::plain() }
+}
