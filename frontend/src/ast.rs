@@ -223,7 +223,12 @@ pub enum StmtKind {
     If(ExprId, StmtId, Option<StmtId>),
     While(ExprId, StmtId),
     DoWhile(StmtId, ExprId),
-    For { init: Option<StmtId>, condition: Option<ExprId>, step: Option<ExprId>, body: StmtId },
+    For {
+        init: Option<StmtId>,
+        condition: Option<ExprId>,
+        step: Option<ExprId>,
+        body: StmtId,
+    },
     Switch(ExprId, StmtId),
     /// `case low:` or `case low ... high:`, with the statement that it labels.
     Case(ExprId, Option<ExprId>, StmtId),

@@ -8,9 +8,15 @@
 mod ast;
 mod diagnostics;
 mod lexer;
+mod limits;
+mod literal;
 mod options;
+mod parse;
+mod preprocess;
 mod source;
+mod stack;
 mod symbol;
+mod token;
 
 use cranecl_ir::Module;
 
@@ -44,22 +50,32 @@ pub struct Unit {
 /// With the same options the text compiles to the same code, and reads no file.
 pub fn preprocess(name: &str, source: &[u8], options: &Options) -> Outcome<String> {
     build(options, |context| {
-        context.diagnostics.error(
-            Span::default(),
-            format!("cannot preprocess {name} of {} bytes yet", source.len()),
-        );
-        None
+        let tokens = preprocess::run(name, source, context)?;
+        Some(preprocess::print(&tokens, context))
     })
 }
 
 /// Compiles `source`, which diagnostics call `name`. `#include "..."` looks beside `name`.
 pub fn compile(name: &str, source: &[u8], options: &Options) -> Outcome<Unit> {
     build(options, |context| {
-        context
-            .diagnostics
-            .error(Span::default(), format!("cannot compile {name} of {} bytes yet", source.len()));
-        None
+        let tokens = preprocess::run(name, source, context)?;
+        if context.diagnostics.has_errors() {
+            return None;
+        }
+        let preprocessed = options.keep_preprocessed.then(|| preprocess::print(&tokens, context));
+        let ast = parse::parse(tokens, context);
+        if context.diagnostics.has_errors() {
+            return None;
+        }
+        let mut module = translate(&ast, context)?;
+        module.files = context.sources.files();
+        Some(Unit { module, preprocessed })
     })
+}
+
+fn translate(_: &ast::Ast, context: &mut Context) -> Option<Module> {
+    context.diagnostics.error(Span::default(), "the checker is not built yet");
+    None
 }
 
 /// What the stages of one build share.
@@ -77,6 +93,7 @@ fn build<T>(options: &Options, stages: impl FnOnce(&mut Context) -> Option<T>) -
         symbols: Symbols::new(),
         diagnostics: Diagnostics::new(options),
     };
-    let output = stages(&mut context).filter(|_| !context.diagnostics.has_errors());
+    let output = stack::with_stack(|| stages(&mut context));
+    let output = output.filter(|_| !context.diagnostics.has_errors());
     Outcome { output, diagnostics: context.diagnostics.finish(&context.sources, &context.symbols) }
 }

@@ -66,6 +66,8 @@ pub struct Expansion {
     start: Location,
     /// Where the body is spelt. Nowhere for a predefined macro.
     body: Location,
+    /// Where the outermost macro was called.
+    call_site: Location,
     /// The macro's name.
     pub name: Symbol,
     /// From the name to the closing parenthesis.
@@ -153,7 +155,8 @@ impl Sources {
         let start = Location::FIRST_EXPANDED + self.expanded_bytes;
         start.checked_add(bytes)?;
         self.expanded_bytes += bytes;
-        self.expansions.push(Expansion { start: Location(start), body, name, call });
+        let call_site = self.call_site(call.first);
+        self.expansions.push(Expansion { start: Location(start), body, call_site, name, call });
         Some(Location(start))
     }
 
@@ -184,11 +187,8 @@ impl Sources {
     }
 
     /// The outermost macro call that led to the token at `location`, or the token itself.
-    pub fn call_site(&self, mut location: Location) -> Location {
-        while let Some(expansion) = self.expansion(location) {
-            location = expansion.call.first;
-        }
-        location
+    pub fn call_site(&self, location: Location) -> Location {
+        self.expansion(location).map_or(location, |expansion| expansion.call_site)
     }
 
     /// Where `span` starts; for a token of a macro's body, where the outermost macro was called.

@@ -1,0 +1,225 @@
+//! Declarations, declarators and function definitions.
+
+use chumsky::prelude::*;
+
+use super::expression::{assignment, conditional, initializer, static_assertion};
+use super::recovery::{recovering, semicolon};
+use super::specifier::{attributes, qualifiers, specifiers};
+use super::state::{Expected, State};
+use super::statement::block;
+use super::{
+    Input, Parsed, eat, fail, lead, name, nested, peek, position, scoped, span_from, token,
+};
+use crate::ast::{
+    BinaryOp, Declaration, DeclarationId, Declarator, Derivation, InitDeclarator, Item,
+    SpecifierKeyword, SpecifierKind, Specifiers, TypeName, TypeNameId,
+};
+use crate::token::{Keyword, Kind};
+
+/// Whether a declarator names something.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Naming {
+    Required,
+    Optional,
+    Abstract,
+}
+
+/// `(item | ';')*`
+pub fn translation_unit(input: &mut Input) -> Parsed<()> {
+    while peek(input, 0).kind != Kind::End {
+        let index = position(input);
+        while let Some(pragma) = input.state().take_pragma(index) {
+            input.state().ast.items.push(Item::Pragma(pragma));
+        }
+        if !eat(input, Kind::Semicolon) {
+            let item = recovering(input, item);
+            input.state().ast.items.extend(item);
+        }
+    }
+    Ok(())
+}
+
+/// `specifiers init-declarator,* ';'`
+pub fn declaration(input: &mut Input) -> Parsed<DeclarationId> {
+    let start = position(input);
+    let (specifiers, first) = declaration_head(input)?;
+    declaration_tail(input, start, specifiers, first)
+}
+
+/// `specifiers (declarator (':' conditional)?),* ';'`, in a struct or union.
+pub fn member(input: &mut Input) -> Parsed<DeclarationId> {
+    let start = position(input);
+    let specifiers = specifiers(input, "a member")?;
+    let width = lead(Kind::Colon).ignore_then(custom(conditional));
+    let member = choice((
+        width.map(|width| (Declarator::default(), Some(width))),
+        custom(|input| declarator(input, Naming::Required)).then(width.or_not()),
+    ))
+    .map(|(declarator, bit_width)| InitDeclarator {
+        declarator,
+        initializer: None,
+        bit_width,
+    });
+    let members = member.separated_by(token(Kind::Comma)).collect();
+    let declarators = input.parse(members.then_ignore(custom(semicolon)))?;
+    Ok(finish(input, start, specifiers, declarators))
+}
+
+/// `specifiers abstract-declarator`
+pub fn type_name(input: &mut Input) -> Parsed<TypeNameId> {
+    typed(input, Naming::Abstract, "a type")
+}
+
+/// `declaration | specifiers declarator block | static-assertion ';'`
+fn item(input: &mut Input) -> Parsed<Item> {
+    if peek(input, 0).kind == Kind::Keyword(Keyword::StaticAssert) {
+        return input.parse(
+            custom(static_assertion).then_ignore(custom(semicolon)).map(Item::StaticAssert),
+        );
+    }
+    let start = position(input);
+    let (specifiers, first) = declaration_head(input)?;
+    match first {
+        Some(declarator) if is_function(&declarator) && peek(input, 0).kind == Kind::OpenBrace => {
+            scoped(input, |input| {
+                input.state().declare_parameters(&declarator);
+                let declarator = InitDeclarator { declarator, initializer: None, bit_width: None };
+                Ok(Item::Function(
+                    finish(input, start, specifiers, vec![declarator]),
+                    block(input)?,
+                ))
+            })
+        }
+        _ => {
+            if first.as_ref().is_some_and(is_function) {
+                let index = position(input);
+                input.state().expect(index, Expected::Token(Kind::OpenBrace));
+            }
+            declaration_tail(input, start, specifiers, first).map(Item::Declaration)
+        }
+    }
+}
+
+/// As much as a declaration and a function definition have in common.
+fn declaration_head(input: &mut Input) -> Parsed<(Specifiers, Option<Declarator>)> {
+    let specifiers = specifiers(input, "a declaration")?;
+    if peek(input, 0).kind == Kind::Semicolon {
+        return Ok((specifiers, None));
+    }
+    let first = declared(input, &specifiers)?;
+    Ok((specifiers, Some(first)))
+}
+
+fn declaration_tail(
+    input: &mut Input,
+    start: usize,
+    specifiers: Specifiers,
+    mut next: Option<Declarator>,
+) -> Parsed<DeclarationId> {
+    let mut declarators = Vec::with_capacity(1);
+    while let Some(declarator) = next.take() {
+        let initializer = eat(input, Kind::Equals).then(|| initializer(input)).transpose()?;
+        declarators.push(InitDeclarator { declarator, initializer, bit_width: None });
+        next = eat(input, Kind::Comma).then(|| declared(input, &specifiers)).transpose()?;
+    }
+    semicolon(input)?;
+    Ok(finish(input, start, specifiers, declarators))
+}
+
+/// A declarator whose name comes into scope.
+fn declared(input: &mut Input, specifiers: &Specifiers) -> Parsed<Declarator> {
+    let declarator = declarator(input, Naming::Required)?;
+    let is_typedef = (specifiers.iter())
+        .any(|it| matches!(it.kind, SpecifierKind::Keyword(SpecifierKeyword::Typedef)));
+    input.state().declare(declarator.name, is_typedef);
+    Ok(declarator)
+}
+
+fn typed(input: &mut Input, naming: Naming, wanted: &'static str) -> Parsed<TypeNameId> {
+    let start = position(input);
+    let specifiers = specifiers(input, wanted)?;
+    let declarator = declarator(input, naming)?;
+    input.state().declare(declarator.name, false);
+    let span = span_from(input, start);
+    Ok(input.state().ast.type_names.push(TypeName { specifiers, declarator, span }))
+}
+
+/// `attributes ('*' qualifiers)* (name | '(' declarator ')')? (array | parameters)* attributes`
+fn declarator(input: &mut Input, naming: Naming) -> Parsed<Declarator> {
+    let pointer = lead(Kind::Operator(BinaryOp::Mul)).ignore_then(custom(qualifiers));
+    let pointers = pointer.map(Derivation::Pointer).repeated().collect::<Vec<_>>();
+    let (leading, pointers) = input.parse(custom(attributes).then(pointers))?;
+    let mut result = Declarator::default();
+    match peek(input, 0).kind {
+        Kind::Identifier if naming != Naming::Abstract => result.name = Some(name(input)?),
+        Kind::OpenParen if naming == Naming::Required || encloses_declarator(input) => {
+            input.skip();
+            result = nested(input, |input| declarator(input, naming))?;
+            input.parse(token(Kind::CloseParen))?;
+        }
+        _ if naming == Naming::Required => return fail(input, Expected::Phrase("a name")),
+        _ => {}
+    }
+    loop {
+        result.derivations.push(match peek(input, 0).kind {
+            Kind::OpenBracket => array(input)?,
+            Kind::OpenParen => nested(input, |input| scoped(input, parameters))?,
+            _ => break,
+        });
+    }
+    result.derivations.extend(pointers.into_iter().rev());
+    result.attributes.extend(leading.into_iter().chain(attributes(input)?));
+    Ok(result)
+}
+
+/// Whether the `(` that comes next groups a declarator, as in `int (*)[2]`, and starts no parameters.
+fn encloses_declarator(input: &mut Input) -> bool {
+    let first = peek(input, 1);
+    match first.kind {
+        Kind::Operator(BinaryOp::Mul) | Kind::OpenParen | Kind::OpenBracket => true,
+        Kind::Identifier => !input.state().is_type_name(first),
+        _ => false,
+    }
+}
+
+/// `'[' qualifiers assignment? ']'`
+fn array(input: &mut Input) -> Parsed<Derivation> {
+    let inside = custom(qualifiers).then(custom(assignment).or_not());
+    let array = inside.delimited_by(lead(Kind::OpenBracket), token(Kind::CloseBracket));
+    input.parse(array.map(|(qualifiers, length)| Derivation::Array { qualifiers, length }))
+}
+
+/// `'(' (specifiers declarator),* (',' '...')? ')'`
+fn parameters(input: &mut Input) -> Parsed<Derivation> {
+    let parameter = custom(|input| typed(input, Naming::Optional, "a parameter"));
+    let ellipsis = lead(Kind::Comma).then(lead(Kind::Ellipsis)).or_not().map(|it| it.is_some());
+    let inside = parameter.separated_by(token(Kind::Comma)).collect().then(ellipsis);
+    let list = inside.delimited_by(lead(Kind::OpenParen), token(Kind::CloseParen));
+    input.parse(list.map(|(params, is_variadic)| Derivation::Function { params, is_variadic }))
+}
+
+fn is_function(declarator: &Declarator) -> bool {
+    matches!(declarator.derivations.first(), Some(Derivation::Function { .. }))
+}
+
+/// Adds a declaration that began at `start` and has just ended.
+fn finish(
+    input: &mut Input,
+    start: usize,
+    specifiers: Specifiers,
+    declarators: Vec<InitDeclarator>,
+) -> DeclarationId {
+    let span = span_from(input, start);
+    input.state().ast.declarations.push(Declaration { specifiers, declarators, span })
+}
+
+impl State<'_> {
+    /// Brings a function's parameters back into scope for its body.
+    fn declare_parameters(&mut self, function: &Declarator) {
+        if let Some(Derivation::Function { params, .. }) = function.derivations.first() {
+            for &param in params {
+                self.declare(self.ast.type_names[param].declarator.name, false);
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Tells keywords from other identifiers, which the preprocessor does not.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::ast::{Measure, SpecifierKeyword};
+use crate::preprocess::Preprocessed;
+use crate::token::{Keyword, Kind};
+use crate::{Context, Version};
+
+/// Gives each keyword in `unit` its own kind.
+pub fn mark(unit: &mut Preprocessed, context: &Context) {
+    let mut kinds = SecondaryMap::<_, Option<Kind>>::new();
+    for token in unit.tokens.iter_mut().filter(|token| token.kind == Kind::Identifier) {
+        let find = || kind_of(&context.symbols[token.symbol], context.options.version);
+        token.kind = *kinds[token.symbol].get_or_insert_with(find);
+    }
+}
+
+fn kind_of(word: &str, version: Version) -> Kind {
+    let keyword = match word {
+        "sizeof" => return Kind::Measure(Measure::Sizeof),
+        "_Alignof" | "__alignof" | "__alignof__" => return Kind::Measure(Measure::Alignof),
+        "vec_step" => return Kind::Measure(Measure::VecStep),
+        "break" => Keyword::Break,
+        "case" => Keyword::Case,
+        "continue" => Keyword::Continue,
+        "default" => Keyword::Default,
+        "do" => Keyword::Do,
+        "else" => Keyword::Else,
+        "enum" => Keyword::Enum,
+        "for" => Keyword::For,
+        "goto" => Keyword::Goto,
+        "if" => Keyword::If,
+        "return" => Keyword::Return,
+        "struct" => Keyword::Struct,
+        "switch" => Keyword::Switch,
+        "union" => Keyword::Union,
+        "while" => Keyword::While,
+        "__builtin_astype" => Keyword::AsType,
+        "__attribute__" | "__attribute" => Keyword::Attribute,
+        "__extension__" => Keyword::Extension,
+        "__builtin_offsetof" => Keyword::Offsetof,
+        "_Static_assert" => Keyword::StaticAssert,
+        "__typeof__" | "__typeof" => Keyword::Typeof,
+        _ => return specifier(word, version).map_or(Kind::Identifier, Kind::Specifier),
+    };
+    Kind::Keyword(keyword)
+}
+
+fn specifier(word: &str, version: Version) -> Option<SpecifierKeyword> {
+    use SpecifierKeyword::*;
+    Some(match word {
+        "void" => Void,
+        "bool" | "_Bool" => Bool,
+        "char" => Char,
+        "short" => Short,
+        "int" => Int,
+        "long" => Long,
+        "half" => Half,
+        "float" => Float,
+        "double" => Double,
+        "signed" | "__signed" | "__signed__" => Signed,
+        "unsigned" => Unsigned,
+        "typedef" => Typedef,
+        "extern" => Extern,
+        "static" => Static,
+        "auto" => Auto,
+        "register" => Register,
+        "inline" | "__inline" | "__inline__" => Inline,
+        "const" | "__const" | "__const__" => Const,
+        "volatile" | "__volatile" | "__volatile__" => Volatile,
+        "restrict" | "__restrict" | "__restrict__" => Restrict,
+        "kernel" | "__kernel" => Kernel,
+        "private" | "__private" => Private,
+        "local" | "__local" => Local,
+        "global" | "__global" => Global,
+        "constant" | "__constant" => Constant,
+        "read_only" | "__read_only" => ReadOnly,
+        "write_only" | "__write_only" => WriteOnly,
+        "read_write" | "__read_write" => ReadWrite,
+        "generic" | "__generic" if version >= Version::V2_0 => Generic,
+        _ => return None,
+    })
+}
