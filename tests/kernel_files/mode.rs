@@ -1,0 +1,90 @@
+//! The ways in which a kernel file is run, and which of them this run of the tests takes.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use cranecl_runtime::{Settings, Specialization};
+
+const WIDTHS: [Option<u8>; 7] = [Some(1), Some(4), Some(8), Some(16), None, Some(32), Some(64)];
+/// How many of the widths every file gets by default.
+const USUAL_WIDTHS: usize = 5;
+
+#[derive(Clone)]
+pub struct Mode {
+    /// Words joined by dashes.
+    pub name: String,
+    pub settings: Settings,
+    /// A machine to compile for, in place of running.
+    pub triple: Option<&'static str>,
+}
+
+/// The modes that `CRANECL_TEST_MODES` names, or else a sample that differs from file to file.
+pub fn chosen(file: &str) -> Result<Vec<Mode>> {
+    let mut random = fastrand::Rng::with_seed(file.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte)));
+    let Ok(patterns) = std::env::var("CRANECL_TEST_MODES") else {
+        // Neighbouring widths take turns at being checked.
+        let first = usize::from(random.bool());
+        let mut modes = vec![interpreted(), quick(first == 0), foreign(first == 1)];
+        for (index, &width) in WIDTHS[..USUAL_WIDTHS].iter().enumerate() {
+            modes.extend(random.choice(compiled(width, (first + index) % 2 == 0)));
+        }
+        return Ok(modes);
+    };
+    let mut modes = vec![interpreted()];
+    for checked in [true, false] {
+        modes.extend([quick(checked), foreign(checked)]);
+    }
+    for checked in [true, false] {
+        modes.extend(WIDTHS.into_iter().flat_map(|width| compiled(width, checked)));
+    }
+    modes.retain(|mode| {
+        let has = |word: &str| word == "all" || mode.name.split('-').any(|own| own == word);
+        patterns.split(',').any(|pattern| pattern.split('-').all(has))
+    });
+    ensure!(!modes.is_empty(), "no mode matches `{patterns}`");
+    Ok(modes)
+}
+
+fn interpreted() -> Mode {
+    let settings = Settings { interpret: true, timeout: Some(Duration::from_secs(120)), ..base(true) };
+    Mode { name: "interpret".into(), settings, triple: None }
+}
+
+/// What a first launch gets by default. It has to come before any mode that leaves better code.
+fn quick(checked: bool) -> Mode {
+    Mode { name: format!("quick-{}", checking(checked)), settings: base(checked), triple: None }
+}
+
+fn foreign(checked: bool) -> Mode {
+    let name = format!("aarch64-{}", checking(checked));
+    Mode { name, settings: base(checked), triple: Some("aarch64-unknown-linux-gnu") }
+}
+
+fn compiled(width: Option<u8>, checked: bool) -> Vec<Mode> {
+    let lanes = width.map_or("auto".into(), |width| format!("w{width}"));
+    let mut modes = Vec::new();
+    for bits in [128, 256] {
+        for form in ["general", "special", "calls"] {
+            let settings = Settings {
+                width,
+                vector_bits: Some(bits),
+                specialization: if form == "special" { Specialization::Always } else { Specialization::Never },
+                minimal_inlining: form == "calls",
+                // A limit changes the code, so half of the modes go without.
+                timeout: (checked == (bits == 128)).then_some(Duration::from_secs(60)),
+                ..base(checked)
+            };
+            let name = format!("{lanes}-{}-{bits}-{form}", checking(checked));
+            modes.push(Mode { name, settings, triple: None });
+        }
+    }
+    modes
+}
+
+fn base(checked: bool) -> Settings {
+    Settings { checked, ..Settings::default() }
+}
+
+fn checking(checked: bool) -> &'static str {
+    if checked { "checked" } else { "unchecked" }
+}

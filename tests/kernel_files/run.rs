@@ -1,0 +1,183 @@
+//! Builds a kernel file, launches its cases and judges what they did.
+
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, bail, ensure};
+use cranecl_runtime::{
+    Argument, Buffer, Error, ImageLayout, Kernel, KernelParam, NdRange, ParamKind, Printer,
+    Program, Report, Settings, Space, Stage,
+};
+
+use crate::case::{self, Case, Input, KernelFile, Param};
+use crate::data::Data;
+use crate::guarded::Guarded;
+use crate::mode::Mode;
+
+pub fn file(file: &KernelFile, modes: &[Mode]) -> Result<()> {
+    let Some(program) = build(file)? else { return Ok(()) };
+    let mut failures = Vec::new();
+    for mode in modes {
+        let outcome = match mode.triple {
+            Some(triple) => program.kernels().try_for_each(|kernel| {
+                let code = kernel.emit(Stage::Asm, Some(triple), &mode.settings)?;
+                ensure!(code.contains("ret"), "`{}` never returns:\n{code}", kernel.name());
+                Ok(())
+            }),
+            None => file.cases.iter().try_for_each(|case| {
+                launch(&program, case, &mode.settings).with_context(|| case.name.clone())
+            }),
+        };
+        if let Err(error) = outcome {
+            failures.push(format!("{}: {error:#}", mode.name));
+            // The kernel itself may be wrong, and then it must not run unchecked.
+            if mode.settings.interpret || matches!(error.downcast_ref(), Some(Error::Fault(_))) {
+                break;
+            }
+        }
+    }
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
+    Ok(())
+}
+
+fn build(file: &KernelFile) -> Result<Option<Program>> {
+    let (program, log) = match Program::build(file.source.clone()) {
+        Ok(program) => {
+            ensure!(!file.fails_to_build, "the build should have failed");
+            let log = program.log().to_owned();
+            (Some(program), log)
+        }
+        Err(Error::Compile(log) | Error::Options(log)) if file.fails_to_build => (None, log),
+        Err(error) => return Err(error.into()),
+    };
+    file.log.iter().try_for_each(|text| find(&log, text))?;
+    Ok(program)
+}
+
+/// Looks for `text` in a report, but not in directives that the report quotes.
+fn find(report: &str, text: &str) -> Result<()> {
+    let mut lines = report.lines().map(|line| line.split("//").next().unwrap_or(line));
+    ensure!(lines.any(|line| line.contains(text)), "`{text}` is not in:\n{report}");
+    Ok(())
+}
+
+/// What an argument points to.
+enum Storage {
+    Bytes(Vec<u8>),
+    Memory(Guarded, Buffer, Option<ImageLayout>),
+    Plain(Argument<'static>),
+}
+
+fn launch(program: &Program, case: &Case, settings: &Settings) -> Result<()> {
+    if !case.fault.is_empty() && !settings.checked {
+        return Ok(());
+    }
+    let kernel = program.kernel(&case.kernel)?;
+    let mut inputs = vec![None; kernel.params().len()];
+    for (param, input) in &case.inputs {
+        inputs[index_of(&kernel, param)?] = Some(input);
+    }
+    let storage = kernel.params().iter().zip(inputs).map(|(param, input)| {
+        let stored = input.context("no value is given").and_then(|input| store(param, input));
+        stored.with_context(|| format!("parameter `{}`", param.name))
+    });
+    let storage = storage.collect::<Result<Vec<_>>>()?;
+    let arguments: Vec<_> = storage.iter().map(Storage::argument).collect();
+    let range = NdRange::new(&case.global, case.local.as_deref(), case.offset.as_deref())?;
+
+    let printed = Arc::new(Mutex::new(Vec::new()));
+    let sink = printed.clone();
+    let printer = Printer(Arc::new(move |text| sink.lock().unwrap().extend_from_slice(text)));
+    let settings = Settings { printer: Some(printer), ..settings.clone() };
+    // SAFETY: `storage` outlives the launch. A kernel that is meant to fault runs only checked.
+    let report = match unsafe { kernel.launch(&range, &arguments, &settings) } {
+        Err(Error::Fault(report)) if !case.fault.is_empty() => {
+            return case.fault.iter().try_for_each(|text| find(&report.to_string(), text));
+        }
+        outcome => outcome?,
+    };
+    ensure!(case.fault.is_empty(), "the launch should have faulted");
+
+    match (case.is_wrong, compare_outputs(&kernel, case, &storage)) {
+        (true, Ok(())) => bail!("an output should have differed"),
+        (true, Err(_)) => {}
+        (false, outcome) => outcome?,
+    }
+    if let Some(mut expected) = case.printed.clone() {
+        let text = String::from_utf8_lossy(&printed.lock().unwrap()).into_owned();
+        let mut lines: Vec<_> = text.lines().map(str::trim).collect();
+        lines.sort_unstable();
+        expected.sort_unstable();
+        ensure!(lines == expected, "it printed:\n{text}");
+    }
+    check_vectorization(&kernel, case, &settings, &report)
+}
+
+fn index_of(kernel: &Kernel, param: &Param) -> Result<usize> {
+    let index = match param {
+        Param::Index(index) => Some(*index).filter(|&index| index < kernel.params().len()),
+        Param::Name(name) => kernel.params().iter().position(|param| param.name == *name),
+    };
+    index.with_context(|| format!("the kernel has no parameter {param:?}"))
+}
+
+fn store(param: &KernelParam, input: &Input) -> Result<Storage> {
+    let local = |bytes: usize| Storage::Plain(Argument::Local(bytes as u64));
+    Ok(match (input, param.kind) {
+        (Input::Literal(text), ParamKind::Value { element, components }) => {
+            let words: Vec<_> = text.split(',').collect();
+            Storage::Bytes(Data::of(element, components.into(), 1).with(&words)?.bytes())
+        }
+        (Input::Literal(text), ParamKind::Sampler) => {
+            let [normalized, addressing, filter] = text.split(',').collect::<Vec<_>>()[..] else {
+                bail!("a sampler is given as `true,REPEAT,LINEAR`");
+            };
+            Storage::Plain(Argument::Sampler(case::sampler(normalized, addressing, filter)?.bits()))
+        }
+        (Input::Literal(text), _) => bail!("it takes an array such as `int[4]`, not `{text}`"),
+        (Input::Sampler(sampler), _) => Storage::Plain(Argument::Sampler(sampler.bits())),
+        (Input::Null(bytes), ParamKind::Pointer { space: Space::Local, .. }) => local(*bytes),
+        (Input::Null(_), _) => Storage::Plain(Argument::Buffer(Buffer::NULL)),
+        (Input::Data { data, .. }, ParamKind::Pointer { space: Space::Local, .. }) => local(data.size()),
+        (Input::Data { data, .. }, ParamKind::Value { .. } | ParamKind::Aggregate { .. }) => {
+            Storage::Bytes(data.bytes())
+        }
+        (Input::Data { data, writable, image }, _) => {
+            let memory = Guarded::new(&data.bytes());
+            let buffer = Buffer { address: memory.as_ptr(), size: data.size(), writable: *writable };
+            Storage::Memory(memory, buffer, *image)
+        }
+    })
+}
+
+impl Storage {
+    fn argument(&self) -> Argument<'_> {
+        match *self {
+            Self::Bytes(ref bytes) => Argument::Bytes(bytes),
+            Self::Memory(_, buffer, None) => Argument::Buffer(buffer),
+            Self::Memory(_, buffer, Some(layout)) => Argument::Image(layout, buffer),
+            Self::Plain(argument) => argument,
+        }
+    }
+}
+
+fn compare_outputs(kernel: &Kernel, case: &Case, storage: &[Storage]) -> Result<()> {
+    for (param, expected, tolerance) in &case.outputs {
+        let index = index_of(kernel, param)?;
+        let name = &kernel.params()[index].name;
+        let Storage::Memory(memory, ..) = &storage[index] else { bail!("`{name}` is no buffer") };
+        let bytes = memory.bytes().with_context(|| format!("memory before `{name}` was written"))?;
+        expected.compare(bytes, *tolerance).with_context(|| format!("`{name}`"))?;
+    }
+    Ok(())
+}
+
+/// A forced width leaves the cost model out of it, so only the kernel's shape decides.
+fn check_vectorization(kernel: &Kernel, case: &Case, settings: &Settings, report: &Report) -> Result<()> {
+    if let Some((expected, explanation)) = case.vectorized.zip(report.explanation())
+        && settings.width.is_some_and(|width| width > 1)
+    {
+        let is_vectorized = explanation.regions.iter().all(|region| region.width > 1);
+        ensure!(is_vectorized == expected, "{}", kernel.explain(report));
+    }
+    Ok(())
+}
