@@ -1,7 +1,7 @@
 //! How an image's pixels lie in memory, and samplers. Kernels do the sampling in IR.
 
-use crate::pending::image::{self, Format};
 use cranecl_ir::ImageShape;
+use cranecl_stdlib::image::{self, Format};
 
 use crate::{Error, limits};
 

@@ -27,7 +27,7 @@ mod source;
 mod stop;
 mod survey;
 
-pub use cranecl_codegen::{Explanation, RegionReport, Target};
+pub use cranecl_codegen::{Error as CodegenError, Explanation, RegionReport, Target};
 pub use cranecl_frontend::Options;
 pub use cranecl_ir as ir;
 pub use cranecl_ir::{
@@ -44,6 +44,6 @@ pub use memory::Memory;
 pub use process::PerProcess;
 pub use program::{Program, ProgramKind};
 pub use range::{NdRange, RangeProblem};
-pub use settings::{Printer, Settings, Specialization};
+pub use settings::{Printer, Settings, SharedHost, Specialization};
 pub use source::{EXTENSIONS, FEATURES, Source};
 pub use stop::Cancel;

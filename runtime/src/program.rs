@@ -175,7 +175,7 @@ impl Units {
 
     pub(crate) fn add_module(&mut self, module: Module) -> Result<(), Error> {
         shielded(|| cranecl_ir::verifier::verify(&module))?
-            .map_err(|error| Error::Compile(format!("error: invalid IR: {error}\n")))?;
+            .map_err(|error| Error::Compile(format!("error: {error}\n")))?;
         self.origins.push(Arc::new(Origin::Ir(module.clone())));
         self.modules.push(module);
         Ok(())

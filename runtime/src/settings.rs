@@ -29,6 +29,10 @@ pub struct Settings {
     pub minimal_inlining: bool,
     /// Where `printf` writes. Standard output if `None`.
     pub printer: Option<Printer>,
+    /// Who serves the host calls, other than `printf`, of a program that was made from IR.
+    pub host: Option<SharedHost>,
+    /// Whether the interpreter counts what each source line does.
+    pub profile: bool,
 }
 
 /// When code is compiled for one launch's sizes and arguments.
@@ -52,6 +56,16 @@ type PrintFunction = dyn Fn(&[u8]) + Send + Sync;
 impl fmt::Debug for Printer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("Printer")
+    }
+}
+
+/// Serves a kernel's host calls, from any thread. A call that panics gives all ones.
+#[derive(Clone)]
+pub struct SharedHost(pub Arc<dyn cranecl_ir::Host + Send>);
+
+impl fmt::Debug for SharedHost {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("SharedHost")
     }
 }
 

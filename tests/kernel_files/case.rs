@@ -47,7 +47,11 @@ pub enum Input {
     /// Text to be read as the parameter's type asks.
     Literal(String),
     /// The contents of a buffer, image or value; for a `local` pointer, only its size.
-    Data { data: Data, writable: bool, image: Option<ImageLayout> },
+    Data {
+        data: Data,
+        writable: bool,
+        image: Option<ImageLayout>,
+    },
     /// A null pointer, or that many bytes for a `local` one.
     Null(usize),
     Sampler(Sampler),
@@ -72,13 +76,20 @@ impl Case {
 }
 
 /// Reads the names that follow `CL_` in OpenCL, and a shape such as `2d_array`.
-pub fn image_layout(shape: &str, sizes: &[u64], order: &str, channel_type: &str) -> Result<ImageLayout> {
+pub fn image_layout(
+    shape: &str,
+    sizes: &[u64],
+    order: &str,
+    channel_type: &str,
+) -> Result<ImageLayout> {
     let (shape, extent) = match (shape, sizes) {
         ("1d", &[width]) => (ImageShape::Image1d, [width, 1, 1]),
         ("1d_buffer", &[width]) => (ImageShape::Image1dBuffer, [width, 1, 1]),
         ("1d_array", &[width, layers]) => (ImageShape::Image1dArray, [width, 1, layers]),
         ("2d", &[width, height]) => (ImageShape::Image2d, [width, height, 1]),
-        ("2d_array", &[width, height, layers]) => (ImageShape::Image2dArray, [width, height, layers]),
+        ("2d_array", &[width, height, layers]) => {
+            (ImageShape::Image2dArray, [width, height, layers])
+        }
         ("3d", &[width, height, depth]) => (ImageShape::Image3d, [width, height, depth]),
         _ => bail!("no image has the shape `{shape}` and the sizes {sizes:?}"),
     };
@@ -91,7 +102,8 @@ pub fn image_layout(shape: &str, sizes: &[u64], order: &str, channel_type: &str)
         let found = (first..).zip(names.split(' ')).find(|entry| entry.1 == name);
         found.map(|entry| entry.0).with_context(|| format!("`{name}` is not among {names}"))
     };
-    let format = ImageFormat::new(code(0x10b0, orders, order)?, code(0x10d0, types, channel_type)?)?;
+    let format =
+        ImageFormat::new(code(0x10b0, orders, order)?, code(0x10d0, types, channel_type)?)?;
     Ok(ImageLayout::new(shape, format, extent, [0, 0])?)
 }
 
@@ -121,5 +133,8 @@ pub fn boolean(text: &str) -> Result<bool> {
 }
 
 pub fn sizes<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Vec<u64>> {
-    words.into_iter().map(|word| word.parse().with_context(|| format!("the size `{word}`"))).collect()
+    words
+        .into_iter()
+        .map(|word| word.parse().with_context(|| format!("the size `{word}`")))
+        .collect()
 }

@@ -25,12 +25,14 @@ fn directives(text: &str) -> Vec<(usize, &str, String)> {
     let mut is_open = false;
     for (number, line) in (1..).zip(text.lines()) {
         let comment = line.trim_start().strip_prefix("//").unwrap_or("");
-        if let Some(last) = directives.last_mut().filter(|_| is_open && comment.starts_with("   ")) {
+        if let Some(last) = directives.last_mut().filter(|_| is_open && comment.starts_with("   "))
+        {
             last.2 = format!("{} {}", last.2, comment.trim());
             continue;
         }
         let directive = comment.trim().split_once(':');
-        let directive = directive.filter(|(key, _)| OF_THE_FILE.contains(key) || OF_A_RUN.contains(key));
+        let directive =
+            directive.filter(|(key, _)| OF_THE_FILE.contains(key) || OF_A_RUN.contains(key));
         is_open = directive.is_some();
         directives.extend(directive.map(|(key, value)| (number, key, value.trim().into())));
     }
@@ -53,7 +55,8 @@ fn apply(file: &mut KernelFile, line: usize, key: &str, value: &str) -> Result<(
 fn run(line: usize, text: &str) -> Result<Case> {
     let mut words = text.split_whitespace();
     let kernel = words.next().context("the kernel's name is missing")?.into();
-    let mut case = Case { name: format!("line {line}"), kernel, global: vec![1], ..Case::default() };
+    let mut case =
+        Case { name: format!("line {line}"), kernel, global: vec![1], ..Case::default() };
     for word in words {
         let (name, value) = word.split_once('=').with_context(|| format!("`{word}` has no `=`"))?;
         match name {

@@ -50,15 +50,18 @@ impl Data {
             _ => bits(element, word).map(Some).with_context(|| format!("the number `{word}`")),
         };
         let mut random = fastrand::Rng::with_seed(count as u64);
-        self.values = match words {
+        let values: Result<_> = match words {
             ["iota"] => (0..count).map(|index| read(&index.to_string())).collect(),
-            ["random" | "RANDOM"] => (0..count).map(|_| read(&random.u8(..100).to_string())).collect(),
+            ["random" | "RANDOM"] => {
+                (0..count).map(|_| read(&random.u8(..100).to_string())).collect()
+            }
             ["repeat" | "REPEAT", cycle @ ..] if !cycle.is_empty() => {
                 cycle.iter().cycle().take(count).map(|word| read(word)).collect()
             }
             _ if words.len() == count => words.iter().map(|word| read(word)).collect(),
             _ => bail!("{} values are given for {count} places", words.len()),
-        }?;
+        };
+        self.values = values?;
         Ok(self)
     }
 

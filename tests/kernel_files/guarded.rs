@@ -37,7 +37,8 @@ impl Guarded {
 
     fn protect(&self, protection: libc::c_int) {
         // SAFETY: the guard is whole pages of our own allocation, and no reference covers it.
-        let status = unsafe { libc::mprotect(self.as_ptr().add(self.size).cast(), GUARD, protection) };
+        let status =
+            unsafe { libc::mprotect(self.as_ptr().add(self.size).cast(), GUARD, protection) };
         assert_eq!(status, 0, "mprotect failed");
     }
 }

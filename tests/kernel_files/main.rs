@@ -26,7 +26,10 @@ fn main() -> Result<()> {
     let mut trials = Vec::new();
     for entry in walkdir::WalkDir::new(&root).sort_by_file_name() {
         let path = entry?.into_path();
-        if path.extension().is_some_and(|extension| extension == "cl" || extension == "program_test") {
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "cl" || extension == "program_test")
+        {
             trials.push(trial(path.strip_prefix(&root)?.display().to_string(), path)?);
         }
     }
@@ -62,7 +65,8 @@ fn read(path: &Path) -> Result<KernelFile> {
 
 /// Keeps a crash in generated code from ending the whole run.
 fn run_in_child(name: &str) -> Result<()> {
-    let output = Command::new(env::current_exe()?).env_remove(ISOLATE).args(["--exact", name]).output()?;
+    let output =
+        Command::new(env::current_exe()?).env_remove(ISOLATE).args(["--exact", name]).output()?;
     let printed = [output.stdout, output.stderr].concat();
     ensure!(output.status.success(), "{}{}", output.status, String::from_utf8_lossy(&printed));
     Ok(())

@@ -20,7 +20,9 @@ pub struct Mode {
 
 /// The modes that `CRANECL_TEST_MODES` names, or else a sample that differs from file to file.
 pub fn chosen(file: &str) -> Result<Vec<Mode>> {
-    let mut random = fastrand::Rng::with_seed(file.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte)));
+    let mut random = fastrand::Rng::with_seed(
+        file.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte)),
+    );
     let Ok(patterns) = std::env::var("CRANECL_TEST_MODES") else {
         // Neighbouring widths take turns at being checked.
         let first = usize::from(random.bool());
@@ -46,7 +48,8 @@ pub fn chosen(file: &str) -> Result<Vec<Mode>> {
 }
 
 fn interpreted() -> Mode {
-    let settings = Settings { interpret: true, timeout: Some(Duration::from_secs(120)), ..base(true) };
+    let settings =
+        Settings { interpret: true, timeout: Some(Duration::from_secs(120)), ..base(true) };
     Mode { name: "interpret".into(), settings, triple: None }
 }
 
@@ -68,7 +71,11 @@ fn compiled(width: Option<u8>, checked: bool) -> Vec<Mode> {
             let settings = Settings {
                 width,
                 vector_bits: Some(bits),
-                specialization: if form == "special" { Specialization::Always } else { Specialization::Never },
+                specialization: if form == "special" {
+                    Specialization::Always
+                } else {
+                    Specialization::Never
+                },
                 minimal_inlining: form == "calls",
                 // A limit changes the code, so half of the modes go without.
                 timeout: (checked == (bits == 128)).then_some(Duration::from_secs(60)),

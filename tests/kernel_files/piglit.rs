@@ -54,7 +54,10 @@ fn configure(file: &mut KernelFile, path: &Path, key: &str, value: &str) -> Resu
     match key {
         "clc_version_min" => is_for_us = value.parse::<u32>()? <= VERSION,
         "clc_version_max" => is_for_us = value.parse::<u32>()? >= 10,
-        "device_regex" | "platform_regex" | "require_platform_extensions" | "program_binary_file" => {
+        "device_regex"
+        | "platform_regex"
+        | "require_platform_extensions"
+        | "program_binary_file" => {
             is_for_us = false;
         }
         "require_device_extensions" => {
@@ -95,7 +98,8 @@ fn describe(case: &mut Case, key: &str, value: &str) -> Result<()> {
             let Input::Data { data, image, .. } = argument(words)? else { return Ok(()) };
             if case.input(&param).is_none() {
                 let zeros = data.clone().with(&["repeat", "0"])?;
-                case.inputs.push((param.clone(), Input::Data { data: zeros, writable: true, image }));
+                case.inputs
+                    .push((param.clone(), Input::Data { data: zeros, writable: true, image }));
             }
             case.outputs.push((param, data, tolerance));
         }
@@ -112,8 +116,10 @@ fn argument(words: &[&str]) -> Result<Input> {
     let (data, image) = match words {
         ["buffer", ty, "NULL" | "null"] => return Ok(Input::Null(Data::zeros(ty)?.size())),
         ["sampler", ..] => {
-            let (normalized, addressing) = (property("normalized_coords")?, property("addressing_mode")?);
-            return case::sampler(normalized, addressing, property("filter_mode")?).map(Input::Sampler);
+            let (normalized, addressing) =
+                (property("normalized_coords")?, property("addressing_mode")?);
+            return case::sampler(normalized, addressing, property("filter_mode")?)
+                .map(Input::Sampler);
         }
         ["image", ty, rest @ ..] => {
             let names = ["image_width", "image_height", "image_depth", "image_array_size"];

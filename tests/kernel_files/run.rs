@@ -137,13 +137,16 @@ fn store(param: &KernelParam, input: &Input) -> Result<Storage> {
         (Input::Sampler(sampler), _) => Storage::Plain(Argument::Sampler(sampler.bits())),
         (Input::Null(bytes), ParamKind::Pointer { space: Space::Local, .. }) => local(*bytes),
         (Input::Null(_), _) => Storage::Plain(Argument::Buffer(Buffer::NULL)),
-        (Input::Data { data, .. }, ParamKind::Pointer { space: Space::Local, .. }) => local(data.size()),
+        (Input::Data { data, .. }, ParamKind::Pointer { space: Space::Local, .. }) => {
+            local(data.size())
+        }
         (Input::Data { data, .. }, ParamKind::Value { .. } | ParamKind::Aggregate { .. }) => {
             Storage::Bytes(data.bytes())
         }
         (Input::Data { data, writable, image }, _) => {
             let memory = Guarded::new(&data.bytes());
-            let buffer = Buffer { address: memory.as_ptr(), size: data.size(), writable: *writable };
+            let buffer =
+                Buffer { address: memory.as_ptr(), size: data.size(), writable: *writable };
             Storage::Memory(memory, buffer, *image)
         }
     })
@@ -165,14 +168,20 @@ fn compare_outputs(kernel: &Kernel, case: &Case, storage: &[Storage]) -> Result<
         let index = index_of(kernel, param)?;
         let name = &kernel.params()[index].name;
         let Storage::Memory(memory, ..) = &storage[index] else { bail!("`{name}` is no buffer") };
-        let bytes = memory.bytes().with_context(|| format!("memory before `{name}` was written"))?;
+        let bytes =
+            memory.bytes().with_context(|| format!("memory before `{name}` was written"))?;
         expected.compare(bytes, *tolerance).with_context(|| format!("`{name}`"))?;
     }
     Ok(())
 }
 
 /// A forced width leaves the cost model out of it, so only the kernel's shape decides.
-fn check_vectorization(kernel: &Kernel, case: &Case, settings: &Settings, report: &Report) -> Result<()> {
+fn check_vectorization(
+    kernel: &Kernel,
+    case: &Case,
+    settings: &Settings,
+    report: &Report,
+) -> Result<()> {
     if let Some((expected, explanation)) = case.vectorized.zip(report.explanation())
         && settings.width.is_some_and(|width| width > 1)
     {

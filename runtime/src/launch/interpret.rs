@@ -2,7 +2,7 @@
 
 use std::{ptr, slice};
 
-use cranecl_ir::interpreter::{self, Bytes};
+use cranecl_ir::interpreter::{self, Bytes, Profile};
 use cranecl_ir::{Launch, Object, Stop};
 
 use crate::Kernel;
@@ -14,7 +14,12 @@ use crate::float_mode::FloatMode;
 /// # Safety
 /// The addresses and sizes of `launch`, which was made from `words`, describe live memory that no
 /// other thread writes.
-pub(super) unsafe fn run(kernel: &Kernel, launch: &Launch<'_>, words: &Words) -> Result<(), Stop> {
+pub(super) unsafe fn run(
+    kernel: &Kernel,
+    launch: &Launch<'_>,
+    words: &Words,
+    profile: Option<&mut Profile>,
+) -> Result<(), Stop> {
     let disjoint = words.are_disjoint();
     let memory = |address: u64, object: Object| {
         let start = ptr::with_exposed_provenance::<u8>(address as usize);
@@ -29,5 +34,5 @@ pub(super) unsafe fn run(kernel: &Kernel, launch: &Launch<'_>, words: &Words) ->
     };
     let program = kernel.program();
     let _mode = FloatMode::enter(program.0.flushes_subnormals);
-    interpreter::run(program.module(), kernel.definition(), launch, &memory, None)
+    interpreter::run(program.module(), kernel.definition(), launch, &memory, profile)
 }

@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use cranecl_codegen::{Compiled, Explanation};
+use cranecl_ir::interpreter::Profile;
 use cranecl_ir::{Geometry, Launch, Position, SourceFile, Stop};
 
 use crate::argument::{Role, Words};
@@ -42,6 +43,8 @@ pub struct Report {
     pub local_size: [u64; 3],
     /// The most threads that took part.
     pub threads: usize,
+    /// What each source line did, if the settings asked the interpreter for it.
+    pub profile: Option<Profile>,
     code: Option<Arc<Compiled>>,
 }
 
@@ -79,10 +82,12 @@ impl Kernel {
         if settings.interpret {
             let geometry = grouping::as_given(&range);
             report.local_size = geometry.local_size;
+            let mut profile = settings.profile.then(Profile::new);
             self.execute(geometry, &words, settings, &mut report, |launch| {
                 // SAFETY: the caller vouches for the buffers, and the program owns its globals.
-                unsafe { interpret::run(self, launch, &words) }
+                unsafe { interpret::run(self, launch, &words, profile.as_mut()) }
             })?;
+            report.profile = profile;
             return Ok(report);
         }
 
@@ -170,7 +175,7 @@ impl Kernel {
         run: impl FnOnce(&Launch<'_>) -> Result<(), Stop>,
     ) -> Result<(), Error> {
         let globals = &self.program().globals()?.addresses;
-        let output = Output::new(settings.printer.as_ref());
+        let output = Output::new(settings);
         let stop = StopFlag::arm(settings)?;
         let (arguments, objects) = (&words.bits[..], &words.objects[..]);
         let launch =
@@ -243,6 +248,7 @@ impl Report {
             compiled: false,
             local_size,
             threads: 1,
+            profile: None,
             code: None,
         }
     }

@@ -1,4 +1,4 @@
-//! Serves a launch's `printf` calls.
+//! Serves a launch's host calls, and gathers what it prints.
 
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
@@ -6,24 +6,24 @@ use std::sync::Mutex;
 
 use cranecl_ir::{Host, HostCallData};
 
-use crate::Printer;
+use crate::Settings;
 use crate::float_mode::FloatMode;
 use crate::process::lock;
 
 /// How much is gathered before it is passed on, so that endless printing needs no more memory.
 const BATCH: usize = 64 << 10;
-/// What `printf` returns when it fails.
-const FAILED: u64 = u32::MAX as u64;
+/// What a call gives when it fails: -1, as `printf` has it.
+const FAILED: u64 = u64::MAX;
 
 /// The text that a launch has printed and that has not been passed on.
 pub(super) struct Output<'a> {
-    printer: Option<&'a Printer>,
+    settings: &'a Settings,
     pending: Mutex<Vec<u8>>,
 }
 
 impl<'a> Output<'a> {
-    pub(super) fn new(printer: Option<&'a Printer>) -> Self {
-        Self { printer, pending: Mutex::default() }
+    pub(super) fn new(settings: &'a Settings) -> Self {
+        Self { settings, pending: Mutex::default() }
     }
 
     pub(super) fn finish(&self) {
@@ -35,7 +35,7 @@ impl<'a> Output<'a> {
 
     /// Says whether the text was taken.
     fn deliver(&self, text: &[u8]) -> bool {
-        let Some(printer) = self.printer else {
+        let Some(printer) = &self.settings.printer else {
             let mut stdout = std::io::stdout().lock();
             return stdout.write_all(text).and_then(|()| stdout.flush()).is_ok();
         };
@@ -44,7 +44,7 @@ impl<'a> Output<'a> {
     }
 
     fn print(&self, call: &HostCallData, arguments: &[u64]) -> bool {
-        let text = crate::pending::render_printf(call, arguments);
+        let text = cranecl_stdlib::render_printf(call, arguments);
         let mut pending = lock(&self.pending);
         pending.extend(text);
         pending.len() < BATCH || self.deliver(&std::mem::take(&mut *pending))
@@ -55,7 +55,10 @@ impl Host for Output<'_> {
     fn call(&self, call: &HostCallData, arguments: &[u64]) -> u64 {
         let _mode = FloatMode::enter(false);
         // A panic cannot unwind through compiled code.
-        let print = AssertUnwindSafe(|| call.name == "printf" && self.print(call, arguments));
-        if panic::catch_unwind(print).unwrap_or(false) { 0 } else { FAILED & call.result.mask() }
+        let serve = AssertUnwindSafe(|| match call.name.as_str() {
+            "printf" => self.print(call, arguments).then_some(0),
+            _ => self.settings.host.as_ref().map(|host| host.0.call(call, arguments)),
+        });
+        panic::catch_unwind(serve).ok().flatten().unwrap_or(FAILED) & call.result.mask()
     }
 }

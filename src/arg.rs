@@ -1,0 +1,272 @@
+//! Rust values as kernel arguments.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use cranecl_runtime::{self as runtime, ArgumentProblem, Buffer, Element, KernelParam, ParamKind};
+use half::f16;
+
+use crate::Error;
+
+/// Plain data that a kernel can take by value or in a buffer: numbers, arrays and your own structs.
+///
+/// ```
+/// use cranecl::bytemuck::{Pod, Zeroable};
+///
+/// #[derive(Clone, Copy)]
+/// #[repr(C)]
+/// struct Span { start: i32, end: i32 }
+/// // SAFETY: `Span` has no padding, and any bits are valid. bytemuck can also derive these.
+/// unsafe impl Zeroable for Span {}
+/// unsafe impl Pod for Span {}
+/// impl cranecl::Data for Span {}
+///
+/// let program = cranecl::Program::build(
+///     "typedef struct { int start, end; } span;
+///      kernel void stretch(global span *all, span by) { all->end += by.end - by.start; }",
+/// )?;
+/// let mut all = [Span { start: 0, end: 1 }];
+/// program.kernel("stretch")?.launch(1, (&mut all, Span { start: 2, end: 5 }))?;
+/// assert_eq!(all[0].end, 4);
+/// # Ok::<(), cranecl::Error>(())
+/// ```
+pub trait Data: Pod {
+    #[doc(hidden)]
+    const NUMBERS: Numbers = Numbers(None);
+}
+
+/// The type of every number in a [`Data`], unless it is a struct. It cannot be named from outside.
+#[derive(Clone, Copy, Debug)]
+pub struct Numbers(Option<Element>);
+
+macro_rules! numbers {
+    ($($ty:ty => $element:ident),*) => {$(
+        impl Data for $ty {
+            const NUMBERS: Numbers = Numbers(Some(Element::$element));
+        }
+    )*};
+}
+numbers!(i8 => Char, u8 => Uchar, i16 => Short, u16 => Ushort, i32 => Int, u32 => Uint);
+numbers!(i64 => Long, u64 => Ulong, f16 => Half, f32 => Float, f64 => Double);
+
+impl<T: Data, const N: usize> Data for [T; N]
+where
+    Self: Pod,
+{
+    const NUMBERS: Numbers = T::NUMBERS;
+}
+
+/// One argument of a launch. A tuple's members are converted to it.
+///
+/// | Parameter | Argument |
+/// |---|---|
+/// | `int`, `float`... | `i32`, `f32`...: exactly that type |
+/// | `float4` | `[f32; 4]` |
+/// | A struct | Your own [`Data`] of the same size |
+/// | `global float *`, `constant float *` | `&[f32]`, or `&mut [f32]` if the kernel writes it; likewise arrays and `Vec`s |
+/// | `global float4 *` | A slice of `[f32; 4]`, or of `f32` with a length that divides by 4 |
+/// | `global float3 *` | The same, as three components take the room of four |
+/// | `local float *` | [`Arg::local`] |
+/// | `image2d_t`... | [`Image`](crate::Image) |
+/// | `sampler_t` | [`Sampler`](crate::Sampler) |
+#[derive(Debug)]
+pub struct Arg<'a> {
+    content: Content,
+    /// `None` for what is not typed by its [`Data`].
+    ty: Option<Type>,
+    borrow: PhantomData<&'a mut [u8]>,
+}
+
+#[derive(Debug)]
+enum Content {
+    Value(Vec<u8>),
+    Other(runtime::Argument<'static>),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Type {
+    name: &'static str,
+    size: usize,
+    numbers: Option<Element>,
+}
+
+/// The arguments of a launch: a tuple of up to 24 values, or a `Vec` of [`Arg`] made at run time.
+pub trait Args<'a> {
+    /// The arguments, in order.
+    fn into_args(self) -> Vec<Arg<'a>>;
+}
+
+impl<'a> Arg<'a> {
+    /// Room for `count` values in each work-group's local memory.
+    pub fn local<T: Data>(count: usize) -> Self {
+        let bytes = count.saturating_mul(size_of::<T>());
+        Self::new(runtime::Argument::Local(bytes as u64)).typed::<T>()
+    }
+
+    /// A null pointer.
+    pub fn null() -> Self {
+        Self::new(runtime::Argument::Buffer(Buffer::NULL))
+    }
+
+    /// A scalar, vector or struct of any type, laid out as in C.
+    pub fn value_bytes(bytes: &[u8]) -> Self {
+        Self { content: Content::Value(bytes.into()), ty: None, borrow: PhantomData }
+    }
+
+    /// A buffer of any type, which the kernel may only read.
+    pub fn buffer_bytes(bytes: &'a [u8]) -> Self {
+        Self::new(runtime::Argument::Buffer(Buffer::shared(bytes)))
+    }
+
+    /// A buffer of any type, which the kernel may write.
+    pub fn buffer_bytes_mut(bytes: &'a mut [u8]) -> Self {
+        Self::new(runtime::Argument::Buffer(Buffer::exclusive(bytes)))
+    }
+
+    /// Any memory in `argument` must be borrowed for `'a`, and exclusively if it is writable.
+    pub(crate) fn new(argument: runtime::Argument<'static>) -> Self {
+        Self { content: Content::Other(argument), ty: None, borrow: PhantomData }
+    }
+
+    pub(crate) fn raw(&self) -> runtime::Argument<'_> {
+        match &self.content {
+            Content::Value(bytes) => runtime::Argument::Bytes(bytes),
+            Content::Other(argument) => *argument,
+        }
+    }
+
+    /// Tests what only the Rust type can tell. The runtime tests kinds and sizes.
+    pub(crate) fn check_type(&self, param: &KernelParam) -> Result<(), Error> {
+        let Some(Type { name, size, numbers }) = self.ty else { return Ok(()) };
+        let refuse = |reason: String| {
+            let message = format!("parameter `{}` ({}) {reason}", param.name, param.type_name);
+            Err(runtime::Error::Argument(ArgumentProblem::Kind, message).into())
+        };
+        let differs = |element| numbers.is_some_and(|numbers| numbers != element);
+        let (pointee, stride, bytes) = match (param.kind, self.raw()) {
+            (ParamKind::Value { element, components }, runtime::Argument::Bytes(_)) => {
+                let count = size / element.cell().bytes() as usize;
+                let counts = [components, components.next_power_of_two()].map(usize::from);
+                if differs(element) || (numbers.is_some() && !counts.contains(&count)) {
+                    return refuse(format!(
+                        "takes `{}`, not `{name}`",
+                        rust_type(element, components)
+                    ));
+                }
+                return Ok(());
+            }
+            (ParamKind::Pointer { pointee, stride, .. }, runtime::Argument::Buffer(buffer)) => {
+                (pointee, stride as usize, buffer.size)
+            }
+            (ParamKind::Pointer { pointee, stride, .. }, runtime::Argument::Local(bytes)) => {
+                (pointee, stride as usize, bytes as usize)
+            }
+            _ => return Ok(()),
+        };
+        let tiles = size.is_multiple_of(stride) || stride.is_multiple_of(size);
+        match pointee {
+            Some((element, components)) if differs(element) || !tiles => {
+                let wanted = rust_type(element, components.next_power_of_two());
+                refuse(format!("takes elements of `{wanted}`, not `{name}`"))
+            }
+            None if numbers.is_none() && stride > 1 && size != stride => {
+                refuse(format!("takes elements of {stride} bytes, but `{name}` has {size}"))
+            }
+            _ if !bytes.is_multiple_of(stride) => {
+                refuse(format!("takes whole elements of {stride} bytes, not {bytes} bytes"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn typed<T: Data>(self) -> Self {
+        let name = std::any::type_name::<T>();
+        Self { ty: Some(Type { name, size: size_of::<T>(), numbers: T::NUMBERS.0 }), ..self }
+    }
+}
+
+fn rust_type(element: Element, components: u8) -> String {
+    let letter = match element {
+        Element::Char | Element::Short | Element::Int | Element::Long => 'i',
+        Element::Uchar | Element::Ushort | Element::Uint | Element::Ulong => 'u',
+        Element::Half | Element::Float | Element::Double => 'f',
+    };
+    let scalar = format!("{letter}{}", 8 * element.cell().bytes());
+    if components == 1 { scalar } else { format!("[{scalar}; {components}]") }
+}
+
+impl<T: Data> From<T> for Arg<'_> {
+    fn from(value: T) -> Self {
+        let mut bytes = bytemuck::bytes_of(&value).to_vec();
+        let cell = T::NUMBERS.0.map_or(0, |element| element.cell().bytes() as usize);
+        // Three components take the room of four.
+        if bytes.len() == 3 * cell {
+            bytes.resize(4 * cell, 0);
+        }
+        Self { content: Content::Value(bytes), ty: None, borrow: PhantomData }.typed::<T>()
+    }
+}
+
+impl<'a, T: Data> From<&'a [T]> for Arg<'a> {
+    fn from(slice: &'a [T]) -> Self {
+        Self::buffer_bytes(bytemuck::cast_slice(slice)).typed::<T>()
+    }
+}
+
+impl<'a, T: Data> From<&'a mut [T]> for Arg<'a> {
+    fn from(slice: &'a mut [T]) -> Self {
+        Self::buffer_bytes_mut(bytemuck::cast_slice_mut(slice)).typed::<T>()
+    }
+}
+
+impl<'a, T: Data, const N: usize> From<&'a [T; N]> for Arg<'a> {
+    fn from(array: &'a [T; N]) -> Self {
+        array.as_slice().into()
+    }
+}
+
+impl<'a, T: Data, const N: usize> From<&'a mut [T; N]> for Arg<'a> {
+    fn from(array: &'a mut [T; N]) -> Self {
+        array.as_mut_slice().into()
+    }
+}
+
+impl<'a, T: Data> From<&'a Vec<T>> for Arg<'a> {
+    fn from(vector: &'a Vec<T>) -> Self {
+        vector.as_slice().into()
+    }
+}
+
+impl<'a, T: Data> From<&'a mut Vec<T>> for Arg<'a> {
+    fn from(vector: &'a mut Vec<T>) -> Self {
+        vector.as_mut_slice().into()
+    }
+}
+
+impl<'a> Args<'a> for Vec<Arg<'a>> {
+    fn into_args(self) -> Self {
+        self
+    }
+}
+
+/// Implements [`Args`] for the tuple of these types and for each shorter one.
+macro_rules! tuples {
+    () => {
+        impl<'a> Args<'a> for () {
+            fn into_args(self) -> Vec<Arg<'a>> {
+                Vec::new()
+            }
+        }
+    };
+    ($first:ident $($rest:ident)*) => {
+        impl<'a, $first: Into<Arg<'a>>, $($rest: Into<Arg<'a>>),*> Args<'a> for ($first, $($rest),*) {
+            #[allow(non_snake_case, reason = "each member is named after its type")]
+            fn into_args(self) -> Vec<Arg<'a>> {
+                let ($first, $($rest),*) = self;
+                vec![$first.into(), $($rest.into()),*]
+            }
+        }
+        tuples!($($rest)*);
+    };
+}
+tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X);
