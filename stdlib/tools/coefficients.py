@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from minimax import Curve, Problem, Real, minimax, rounded
@@ -58,6 +58,11 @@ def power(base: Real) -> Problem:
     return tail(lambda r: base**r, lambda _: 1, lambda r: r, -reach, reach)
 
 
+def in_ulps(power: Problem) -> Problem:
+    """Weighs the error of a power by the binade, so that it counts twice below one."""
+    return replace(power, weight=lambda r: 2 * r if r < 0 else r)
+
+
 def stirling(w: Real) -> Real:
     u = 1 / w
     return mp.exp(mp.loggamma(u) - (u - 0.5) * mp.log(u) + u) / mp.sqrt(2 * mp.pi)
@@ -68,7 +73,7 @@ def approximations() -> Iterator[Approximation]:
         return Approximation(name, formula, problem, terms)
 
     half_ln2 = 0.5005 * mp.ln2
-    yield fit("EXP", "e^r = 1 + r P(r)", power(mp.e), float=5, double=11)
+    yield fit("EXP", "e^r = 1 + r P(r), with the error relative to the binade", in_ulps(power(mp.e)), float=5, double=11)
     yield fit("EXP2", "2^r = 1 + r P(r)", power(mp.mpf(2)), float=6, double=11)
     yield fit("EXP2_REDUCED", "2^r = 1 + r P(r)", power(mp.mpf(2)), float=4)
     yield fit("EXP2_NATIVE", "2^r = 1 + r P(r)", power(mp.mpf(2)), float=3)

@@ -29,7 +29,7 @@ pub fn exp10(x: Expr<'_>) -> Expr<'_> {
 
 pub fn expm1(x: Expr<'_>) -> Expr<'_> {
     // Half the power, because the whole of it can overflow before the result does.
-    let bounded = x.at_least(-40.0).at_most(f64::from(x.bias() + 2) * LN_2);
+    let bounded = x.at_least(-40.0).at_most((f64::from(x.bias()) + 1.25) * LN_2);
     let n = bounded.nearest_whole(LOG2_E, x.bias() - 1);
     let r = bounded.less_multiple(n.number, &LN_2_PARTS, 1.0);
     let half_power = x.with_exponent_field(n.bits);

@@ -114,7 +114,9 @@ impl<'b> Parts<'b> {
 
     /// For a positive normal `x`.
     pub fn of_normal(x: Expr<'b>) -> Self {
-        let from_root = x.signed_bits() - x.constant(FRAC_1_SQRT_2).signed_bits();
+        // √½ is rounded up, so that `log2(1 + f)` stays inside ±½ and its sum with `n` splits exactly.
+        let root = x.constant(FRAC_1_SQRT_2).signed_bits() + x.by_type(1, 0);
+        let from_root = x.signed_bits() - root;
         let exponent = from_root & !x.fraction_mask();
         let f = (x.signed_bits() - exponent).bitcast(x.element()) - 1.0;
         if !x.is_double() {

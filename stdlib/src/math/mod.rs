@@ -16,6 +16,8 @@ mod power;
 mod real;
 mod remainder;
 mod special;
+#[cfg(test)]
+mod tests;
 mod trigonometric;
 
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};

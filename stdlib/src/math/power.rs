@@ -7,7 +7,7 @@ use super::coefficients::{
 };
 use super::exponential::{exp2_with, native_power, saturate, two_factors};
 use super::logarithm::{Parts, log2_extended};
-use super::real::{Sum, power_of_two};
+use super::real::{ByType, Sum, power_of_two};
 use crate::template::{Cond, Expr};
 
 /// Multiplying out is within the error limit up to this power, even of a root or a reciprocal.
@@ -145,11 +145,14 @@ fn raise<'b>(
 
 /// The cube root of a normal number or zero, whose magnitude is `a`.
 fn cbrt_of_normal<'b>(x: Expr<'b>, a: Expr<'b>) -> Expr<'b> {
-    let refine = |y: Expr<'b>, _| {
+    let refine = |y: Expr<'b>, series: &ByType| {
         let error = (-(a * y)).mad(y * y, 1.0);
-        (y * error).mad(error.polynomial(&INVERSE_CBRT), y)
+        (y * error).mad(error.polynomial(series), y)
     };
-    let inverse = (0..x.by_type(1, 2)).fold(inverse_cbrt_guess(a), refine);
+    let mut inverse = refine(inverse_cbrt_guess(a), &INVERSE_CBRT);
+    if x.is_double() {
+        inverse = refine(inverse, &ByType { float: &[], double: &[1.0 / 3.0, 2.0 / 9.0] });
+    }
     let inverse_square = inverse * inverse;
     let root = x * inverse_square;
     (root * root).fma(root, -x).mad(inverse_square * (-1.0 / 3.0), root)
