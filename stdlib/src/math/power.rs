@@ -63,9 +63,9 @@ pub fn rsqrt_estimate(x: Expr<'_>) -> Expr<'_> {
 
 pub fn cbrt(x: Expr<'_>) -> Expr<'_> {
     let a = x.abs();
-    let [root] = a.is_irregular().rarely([cbrt_of_normal(x, a)], || {
-        let raised = x * power_of_two(54);
-        let root = cbrt_of_normal(raised, raised.abs()) * power_of_two(-18);
+    let [root] = a.is_irregular_or_small().rarely([cbrt_of_normal(x, a)], || {
+        let raised = x * power_of_two(108);
+        let root = cbrt_of_normal(raised, raised.abs()) * power_of_two(-36);
         [a.lt(1.0).select(root, x)]
     });
     root
@@ -74,7 +74,7 @@ pub fn cbrt(x: Expr<'_>) -> Expr<'_> {
 pub fn hypot<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
     let squares = |x: Expr<'b>, y: Expr<'b>| x.mad(x, y * y);
     let sum = squares(x, y);
-    let [length] = sum.is_irregular().rarely([sum.sqrt()], || {
+    let [length] = sum.is_irregular_or_small().rarely([sum.sqrt()], || {
         let (is_small, far) = (sum.lt(1.0), power_of_two(x.by_type(90, 600)));
         let [there, back] = [far, 1.0 / far].map(|up| is_small.select(x.constant(up), 1.0 / up));
         let is_infinite = x.abs().eq(f64::INFINITY) | y.abs().eq(f64::INFINITY);

@@ -69,9 +69,19 @@ impl<'b> Expr<'b> {
 
     /// Whether this is anything but a positive normal number.
     pub(super) fn is_irregular(self) -> Cond<'b> {
+        self.is_outside(0)
+    }
+
+    /// As [`Self::is_irregular`], or so small that a term which bears on it may be flushed to zero.
+    pub(super) fn is_irregular_or_small(self) -> Cond<'b> {
+        self.is_outside(self.fraction_bits() + 2)
+    }
+
+    /// Whether this is irregular, or in the lowest `binades` of the normal numbers.
+    fn is_outside(self, binades: i32) -> Cond<'b> {
         // One more in the exponent makes infinity and NaN wrap, so that one comparison will do.
         let step = 1i64 << self.fraction_bits();
-        (self.signed_bits() + step).lt(2 * step)
+        (self.signed_bits() + step).lt(i64::from(2 + binades) * step)
     }
 
     /// This, but no more than `limit`. NaN stays NaN.

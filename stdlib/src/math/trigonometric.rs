@@ -172,8 +172,8 @@ fn reduce_huge(x: Expr<'_>, multiples: Multiples) -> Reduced<'_> {
     let pi = [0, 1].map(|part| PI_PARTS.double[part] / (1 + halves) as f64);
     let r = fraction.high.mad(pi[0], fraction.high.mad(pi[1], rest * pi[0])).cast(x.element());
 
-    // Subtracting `x` from itself turns infinity into NaN.
-    let r = r + (x - x);
+    // The product with zero turns infinity into NaN.
+    let r = x.mad(0.0, r);
     let odd = ((high + half) >> 63).cast(x.bits().element()) << x.by_type(31, 63);
     Reduced { r: if multiples == Multiples::PiLessHalf { r } else { r.times_sign(x) }, odd }
 }
