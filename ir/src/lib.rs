@@ -13,6 +13,7 @@ mod link;
 mod module;
 mod op;
 mod packet;
+pub mod passes;
 pub mod text;
 mod types;
 pub mod verifier;

@@ -75,6 +75,16 @@ impl Cfg {
         &self.predecessors[block]
     }
 
+    /// Whether an edge leads back to `block`, as one does to a loop's header.
+    pub fn is_reentered(&self, block: Block) -> bool {
+        self.predecessors(block).last().is_some_and(|&last| self.rank(last) >= self.rank(block))
+    }
+
+    /// Whether some block can run more than once.
+    pub fn has_cycle(&self) -> bool {
+        self.order.iter().any(|&block| self.is_reentered(block))
+    }
+
     /// The size of the function's block arena, leftovers included.
     pub(super) fn arena_size(&self) -> usize {
         self.ranks.len()

@@ -3,14 +3,18 @@
 //! Invariant: each is built in near-linear time and without recursion, and knows only the blocks
 //! that the entry reaches.
 
+mod alias;
 mod cfg;
 mod dominators;
 mod groups;
 mod loops;
 mod objects;
+mod ranges;
 
+pub use alias::{Aliasing, Location};
 pub use cfg::{Cfg, Definitions};
 pub use dominators::Dominators;
 pub use groups::Groups;
 pub use loops::{Loop, Loops};
 pub use objects::Objects;
+pub use ranges::{Assumptions, Interval, Ranges};

@@ -1,0 +1,104 @@
+//! Replaces division by a constant with multiplication and shifts, after Granlund and Montgomery.
+//!
+//! This runs last, as the range of `x % 7` cannot be seen in `x - q * 7`.
+
+use super::edit::Forwarding;
+use crate::BinaryOp::*;
+use crate::analysis::Cfg;
+use crate::{Builder, Function, Op, Value};
+
+pub(super) fn run(function: &mut Function) -> bool {
+    let cfg = Cfg::new(function);
+    let mut forwarding = Forwarding::default();
+    for &block in cfg.order() {
+        let old = std::mem::take(&mut function.blocks[block].values);
+        let mut builder = Builder::new(function, block);
+        for value in old {
+            builder.position = builder.function.values[value].position;
+            match expand(&mut builder, value) {
+                Some(replacement) => forwarding.replace(value, replacement),
+                None => builder.function.blocks[block].values.push(value),
+            }
+        }
+    }
+    forwarding.apply(function, cfg.order());
+    forwarding.count() > 0
+}
+
+fn expand(builder: &mut Builder, value: Value) -> Option<Value> {
+    let Op::Binary(op @ (SDiv | UDiv | SRem | URem), a, b) = *builder.function.op(value) else {
+        return None;
+    };
+    let bits = builder.function.as_constant(b)?.max(1);
+    let quotient = match op {
+        UDiv | URem => unsigned_quotient(builder, a, bits),
+        _ => signed_quotient(builder, a, builder.ty(a).signed(bits)),
+    };
+    if matches!(op, SDiv | UDiv) {
+        return Some(quotient);
+    }
+    let product = builder.binary_constant(Mul, quotient, bits as i64);
+    Some(builder.binary(Sub, a, product))
+}
+
+/// The least `shift`, with its `factor`, such that `n * factor >> (size + shift)` is `n / divisor`
+/// for every `n` up to `2^precision`. The divisor is no power of two.
+fn reciprocal(divisor: u64, size: u32, precision: u32) -> (u128, u32) {
+    let divisor = u128::from(divisor);
+    let mut shift = 0;
+    loop {
+        // As the divisor does not divide the power, one less has the same quotient.
+        let below_power = u128::MAX >> (128 - size - shift);
+        let excess = divisor - 1 - below_power % divisor;
+        if excess <= 1 << (size + shift - precision) {
+            return (below_power / divisor + 1, shift);
+        }
+        shift += 1;
+    }
+}
+
+fn unsigned_quotient(builder: &mut Builder, mut a: Value, divisor: u64) -> Value {
+    let zeros = divisor.trailing_zeros();
+    if divisor.is_power_of_two() {
+        return builder.binary_constant(UShr, a, zeros.into());
+    }
+    let size = builder.ty(a).bits();
+    let (mut factor, mut shift) = reciprocal(divisor, size, size);
+    if factor >> size != 0 && zeros > 0 {
+        a = builder.binary_constant(UShr, a, zeros.into());
+        (factor, shift) = reciprocal(divisor >> zeros, size, size - zeros);
+    }
+    let high = builder.binary_constant(UMulHigh, a, factor as i64);
+    if factor >> size == 0 {
+        return builder.binary_constant(UShr, high, shift.into());
+    }
+    // The factor has one bit too many, so `a` is added once more, by halves to avoid a carry.
+    let rest = builder.binary(Sub, a, high);
+    let half = builder.binary_constant(UShr, rest, 1);
+    let sum = builder.binary(Add, half, high);
+    builder.binary_constant(UShr, sum, (shift - 1).into())
+}
+
+fn signed_quotient(builder: &mut Builder, a: Value, divisor: i64) -> Value {
+    let size = builder.ty(a).bits();
+    let magnitude = divisor.unsigned_abs();
+    let sign = builder.binary_constant(SShr, a, (size - 1).into());
+    let quotient = if magnitude.is_power_of_two() {
+        let bias = builder.binary_constant(And, sign, (magnitude - 1) as i64);
+        let biased = builder.binary(Add, a, bias);
+        builder.binary_constant(SShr, biased, magnitude.trailing_zeros().into())
+    } else {
+        let (factor, shift) = reciprocal(magnitude, size, size - 1);
+        let mut high = builder.binary_constant(SMulHigh, a, factor as i64);
+        if factor >> (size - 1) != 0 {
+            high = builder.binary(Add, high, a);
+        }
+        let floor = builder.binary_constant(SShr, high, shift.into());
+        builder.binary(Sub, floor, sign)
+    };
+    if divisor > 0 {
+        return quotient;
+    }
+    let zero = builder.int(builder.ty(a), 0);
+    builder.binary(Sub, zero, quotient)
+}

@@ -1,0 +1,157 @@
+//! Small edits and measures that several passes share.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+
+use crate::analysis::Cfg;
+use crate::{Block, Function, Op, Terminator, Value};
+
+/// Replacements of values, gathered during a pass and made in one sweep, as there are no use lists.
+#[derive(Default)]
+pub(super) struct Forwarding {
+    targets: SecondaryMap<Value, PackedOption<Value>>,
+    count: usize,
+}
+
+impl Forwarding {
+    /// Arranges for `old` to leave its block, and for its users to use `new`.
+    pub fn replace(&mut self, old: Value, new: Value) {
+        self.targets[old] = Some(new).into();
+        self.count += 1;
+    }
+
+    /// How many values have been replaced.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn is_replaced(&self, value: Value) -> bool {
+        self.targets[value].is_some()
+    }
+
+    /// What stands for `value` after all replacements so far.
+    pub fn resolve(&mut self, mut value: Value) -> Value {
+        while let Some(next) = self.targets[value].expand() {
+            if self.targets[next].is_some() {
+                self.targets[value] = self.targets[next];
+            }
+            value = next;
+        }
+        value
+    }
+
+    /// Makes the replacements in `blocks`.
+    pub fn apply(&mut self, function: &mut Function, blocks: &[Block]) {
+        if self.count == 0 {
+            return;
+        }
+        for &block in blocks {
+            let data = &mut function.blocks[block];
+            data.values.retain(|&value| !self.is_replaced(value));
+            for &value in &data.values {
+                function.values[value].op.map_operands(|operand| self.resolve(operand));
+            }
+            data.terminator.map_operands(|operand| self.resolve(operand));
+        }
+    }
+}
+
+/// The number of instructions in `blocks`, terminators included.
+pub(super) fn size_of(function: &Function, blocks: &[Block]) -> usize {
+    blocks.iter().map(|&block| function.blocks[block].values.len() + 1).sum()
+}
+
+/// The instructions of `blocks`, in order.
+pub(super) fn instructions<'a>(
+    function: &'a Function,
+    blocks: &'a [Block],
+) -> impl Iterator<Item = Value> + 'a {
+    blocks.iter().flat_map(|&block| function.blocks[block].values.iter().copied())
+}
+
+/// How often each value is used.
+pub(super) fn count_uses(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, u32> {
+    let mut uses = SecondaryMap::new();
+    uses.resize(function.values.len());
+    for &block in cfg.order() {
+        let data = &function.blocks[block];
+        for &value in &data.values {
+            function.op(value).for_each_operand(|operand| uses[operand] += 1);
+        }
+        data.terminator.operands().iter().for_each(|&operand| uses[operand] += 1);
+    }
+    uses
+}
+
+/// The edges of a phi; none for another value.
+pub(super) fn incoming(function: &Function, phi: Value) -> &[(Block, Value)] {
+    match function.op(phi) {
+        Op::Phi(incoming) => incoming,
+        _ => &[],
+    }
+}
+
+/// The value of `phi` on the edge from `predecessor`.
+pub(super) fn incoming_from(function: &Function, phi: Value, predecessor: Block) -> Value {
+    let edge = incoming(function, phi).iter().find(|&&(source, _)| source == predecessor);
+    edge.expect("a phi lists each predecessor").1
+}
+
+/// Calls `edit` on each phi of `block`, with its edges.
+pub(super) fn edit_phis(
+    function: &mut Function,
+    block: Block,
+    mut edit: impl FnMut(Value, &mut Vec<(Block, Value)>),
+) {
+    for &value in &function.blocks[block].values {
+        match &mut function.values[value].op {
+            Op::Phi(incoming) => edit(value, incoming),
+            _ => break,
+        }
+    }
+}
+
+/// Tells the phis of `block` that the edge from `old` now comes from `new`.
+pub(super) fn rename_edge(function: &mut Function, block: Block, old: Block, new: Block) {
+    edit_phis(function, block, |_, incoming| {
+        incoming.iter_mut().filter(|edge| edge.0 == old).for_each(|edge| edge.0 = new);
+    });
+}
+
+/// Points the edge from `source` to `old` at `new`, leaving phis to the caller.
+pub(super) fn redirect(function: &mut Function, source: Block, old: Block, new: Block) {
+    let terminator = &mut function.blocks[source].terminator;
+    terminator.map_successors(|target| if target == old { new } else { target });
+}
+
+/// Adds an empty block that jumps to `target`, with the position and coldness of `like`.
+pub(super) fn add_jump_block(function: &mut Function, like: Block, target: Block) -> Block {
+    let block = function.add_block();
+    function.blocks[block].terminator = Terminator::Jump(target);
+    function.blocks[block].position = function.blocks[like].position;
+    function.blocks[block].cold = function.blocks[like].cold;
+    block
+}
+
+/// Puts an empty block on an edge.
+pub(super) fn split_edge(function: &mut Function, source: Block, target: Block) -> Block {
+    let middle = add_jump_block(function, source, target);
+    redirect(function, source, target, middle);
+    rename_edge(function, target, source, middle);
+    middle
+}
+
+/// After edges have been removed: drops them from the phis, and gives the new graph.
+pub(super) fn prune_phis(function: &mut Function) -> Cfg {
+    let cfg = Cfg::new(function);
+    let mut leads_to: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::new();
+    for &block in cfg.order() {
+        for &source in cfg.predecessors(block) {
+            leads_to[source] = Some(block).into();
+        }
+        edit_phis(function, block, |_, incoming| {
+            incoming.retain(|&(source, _)| leads_to[source].expand() == Some(block));
+        });
+    }
+    cfg
+}

@@ -1,0 +1,51 @@
+//! Moves pure loop-invariant arithmetic to the preheader of the outermost loop that it can leave.
+//!
+//! Nothing leaves a cold block, or a loop with a barrier: the value would have to be saved across
+//! the barrier for each work-item, or computed again anyway.
+
+use super::loop_form::Nest;
+use super::regroup;
+use crate::{Effect, Function, Op};
+
+/// How many loops an instruction leaves at most.
+const MAX_CLIMB: usize = 16;
+
+pub(super) fn run(function: &mut Function) -> bool {
+    let Some(mut nest) = Nest::new(function) else { return false };
+    let changed = hoist(function, &mut nest);
+    (regroup::run(function, &mut nest) && hoist(function, &mut nest)) || changed
+}
+
+fn hoist(function: &mut Function, nest: &mut Nest) -> bool {
+    let barriers = nest.totals(function, |op| usize::from(*op == Op::Barrier));
+    let mut changed = false;
+    for place in 0..nest.loops.order().len() {
+        let block = nest.loops.order()[place];
+        let innermost = nest.loops.innermost(block);
+        if innermost.is_none() || function.blocks[block].cold {
+            continue;
+        }
+        let mut values = std::mem::take(&mut function.blocks[block].values);
+        values.retain(|&value| {
+            let op = function.op(value);
+            // A constant offset is free in the access, and would take a register outside the loop.
+            if op.effect() != Effect::Pure || function.split_address(value).0 != value {
+                return true;
+            }
+            let can_leave = |&id: &_| {
+                let mut is_invariant = barriers[id] == 0;
+                op.for_each_operand(|operand| is_invariant &= nest.is_invariant(id, operand));
+                is_invariant
+            };
+            let around = std::iter::successors(innermost, |&id| nest.loops.parent(id));
+            let Some(id) = around.take(MAX_CLIMB).take_while(can_leave).last() else { return true };
+            let preheader = nest.preheader(id);
+            function.blocks[preheader].values.push(value);
+            nest.definitions.set(value, preheader);
+            changed = true;
+            false
+        });
+        function.blocks[block].values = values;
+    }
+    changed
+}

@@ -1,0 +1,176 @@
+//! Decides which calls are inlined.
+//!
+//! A function with one caller, or a trivial one, is *absorbed*: spliced in as the front end wrote
+//! it, and optimized only as part of its caller, so that a long chain of calls costs linear time.
+//! Any other is optimized first, and then weighed at each call under a budget.
+
+mod splice;
+
+use std::ops::Deref;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use self::splice::{Site, splice_calls};
+use super::call_graph::CallGraph;
+use super::edit::size_of;
+use super::{Options, copy, merge_blocks, simplify};
+use crate::analysis::{Cfg, Dominators, Loops, Objects};
+use crate::{Function, FunctionId, Inlining, Linkage, Module, Op, Type};
+
+/// A body of this size costs no more than a call.
+const TRIVIAL: usize = 16;
+/// The most for a body that is inlined just to save the call.
+const SMALL: usize = 200;
+/// The same for a call in a loop, where constants and invariants can also be hoisted.
+const SMALL_IN_LOOP: usize = 400;
+/// How large a caller may grow by such bodies.
+const MODERATE_CALLER: usize = 5_000;
+/// The most for a body that keeps a private object in memory while it is a call.
+const FREES_OBJECT: usize = 4_000;
+/// How large a caller may grow by those.
+const LARGE_CALLER: usize = 20_000;
+/// How much a whole program may grow, besides doubling. Trying out constant arguments has the same.
+const PROGRAM_BUDGET: usize = 100_000;
+
+pub(super) struct Inliner<'a> {
+    graph: &'a CallGraph,
+    options: &'a Options,
+    /// The sizes of the callees as they are now.
+    sizes: FxHashMap<FunctionId, usize>,
+    trials: FxHashMap<Constants, (Rc<Function>, usize)>,
+    growth_left: usize,
+    trials_left: usize,
+}
+
+/// A callee, and the bits of those of its arguments that are constants.
+type Constants = (FunctionId, Vec<Option<u64>>);
+
+enum Body<'m> {
+    Whole(&'m Function),
+    Folded(Rc<Function>),
+}
+
+impl Deref for Body<'_> {
+    type Target = Function;
+
+    fn deref(&self) -> &Function {
+        match self {
+            Self::Whole(function) => function,
+            Self::Folded(function) => function,
+        }
+    }
+}
+
+impl<'a> Inliner<'a> {
+    pub fn new(graph: &'a CallGraph, options: &'a Options) -> Self {
+        let budget = PROGRAM_BUDGET + graph.nodes.values().map(|node| node.size).sum::<usize>();
+        Self {
+            graph,
+            options,
+            sizes: FxHashMap::default(),
+            trials: FxHashMap::default(),
+            growth_left: budget,
+            trials_left: budget,
+        }
+    }
+
+    /// Whether `callee` must be inlined, must not be, or (none) may be.
+    fn verdict(&self, module: &Module, callee: FunctionId) -> Option<bool> {
+        let function = &module.functions[callee];
+        match function.inlining {
+            _ if self.graph.nodes[&callee].holds_barrier => Some(true),
+            _ if self.options.inline_only_barriers => Some(false),
+            _ if function.linkage == Linkage::Imported => Some(false),
+            Inlining::Always => Some(true),
+            Inlining::Never | Inlining::Cold => Some(false),
+            Inlining::Auto => None,
+        }
+    }
+
+    /// Whether every call to `callee` is replaced by its unoptimized body.
+    pub fn is_absorbed(&self, module: &Module, callee: FunctionId) -> bool {
+        let node = &self.graph.nodes[&callee];
+        let is_trivial = node.size <= TRIVIAL && node.calls.is_empty();
+        !node.is_root
+            && (node.callers == 1 || is_trivial)
+            && self.verdict(module, callee) != Some(false)
+    }
+
+    /// Inlines the absorbed functions, and those that must be inlined.
+    pub fn absorb(&self, function: &mut Function, module: &Module) -> bool {
+        splice_calls(function, &Cfg::new(function), true, |&Site { callee, .. }| {
+            let is_forced = self.verdict(module, callee) == Some(true);
+            (is_forced || self.is_absorbed(module, callee)).then(|| &module.functions[callee])
+        })
+    }
+
+    /// Inlines the calls that repay their size. The callees have been optimized.
+    pub fn inline(&mut self, function: &mut Function, module: &Module) -> bool {
+        let cfg = Cfg::new(function);
+        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+        let objects = Objects::new(function, &cfg);
+        let mut caller_size = size_of(function, cfg.order());
+        splice_calls(function, &cfg, false, |site| {
+            let whole = Body::Whole(&module.functions[site.callee]);
+            if let Some(verdict) = self.verdict(module, site.callee) {
+                return verdict.then_some(whole);
+            }
+            let takes_slot = site.arguments.iter().any(|&argument| {
+                objects.of(argument).is_some_and(|it| matches!(site.caller.op(it), Op::Slot(_)))
+            });
+            let room = |most: usize, caller: usize| most.min(caller.saturating_sub(caller_size));
+            let limit = if takes_slot {
+                room(FREES_OBJECT, LARGE_CALLER)
+            } else if site.caller.blocks[site.block].cold {
+                0
+            } else if loops.innermost(site.block).is_some() {
+                room(SMALL_IN_LOOP, MODERATE_CALLER)
+            } else {
+                room(SMALL, MODERATE_CALLER)
+            };
+            let limit = limit.min(self.growth_left).max(TRIVIAL + site.arguments.len());
+
+            let size = *(self.sizes.entry(site.callee))
+                .or_insert_with(|| size_of(&whole, Cfg::new(&whole).order()));
+            let (body, size) = if size <= limit {
+                (whole, size)
+            } else {
+                let (folded, folded_size) = self.fold_arguments(site, module, size)?;
+                // Shedding most of a body is worth more room than saving a call.
+                let limit = if 3 * folded_size <= size { 3 * limit } else { limit };
+                (folded_size <= limit).then_some((Body::Folded(folded), folded_size))?
+            };
+            caller_size += size;
+            self.growth_left = self.growth_left.saturating_sub(size);
+            Some(body)
+        })
+    }
+
+    /// What is left of a callee of `size` with the site's constant arguments, and how large it is.
+    fn fold_arguments(
+        &mut self,
+        site: &Site,
+        module: &Module,
+        size: usize,
+    ) -> Option<(Rc<Function>, usize)> {
+        let callee = &module.functions[site.callee];
+        let bits = site.arguments.iter().map(|&argument| {
+            site.caller.as_constant(argument).filter(|_| site.caller.ty(argument) != Type::Ptr)
+        });
+        let key = (site.callee, bits.collect::<Vec<_>>());
+        if callee.blocks.len() == 1 || key.1.iter().all(Option::is_none) {
+            return None;
+        }
+        if !self.trials.contains_key(&key) {
+            self.trials_left = self.trials_left.checked_sub(size)?;
+            let mut folded = copy::with_arguments(callee, &key.1);
+            simplify::run(&mut folded, Some(module));
+            merge_blocks::run(&mut folded);
+            copy::compact(&mut folded);
+            let size = size_of(&folded, Cfg::new(&folded).order());
+            self.trials.insert(key.clone(), (Rc::new(folded), size));
+        }
+        self.trials.get(&key).cloned()
+    }
+}

@@ -1,0 +1,255 @@
+//! Keeps a location with an invariant address in a register for the length of a loop: loaded once
+//! before it and, if the loop writes it, stored once after.
+//!
+//! Invariant: no address is read or written that the loop would have left alone. An access must be
+//! on every path through the first trip, and a copy of the header's test guards the new ones.
+//! The register is a new slot, which promotion removes.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::call_graph::CallGraph;
+use super::edit::{add_jump_block, incoming_from, instructions, split_edge};
+use super::forward_memory::is_opaque;
+use super::loop_form::Nest;
+use crate::analysis::{Aliasing, Location, Loop};
+use crate::{
+    Access, Block, Builder, Effect, Function, Op, Position, Query, Space, Terminator, Value,
+};
+
+/// Each location takes a register, and is tested against every access.
+const MAX_LOCATIONS: usize = 24;
+/// Each exit takes a copy of each store.
+const MAX_EXITS: usize = 4;
+/// Loops with more instructions gain little, and a deep nest would be scanned once for each level.
+const MAX_SIZE: usize = 2_000;
+
+/// When an access is sure to run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Certainty {
+    Unsure,
+    /// If the header's first test lets the body run.
+    Guarded,
+    Always,
+}
+
+struct Use {
+    value: Value,
+    access: Access,
+    location: Location,
+    is_store: bool,
+    certainty: Certainty,
+}
+
+/// A location to keep in a register.
+struct Kept {
+    uses: Vec<Value>,
+    access: Access,
+    location: Location,
+    position: Position,
+    load: Option<Certainty>,
+    store: Option<Certainty>,
+}
+
+pub(super) fn run(function: &mut Function, graph: &CallGraph, disjoint_params: bool) -> bool {
+    let Some(nest) = Nest::new(function) else { return false };
+    let aliasing = Aliasing::new(function, &nest.cfg, disjoint_params);
+    let sizes = nest.totals(function, |op| if is_opaque(op, graph) { MAX_SIZE } else { 1 });
+    let varies = varying_values(function, &nest);
+    let mut has_changed_inner: SecondaryMap<Loop, bool> = SecondaryMap::new();
+    let mut plans = Vec::new();
+    for id in nest.loops.iter() {
+        if !has_changed_inner[id] && sizes[id] + nest.loops.blocks(id).len() < MAX_SIZE {
+            let exits = nest.exits(function, id);
+            let kept =
+                Planner { function, nest: &nest, id, exits: &exits }.plan(&aliasing, &varies);
+            has_changed_inner[id] = !kept.is_empty();
+            plans.extend((!kept.is_empty()).then_some((id, exits, kept)));
+        }
+        if let Some(parent) = nest.loops.parent(id) {
+            has_changed_inner[parent] |= has_changed_inner[id];
+        }
+    }
+    for (id, exits, kept) in &plans {
+        apply(function, &nest, *id, exits, kept);
+    }
+    !plans.is_empty()
+}
+
+/// An estimate of the values that differ between work-items.
+fn varying_values(function: &Function, nest: &Nest) -> SecondaryMap<Value, bool> {
+    let mut varies = SecondaryMap::new();
+    for value in instructions(function, nest.cfg.order()) {
+        function.op(value).for_each_operand(|operand| {
+            let is_id =
+                matches!(function.op(operand), Op::Query(Query::GlobalId(_) | Query::LocalId(_)));
+            varies[value] |= is_id || varies[operand];
+        });
+    }
+    varies
+}
+
+struct Planner<'a> {
+    function: &'a Function,
+    nest: &'a Nest,
+    id: Loop,
+    exits: &'a [(Block, Block)],
+}
+
+impl Planner<'_> {
+    fn plan(&self, aliasing: &Aliasing, varies: &SecondaryMap<Value, bool>) -> Vec<Kept> {
+        let test = header_test(self.function, self.nest, self.id);
+        let uses = self.uses(aliasing, test.is_some());
+        let mut tried: Vec<Location> = Vec::new();
+        let mut kept = Vec::new();
+        for candidate in &uses {
+            let location = candidate.location;
+            if candidate.certainty == Certainty::Unsure
+                || !self.nest.is_invariant(self.id, location.base)
+                || tried.len() == MAX_LOCATIONS
+                || tried.iter().any(|old| old.is_same(&location))
+            {
+                continue;
+            }
+            tried.push(location);
+            // Behind a guard that only some work-items pass, one shared value would become many.
+            let loses_uniformity = test.is_some_and(|test| varies[test]) && !varies[location.base];
+            kept.extend(
+                self.keep(candidate, &uses)
+                    .filter(|kept| !(loses_uniformity && kept.load == Some(Certainty::Guarded))),
+            );
+        }
+        kept
+    }
+
+    fn uses(&self, aliasing: &Aliasing, can_guard: bool) -> Vec<Use> {
+        let Nest { dominators, loops, .. } = self.nest;
+        let header = loops.header(self.id);
+        let ends = self.exits.iter().map(|exit| exit.0).filter(|&block| block != header);
+        let last_sure = ends.fold(self.nest.latch(self.id), |a, b| dominators.common(a, b));
+        let exits_at_header = self.exits.iter().any(|exit| exit.0 == header);
+        let mut uses = Vec::new();
+        for &block in loops.blocks(self.id) {
+            let certainty = match dominators.dominates(block, last_sure) {
+                true if block == header || !exits_at_header => Certainty::Always,
+                true if can_guard => Certainty::Guarded,
+                _ => Certainty::Unsure,
+            };
+            for &value in &self.function.blocks[block].values {
+                let op = self.function.op(value);
+                uses.extend(op.access().map(|(access, address)| {
+                    let location = aliasing.locate(self.function, access, address);
+                    let is_store = matches!(op, Op::Store(..));
+                    Use { value, access, location, is_store, certainty }
+                }));
+            }
+        }
+        uses
+    }
+
+    fn keep(&self, candidate: &Use, uses: &[Use]) -> Option<Kept> {
+        let &Use { access, location, value, .. } = candidate;
+        let (own, others): (Vec<&Use>, Vec<&Use>) =
+            uses.iter().partition(|it| it.location.is_same(&location) && it.access == access);
+        let store = own.iter().filter(|it| it.is_store).map(|it| it.certainty).max();
+        let conflicts = |other: &&Use| {
+            (store.is_some() || other.is_store) && other.location.may_overlap(&location)
+        };
+        let can_store =
+            store != Some(Certainty::Unsure) && (1..=MAX_EXITS).contains(&self.exits.len());
+        if others.iter().any(conflicts) || (store.is_some() && !can_store) {
+            return None;
+        }
+        let is_read = own.iter().any(|it| !it.is_store);
+        Some(Kept {
+            uses: own.iter().map(|it| it.value).collect(),
+            access,
+            location,
+            position: self.function.values[value].position,
+            load: own.iter().map(|it| it.certainty).max().filter(|_| is_read),
+            store,
+        })
+    }
+}
+
+/// The header's condition, if the header is all arithmetic and so can be copied to the preheader.
+fn header_test(function: &Function, nest: &Nest, id: Loop) -> Option<Value> {
+    let header = nest.loops.header(id);
+    let data = &function.blocks[header];
+    let body = &data.values[function.phis(header).len()..];
+    let is_pure = body.iter().all(|&value| function.op(value).effect() == Effect::Pure);
+    data.terminator.operands().first().copied().filter(|_| is_pure)
+}
+
+/// Computes in the preheader whether the first trip gets past the header.
+fn copy_header_test(function: &mut Function, nest: &Nest, id: Loop) -> Option<(Value, bool)> {
+    let test = header_test(function, nest, id)?;
+    let (header, preheader) = (nest.loops.header(id), nest.preheader(id));
+    let mut copies: FxHashMap<Value, Value> = FxHashMap::default();
+    for value in function.blocks[header].values.clone() {
+        let mut data = function.values[value].clone();
+        let copy = if let Op::Phi(_) = data.op {
+            incoming_from(function, value, preheader)
+        } else {
+            data.op.map_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
+            Builder { function, block: preheader, position: data.position }.push(data.op, data.ty)
+        };
+        copies.insert(value, copy);
+    }
+    let enters_if = nest.loops.contains(id, function.blocks[header].terminator.successors()[0]);
+    Some((copies.get(&test).copied().unwrap_or(test), enters_if))
+}
+
+fn apply(function: &mut Function, nest: &Nest, id: Loop, exits: &[(Block, Block)], kept: &[Kept]) {
+    let guard = copy_header_test(function, nest, id);
+    let mut slots = Vec::new();
+    for it in kept {
+        let slot = Builder::new(function, Function::ENTRY).slot("", 8, 8);
+        for &value in &it.uses {
+            if let Op::Load(access, address) | Op::Store(access, address, _) =
+                &mut function.values[value].op
+            {
+                (access.space, *address) = (Space::Private, slot);
+            }
+        }
+        slots.push(slot);
+    }
+
+    let entry = (nest.preheader(id), nest.loops.header(id));
+    let edges = exits.iter().map(|&edge| (edge, false)).chain([(entry, true)]);
+    for ((mut source, target), is_entry) in edges {
+        for certainty in [Certainty::Always, Certainty::Guarded] {
+            let is_due = |it: &Kept| Some(certainty) == if is_entry { it.load } else { it.store };
+            if !kept.iter().any(is_due) {
+                continue;
+            }
+            let guard = guard.filter(|_| certainty == Certainty::Guarded);
+            let block = add_block_on_edge(function, &mut source, target, guard);
+            for (it, &slot) in kept.iter().zip(&slots).filter(|(it, _)| is_due(it)) {
+                let mut builder = Builder { function, block, position: it.position };
+                let memory = (it.access, builder.ptr_offset(it.location.base, it.location.offset));
+                let register = (Access::new(it.access.cell, Space::Private), slot);
+                let (from, to) = if is_entry { (memory, register) } else { (register, memory) };
+                let value = builder.load(from.0, from.1);
+                builder.store(to.0, to.1, value);
+            }
+        }
+    }
+}
+
+/// Adds a block that runs on an edge, if the `guard` has the given outcome. Updates `source`.
+fn add_block_on_edge(
+    function: &mut Function,
+    source: &mut Block,
+    target: Block,
+    guard: Option<(Value, bool)>,
+) -> Block {
+    let first = split_edge(function, *source, target);
+    *source = first;
+    let Some((condition, outcome)) = guard else { return first };
+    *source = split_edge(function, first, target);
+    let guarded = add_jump_block(function, first, *source);
+    let (taken, other) = if outcome { (guarded, *source) } else { (*source, guarded) };
+    function.blocks[first].terminator = Terminator::Branch(condition, taken, other);
+    guarded
+}

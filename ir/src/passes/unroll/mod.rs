@@ -1,0 +1,90 @@
+//! Fully unrolls loops with a constant trip count, when the result is small or frees a private
+//! array. Each run takes one level of a nest, inner loops first if they can be counted.
+
+mod arrays;
+mod peel;
+mod trip_count;
+
+use std::cell::OnceCell;
+
+use cranelift_entity::SecondaryMap;
+
+use self::trip_count::Counter;
+use super::edit::prune_phis;
+use super::loop_form::Nest;
+use crate::analysis::{Assumptions, Loop, Ranges};
+use crate::{Function, Op};
+
+/// The most instructions that a loop may become.
+const SMALL: usize = 300;
+const SMALL_TRIPS: usize = 32;
+/// The same, if that lets an array live in registers.
+const FREES_ARRAY: usize = 5_000;
+const FREES_ARRAY_TRIPS: usize = 256;
+/// How many instructions unrolling may add to a function in all.
+pub(super) const BUDGET: usize = 30_000;
+
+/// The share of code size that an instruction has.
+fn weight(op: &Op) -> usize {
+    match op {
+        Op::Phi(_) => 0,
+        Op::Call(..) | Op::Host(..) | Op::Atomic(..) | Op::CompareExchange(..) => 16,
+        // Each barrier starts a region, with a loop over the work-items.
+        Op::Barrier => 100,
+        _ => 1,
+    }
+}
+
+pub(super) fn run(function: &mut Function, assumptions: &Assumptions, budget: &mut usize) -> bool {
+    let Some(nest) = Nest::new(function) else { return false };
+    let sizes = nest.totals(function, weight);
+    let frees_array = arrays::loops_that_free_arrays(function, &nest);
+    let ranges = OnceCell::new();
+    let mut has_inner: SecondaryMap<Loop, bool> = SecondaryMap::new();
+    let mut has_changed_inner: SecondaryMap<Loop, bool> = SecondaryMap::new();
+    let mut chosen = Vec::new();
+    for id in nest.loops.iter() {
+        let is_cold = function.blocks[nest.loops.header(id)].cold;
+        let (max_size, max_trips) = if frees_array[id] {
+            (FREES_ARRAY, FREES_ARRAY_TRIPS)
+        } else if has_inner[id] || is_cold {
+            (0, 1)
+        } else {
+            (SMALL, SMALL_TRIPS)
+        };
+        let interval_of = |value| {
+            let new = || Ranges::new(function, &nest.cfg, &nest.dominators, assumptions);
+            ranges.get_or_init(new).at(value, nest.preheader(id))
+        };
+        let counter = Counter { function, nest: &nest, id, interval_of: &interval_of };
+        let counted = if has_changed_inner[id] { None } else { counter.count(max_trips) };
+        let counted = counted.filter(|exit| {
+            let body = sizes[id].saturating_sub(exit.control_size) + nest.loops.blocks(id).len();
+            let size = exit.trips * body;
+            let fits = size <= *budget && (size <= max_size || exit.trips <= 1);
+            *budget -= if fits { size } else { 0 };
+            fits
+        });
+        if let Some(parent) = nest.loops.parent(id) {
+            has_inner[parent] = true;
+            has_changed_inner[parent] |= has_changed_inner[id] || counted.is_some();
+        }
+        chosen.extend(counted.map(|exit| (id, exit)));
+    }
+    if chosen.is_empty() {
+        return false;
+    }
+
+    let with_early_exits: Vec<Loop> = (chosen.iter())
+        .filter(|(id, exit)| !exit.is_exact || nest.exits(function, *id).len() > 1)
+        .map(|&(id, _)| id)
+        .collect();
+    if !with_early_exits.is_empty() {
+        peel::demote_results(function, &nest, &with_early_exits);
+    }
+    for (id, exit) in &chosen {
+        peel::unroll(function, &nest, *id, exit);
+    }
+    prune_phis(function);
+    true
+}
