@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Snippet};
+use cranecl_runtime::ir::interpreter::{Counts, Profile};
 use cranecl_runtime::ir::{Position, SourceFile};
 use cranecl_runtime::{Kernel, Report};
 
@@ -53,6 +54,29 @@ pub fn explanation(kernel: &Kernel, report: &Report) -> String {
     let snippets = drawn.into_iter().map(|(file, marks)| snippet(&files[file], marks));
     let report = Group::with_title(Level::NOTE.primary_title(title));
     terminal::renderer().render(&[report.elements(snippets).elements(notes)])
+}
+
+/// A table of what the interpreter did on each line.
+pub fn counts(files: &[SourceFile], profile: &Profile) -> String {
+    let lines: Vec<_> = files.iter().map(Lines::new).collect();
+    let row = |counts: &Counts, what: &str| {
+        let Counts { operations, bytes_read, bytes_written } = counts;
+        format!("{operations:>12} {bytes_read:>12} {bytes_written:>13}  {what}\n")
+    };
+    let mut text = String::from("  operations   bytes read bytes written  source\n");
+    let mut total = Counts::default();
+    for (&position, counts) in profile {
+        total += *counts;
+        let file = usize::from(position.file);
+        let source = lines.get(file).and_then(|lines| lines.get(position)).unwrap_or_default().1;
+        // Control characters in the source must not reach the terminal.
+        let source = source.trim().replace(char::is_control, " ");
+        text += &match files.get(file).filter(|_| position.line != 0) {
+            Some(file) => row(counts, &format!("{}:{}: {source}", file.name, position.line)),
+            None => row(counts, "(no line)"),
+        };
+    }
+    text + &row(&total, "total")
 }
 
 /// The distinct items in order of appearance, each with its count.

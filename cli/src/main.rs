@@ -38,7 +38,9 @@ enum Command {
 fn main() -> ExitCode {
     let words = source::wrap_build_options(std::env::args_os());
     let command = CommandLine::parse_from(words).command;
-    match terminal::handle_signals().and_then(|()| command.execute()) {
+    let outcome = terminal::handle_signals().and_then(|()| command.execute());
+    terminal::yield_to_interrupt();
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
     }

@@ -36,6 +36,13 @@ pub fn handle_signals() -> Outcome {
     install().map(drop).map_err(|error| Failure::new(format!("cannot handle signals: {error}")))
 }
 
+/// Leaves the exit to the signal's thread after Ctrl-C, so that the shell learns of the signal.
+pub fn yield_to_interrupt() {
+    while INTERRUPT.is_cancelled() {
+        std::thread::park();
+    }
+}
+
 /// While the guard lives, Ctrl-C only cancels [`INTERRUPT`].
 pub fn delay_exit() -> MutexGuard<'static, ()> {
     EXIT_LOCK.lock().unwrap_or_else(PoisonError::into_inner)

@@ -82,6 +82,13 @@ impl Arguments {
         })
     }
 
+    /// The first way in which two launches' buffers of the same name differ.
+    pub fn difference(&self, other: &Self, tolerance: f64) -> Option<String> {
+        self.arrays().find_map(|(name, array)| {
+            Some(format!("`{name}` {}", array.difference(other.array(name).ok()?, tolerance)?))
+        })
+    }
+
     /// A copy of the bytes of [`Self::arrays`].
     pub fn snapshot(&self) -> Vec<Vec<u8>> {
         self.arrays().map(|(_, array)| array.memory.bytes().to_vec()).collect()

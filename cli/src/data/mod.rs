@@ -139,6 +139,32 @@ impl Array {
         cells.filter(|(index, _)| !self.is_padded || index % 4 != 3).map(|(_, cell)| cell)
     }
 
+    /// How `other` differs. NaNs are all alike, and floats may differ by `tolerance` times the
+    /// largest finite magnitude.
+    pub fn difference(&self, other: &Self, tolerance: f64) -> Option<String> {
+        if self.item != other.item || self.memory.size() != other.memory.size() {
+            return Some("differs in type or size".into());
+        }
+        let real = |item: &[u8]| match self.item {
+            Item::Number(element) if number::is_float(element) => {
+                Some(number::to_real(element, number::load(item)))
+            }
+            _ => None,
+        };
+        let magnitudes = self.items().filter_map(real).map(f64::abs).filter(|it| it.is_finite());
+        let slack = tolerance * magnitudes.fold(0.0, f64::max);
+        let are_close = |(a, b): (f64, f64)| (a - b).abs() < slack || (a.is_nan() && b.is_nan());
+        let pairs = self.items().zip(other.items()).enumerate();
+        let mut wrong =
+            pairs.filter(|(_, (a, b))| a != b && !real(a).zip(real(b)).is_some_and(are_close));
+        let (index, (a, b)) = wrong.next()?;
+        let (a, b, count, all) =
+            (self.show(a), self.show(b), 1 + wrong.count(), self.items().count());
+        Some(format!(
+            "differs in {count} of {all} numbers; the first, at {index}, is {a} against {b}"
+        ))
+    }
+
     /// An item as text: a number, or hexadecimal bytes.
     pub fn show(&self, item: &[u8]) -> String {
         match self.item {

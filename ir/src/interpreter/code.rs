@@ -85,10 +85,7 @@ impl<'m> Program<'m> {
         for step in self.functions.iter().filter_map(OnceCell::get).flat_map(|code| &code.steps) {
             let counts = step.counts.get();
             if counts.operations > 0 {
-                let total = profile.entry(Position { column: 0, ..step.position }).or_default();
-                total.operations += counts.operations;
-                total.bytes_read += counts.bytes_read;
-                total.bytes_written += counts.bytes_written;
+                *profile.entry(Position { column: 0, ..step.position }).or_default() += counts;
             }
         }
     }

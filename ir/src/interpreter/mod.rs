@@ -40,6 +40,14 @@ pub struct Counts {
     pub bytes_written: u64,
 }
 
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.operations += other.operations;
+        self.bytes_read += other.bytes_read;
+        self.bytes_written += other.bytes_written;
+    }
+}
+
 /// [`Counts`] for each source line that ran. The columns of the keys are 0.
 pub type Profile = BTreeMap<Position, Counts>;
 

@@ -2,6 +2,7 @@
 //!
 //! Invariant: printing a valid scalar module, parsing that and printing again gives the same text.
 
+mod graph;
 mod keywords;
 mod lexer;
 mod literal;
@@ -10,6 +11,7 @@ mod parse_body;
 mod print;
 mod print_body;
 
+pub use graph::graph;
 pub use keywords::Keyword;
 pub use print_body::Numbering;
 

@@ -26,9 +26,9 @@ impl Job {
         let mut settings = self.settings.clone();
         if let Some(inputs) = self.inputs.as_ref().filter(|_| self.launches > 0) {
             self.arguments.restore(inputs);
-            settings.printer = Some(Printer(Arc::new(|_| ())));
         }
         self.launches += 1;
+        self.silence();
         // Code that can be cancelled is slower, so Ctrl-C simply ends the process unless that would
         // lose what the kernel has printed.
         let may_print = !self.kernel.program().module().host_calls.is_empty();
@@ -37,5 +37,10 @@ impl Job {
         // SAFETY: the buffers are ours, apart from each other, and unused until the launch returns.
         // With `--unchecked` the user vouches for the kernel.
         Ok(unsafe { self.kernel.launch(&self.range, &self.arguments.lend(), &settings) }?)
+    }
+
+    /// Drops what later launches print.
+    pub fn silence(&mut self) {
+        self.settings.printer = Some(Printer(Arc::new(|_| ())));
     }
 }

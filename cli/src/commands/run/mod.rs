@@ -1,6 +1,7 @@
 //! `cranecl run`
 
 mod job;
+mod versus;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -72,6 +73,22 @@ pub struct Run {
     /// Say what was vectorized, and why not
     #[arg(long, help_heading = "Study")]
     explain: bool,
+
+    /// Interpret, and count operations and memory traffic for each source line
+    #[arg(long, help_heading = "Study")]
+    count: bool,
+
+    /// Run also with these flags added, test that the outputs agree, and compare the times
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, help_heading = "Study")]
+    versus: Option<String>,
+
+    /// The same, with the kernel of another file
+    #[arg(long, value_name = "FILE", help_heading = "Study")]
+    versus_file: Option<PathBuf>,
+
+    /// How far floats may differ and still agree, as a share of the buffer's largest magnitude
+    #[arg(long, value_name = "SHARE", default_value = "0", help_heading = "Study")]
+    tolerance: f64,
 }
 
 #[derive(Clone)]
@@ -81,22 +98,32 @@ impl Run {
     pub fn execute(self) -> Outcome {
         let mut job = self.job()?;
         let mut reports = vec![job.launch()?];
-        for _ in 1..self.repeat.unwrap_or(1) {
+        let launches = if self.is_comparison() { 1 } else { self.repeat.unwrap_or(1) };
+        for _ in 1..launches {
             reports.push(job.launch()?);
         }
         self.deliver(&job)?;
         if self.explain {
             terminal::remark(&listing::explanation(&job.kernel, &reports[reports.len() - 1]));
         }
+        if let Some(profile) = &reports[0].profile {
+            terminal::remark(&listing::counts(&job.kernel.program().module().files, profile));
+        }
         if self.time {
             terminal::remark(&times(job.build_time, &reports));
         }
-        Ok(())
+        if self.is_comparison() { self.compare(&mut job) } else { Ok(()) }
+    }
+
+    fn is_comparison(&self) -> bool {
+        self.versus.is_some() || self.versus_file.is_some()
     }
 
     /// Builds the kernel and its arguments, and finds every mistake that needs no launch.
     fn job(&self) -> Outcome<Job> {
-        let settings = self.launch.settings(&self.code);
+        let mut settings = self.launch.settings(&self.code);
+        settings.profile = self.count;
+        settings.interpret |= self.count;
         settings.validate()?;
         let [local, offset] = [&self.local, &self.offset].map(|it| it.as_ref().map(|it| &it.0[..]));
         let range = NdRange::new(&self.global.0, local, offset)?;
@@ -112,7 +139,7 @@ impl Run {
                 Failure::usage(format!("cannot save `{name}` as `{}`: {problem}", path.display()))
             })?;
         }
-        let inputs = self.repeat.is_some().then(|| arguments.snapshot());
+        let inputs = (self.repeat.is_some() || self.is_comparison()).then(|| arguments.snapshot());
         Ok(Job { kernel, range, settings, arguments, inputs, build_time, launches: 0 })
     }
 

@@ -1,0 +1,82 @@
+//! A/B runs: one kernel under two configurations.
+
+use std::ffi::OsString;
+
+use clap::Parser;
+use cranecl_runtime::Options;
+
+use super::job::Job;
+use super::{Run, milliseconds};
+use crate::failure::{Failure, Outcome};
+use crate::source::wrap_build_options;
+use crate::{Command, CommandLine, terminal};
+
+/// The pairs of launches that are timed unless `--repeat` says otherwise.
+const PAIRS: u32 = 21;
+
+impl Run {
+    /// Times `first` against the same command with the flags of `--versus` added.
+    pub(super) fn compare(&self, first: &mut Job) -> Outcome {
+        let mut second = self.rival()?.job()?;
+        second.silence();
+        second.launch()?;
+        let difference = first.arguments.difference(&second.arguments, self.tolerance);
+        let mut pairs = Vec::new();
+        for round in 0..self.repeat.unwrap_or(PAIRS) {
+            // Taking turns to go first cancels what the one launch leaves in the caches.
+            let jobs = [&mut *first, &mut second];
+            let mut pair = [0.0; 2];
+            for side in if round % 2 == 0 { [0, 1] } else { [1, 0] } {
+                pair[side] = Job::launch(jobs[side])?.run_time.as_secs_f64().max(1e-9);
+            }
+            pairs.push(pair);
+        }
+        for (side, name) in ["A", "B"].into_iter().enumerate() {
+            let [_, median, _] = quartiles(pairs.iter().map(|pair| pair[side]));
+            let median = milliseconds(std::time::Duration::from_secs_f64(median));
+            terminal::remark(&format!("{name}: {median} (median of {})", pairs.len()));
+        }
+        let [low, median, high] = quartiles(pairs.iter().map(|[a, b]| a / b));
+        terminal::remark(&format!(
+            "B runs {median:.2} times as fast as A (middle half of the pairs: {low:.2} to {high:.2})"
+        ));
+        match difference {
+            Some(difference) => Err(Failure::new(format!("A and B disagree: {difference}"))),
+            None => {
+                terminal::remark("the outputs agree");
+                Ok(())
+            }
+        }
+    }
+
+    fn rival(&self) -> Outcome<Self> {
+        let flags = self.versus.as_deref().unwrap_or_default();
+        let flags = Options::split(flags).map_err(Failure::usage)?.into_iter().map(OsString::from);
+        let words = wrap_build_options(std::env::args_os().chain(flags));
+        let Command::Run(mut rival) = CommandLine::parse_from(words).command else {
+            unreachable!("the words start as this command's did")
+        };
+        if let Some(file) = &self.versus_file {
+            rival.input.file = file.clone();
+        }
+        let added = rival.arguments.split_off(self.arguments.len());
+        rival.arguments.retain(|(name, _)| added.iter().all(|(other, _)| other != name));
+        rival.arguments.extend(added);
+        Ok(*rival)
+    }
+}
+
+/// The lower quartile, median and upper quartile of some numbers.
+fn quartiles(numbers: impl Iterator<Item = f64>) -> [f64; 3] {
+    let mut numbers: Vec<_> = numbers.collect();
+    numbers.sort_by(f64::total_cmp);
+    [1, 2, 3].map(|quarters| numbers[numbers.len() * quarters / 4])
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn quartiles_ignore_order_and_outliers() {
+        assert_eq!(super::quartiles([9e9, 2.0, 0.0, 4.0, 3.0].into_iter()), [2.0, 3.0, 4.0]);
+    }
+}
