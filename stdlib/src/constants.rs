@@ -34,7 +34,7 @@ pub const CONSTANTS: &[(&str, u32)] = &[
     ("CLK_LUMINANCE", order::LUMINANCE),
     ("CLK_Rx", 0x10ba),
     ("CLK_RGx", 0x10bb),
-    ("CLK_RGBx", order::RGBX),
+    ("CLK_RGBx", 0x10bc),
     ("CLK_DEPTH", 0x10bd),
     ("CLK_sRGB", 0x10bf),
     ("CLK_sRGBx", 0x10c0),

@@ -49,7 +49,7 @@ fn round(x: Expr<'_>, rounding: Option<Rounding>) -> Expr<'_> {
 }
 
 /// Casts an integer, a `float` or a `double` to the nearest integer that `to` has. NaN gives 0.
-pub(crate) fn saturate(x: Expr<'_>, to: Element) -> Expr<'_> {
+pub(super) fn saturate(x: Expr<'_>, to: Element) -> Expr<'_> {
     let (from, (least, most)) = (x.element(), to.range());
     if !from.is_floating() {
         let x = if from.range().0 < least { x.max(least) } else { x };

@@ -27,6 +27,7 @@ pub(crate) const SECTIONS: &[(&str, &[Builtin])] = &[
     ("Geometric", geometric::TABLE),
     ("Relational", relational::TABLE),
     ("Shuffles", shuffle::TABLE),
+    ("Images", crate::image::TABLE),
     ("Atomics", atomic::LEGACY),
     ("Atomics of OpenCL C 2.0 and later", atomic::C11),
 ];

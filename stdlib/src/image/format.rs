@@ -15,7 +15,6 @@ pub mod channel_order {
     pub const ARGB: u32 = 0x10b7;
     pub const INTENSITY: u32 = 0x10b8;
     pub const LUMINANCE: u32 = 0x10b9;
-    pub const RGBX: u32 = 0x10bc;
     pub const ABGR: u32 = 0x10c3;
 }
 
@@ -76,7 +75,6 @@ pub(super) const ORDERS: &[(u32, [Option<u8>; 4])] = {
         (ARGB, [Some(1), Some(2), Some(3), Some(0)]),
         (INTENSITY, [Some(0), Some(0), Some(0), Some(0)]),
         (LUMINANCE, [Some(0), Some(0), Some(0), None]),
-        (RGBX, [Some(0), Some(1), Some(2), None]),
         (ABGR, [Some(3), Some(2), Some(1), Some(0)]),
     ]
 };
@@ -93,21 +91,11 @@ impl Format {
     pub fn storage(self) -> Option<(Element, u32)> {
         use channel_order::*;
         use channel_type::*;
-        let element = match self.channel_type {
-            SNORM_INT8 | SIGNED_INT8 => Element::Char,
-            UNORM_INT8 | UNSIGNED_INT8 => Element::Uchar,
-            SNORM_INT16 | SIGNED_INT16 => Element::Short,
-            UNORM_INT16 | UNSIGNED_INT16 | UNORM_SHORT_565 | UNORM_SHORT_555 => Element::Ushort,
-            SIGNED_INT32 => Element::Int,
-            UNSIGNED_INT32 | UNORM_INT_101010 => Element::Uint,
-            HALF_FLOAT => Element::Half,
-            FLOAT => Element::Float,
-            _ => return None,
-        };
+        let element = storage_element(self.channel_type)?;
         let is_packed = matches!(self.channel_type, UNORM_SHORT_565..=UNORM_INT_101010);
         let is_integer = matches!(self.channel_type, SIGNED_INT8..=UNSIGNED_INT32);
         let count = match self.order {
-            RGB | RGBX if is_packed => 1,
+            RGB if is_packed => 1,
             _ if is_packed => return None,
             R | A => 1,
             INTENSITY | LUMINANCE if !is_integer => 1,
@@ -118,6 +106,22 @@ impl Format {
         };
         Some((element, count))
     }
+}
+
+/// The scalar that holds a channel, or a packed pixel.
+pub(super) fn storage_element(channel_type: u32) -> Option<Element> {
+    use channel_type::*;
+    Some(match channel_type {
+        SNORM_INT8 | SIGNED_INT8 => Element::Char,
+        UNORM_INT8 | UNSIGNED_INT8 => Element::Uchar,
+        SNORM_INT16 | SIGNED_INT16 => Element::Short,
+        UNORM_INT16 | UNSIGNED_INT16 | UNORM_SHORT_565 | UNORM_SHORT_555 => Element::Ushort,
+        SIGNED_INT32 => Element::Int,
+        UNSIGNED_INT32 | UNORM_INT_101010 => Element::Uint,
+        HALF_FLOAT => Element::Half,
+        FLOAT => Element::Float,
+        _ => return None,
+    })
 }
 
 /// Every format that kernels can read and write, in images of any shape.

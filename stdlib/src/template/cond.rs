@@ -77,6 +77,15 @@ impl<'b> Cond<'b> {
         self.diamond(true, rare, || usual)
     }
 
+    /// [`Self::branch`] where the condition rarely holds.
+    pub fn branch_rarely<V: AsMut<[Expr<'b>]>>(
+        self,
+        rare: impl FnOnce() -> V,
+        usual: impl FnOnce() -> V,
+    ) -> V {
+        self.diamond(true, rare, usual)
+    }
+
     fn diamond<V: AsMut<[Expr<'b>]>>(
         self,
         is_rare: bool,
