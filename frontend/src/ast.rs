@@ -248,7 +248,6 @@ pub struct Expr {
 
 #[derive(Clone, Debug)]
 pub enum ExprKind {
-    Error,
     /// Also `true`, `false` and `__func__`.
     Name(Symbol),
     /// A preprocessing number as it is spelt; the checker reads it.

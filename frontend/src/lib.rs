@@ -3,20 +3,25 @@
 //! A build preprocesses its source into tokens, parses them into an arena AST, checks that and
 //! lowers it. Each stage reports to one [`Context`] and carries on where it can, so that one run
 //! finds several errors.
-#![allow(dead_code)]
 
+mod arithmetic;
 mod ast;
+mod check;
+mod constant;
 mod diagnostics;
 mod lexer;
 mod limits;
 mod literal;
+mod lower;
 mod options;
 mod parse;
 mod preprocess;
+mod program;
 mod source;
 mod stack;
 mod symbol;
 mod token;
+mod types;
 
 use cranecl_ir::Module;
 
@@ -24,7 +29,7 @@ pub use diagnostics::{Diagnostic, Severity, render};
 pub use options::{MacroOption, OptionError, Options, Version};
 
 use diagnostics::Diagnostics;
-use source::{Sources, Span};
+use source::Sources;
 use symbol::Symbols;
 
 /// What a build made, and what it has to say.
@@ -67,15 +72,15 @@ pub fn compile(name: &str, source: &[u8], options: &Options) -> Outcome<Unit> {
         if context.diagnostics.has_errors() {
             return None;
         }
-        let mut module = translate(&ast, context)?;
+        let program = check::check(&ast, context);
+        if context.diagnostics.has_errors() {
+            return None;
+        }
+        drop(ast);
+        let mut module = lower::lower(&program, context);
         module.files = context.sources.files();
         Some(Unit { module, preprocessed })
     })
-}
-
-fn translate(_: &ast::Ast, context: &mut Context) -> Option<Module> {
-    context.diagnostics.error(Span::default(), "the checker is not built yet");
-    None
 }
 
 /// What the stages of one build share.

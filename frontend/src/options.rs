@@ -59,6 +59,9 @@ pub struct Options {
     pub features: &'static [&'static str],
     /// Whether [`compile`](crate::compile) also returns the preprocessed source.
     pub keep_preprocessed: bool,
+    /// Whether the unit is to be linked with others. If not, what no kernel reaches is left out,
+    /// and what is used must be defined.
+    pub is_linked_later: bool,
 }
 
 /// A macro on the command line.

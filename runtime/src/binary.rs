@@ -47,9 +47,11 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Program, Error> {
     let kind = *KINDS.get(reader.number()? as usize).ok_or(DAMAGED)?;
     let flags = reader.number()?;
     let mut units = Units::default();
-    for _ in 0..reader.number()? {
+    let count = reader.number()?;
+    let is_linked_later = count > 1 || kind != ProgramKind::Executable;
+    for _ in 0..count {
         match reader.number()? {
-            OPENCL_C => units.add_source(reader.source()?)?,
+            OPENCL_C => units.add_source(reader.source()?, is_linked_later)?,
             IR_TEXT => {
                 let ir = reader.text()?;
                 units.add_module(shielded(|| text::parse("binary", ir))?.or(Err(DAMAGED))?)?;

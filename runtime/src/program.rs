@@ -50,7 +50,7 @@ impl Program {
     /// Compiles and links one source into an executable.
     pub fn build(source: Source) -> Result<Self, Error> {
         let mut units = Units::default();
-        units.add_source(source)?;
+        units.add_source(source, false)?;
         units.finish(ProgramKind::Executable).map_err(|error| match error {
             Error::Link(log) => Error::Compile(log),
             other => other,
@@ -60,7 +60,7 @@ impl Program {
     /// Compiles one source into an object.
     pub fn compile(source: Source) -> Result<Self, Error> {
         let mut units = Units::default();
-        units.add_source(source)?;
+        units.add_source(source, true)?;
         units.finish(ProgramKind::Object)
     }
 
@@ -164,8 +164,13 @@ impl std::fmt::Debug for Program {
 }
 
 impl Units {
-    pub(crate) fn add_source(&mut self, source: Source) -> Result<(), Error> {
-        let Translation { module, log, origin, flushes_subnormals } = source.translate()?;
+    pub(crate) fn add_source(
+        &mut self,
+        source: Source,
+        is_linked_later: bool,
+    ) -> Result<(), Error> {
+        let Translation { module, log, origin, flushes_subnormals } =
+            source.translate(is_linked_later)?;
         self.modules.push(module);
         self.origins.push(Arc::new(origin));
         self.log += &log;

@@ -85,8 +85,9 @@ impl Source {
         self.logged(shielded(|| cranecl_frontend::preprocess(&self.name, &self.text, &options))?)
     }
 
-    pub(crate) fn translate(self) -> Result<Translation, Error> {
+    pub(crate) fn translate(self, is_linked_later: bool) -> Result<Translation, Error> {
         let mut options = self.front_end_options()?;
+        options.is_linked_later = is_linked_later;
         // An included file may have changed by the time that a binary is asked for.
         options.keep_preprocessed = self.text.windows(7).any(|word| word == b"include");
         let outcome = shielded(|| cranecl_frontend::compile(&self.name, &self.text, &options))?;

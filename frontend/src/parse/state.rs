@@ -12,6 +12,7 @@ use crate::preprocess::Preprocessed;
 use crate::source::Span;
 use crate::symbol::{Symbol, Symbols};
 use crate::token::{Keyword, Kind, Token};
+use crate::types::predeclared;
 use crate::{Context, Options};
 
 pub struct State<'a> {
@@ -176,12 +177,4 @@ impl<'a> Inspector<'a, &'a [Token]> for State<'a> {
     fn on_save<'p>(&self, _: &Cursor<'a, 'p, &'a [Token]>) {}
 
     fn on_rewind<'p>(&mut self, _: &Checkpoint<'a, 'p, &'a [Token], ()>) {}
-}
-
-mod predeclared {
-    pub fn is_type_name(name: &str, _: &crate::Options) -> bool {
-        let stems = "char uchar short ushort int uint long ulong half float double size_t";
-        let stem = name.trim_end_matches(['1', '2', '3', '4', '6', '8']);
-        stems.split(' ').any(|known| known == stem)
-    }
 }

@@ -1,0 +1,105 @@
+//! Reads `__attribute__((...))`. As in clang, attributes that are not known are ignored.
+
+use cranecl_ir::Inlining;
+
+use super::Checker;
+use crate::ast::{Attribute, Operand};
+use crate::source::Span;
+
+/// What `aligned` without an argument gives: the size of the largest vector.
+const LARGEST_NATURAL_ALIGN: u32 = 128;
+const MAX_ALIGN: i128 = 1 << 16;
+
+#[derive(Clone, Default)]
+pub(super) struct Attributes {
+    pub align: Option<u32>,
+    pub is_packed: bool,
+    pub is_overloadable: bool,
+    pub inlining: Option<Inlining>,
+    pub vector: Option<(VectorLength, Span)>,
+    pub required_local_size: Option<[u64; 3]>,
+    /// The attributes of a kernel, as the API reports them.
+    pub reported: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum VectorLength {
+    Components(i128),
+    Bytes(i128),
+}
+
+impl Checker<'_, '_> {
+    pub(super) fn attributes(&mut self, list: &[Attribute], into: &mut Attributes) {
+        list.iter().for_each(|attribute| self.attribute(attribute, into));
+    }
+
+    pub(super) fn attribute(&mut self, attribute: &Attribute, into: &mut Attributes) {
+        let span = attribute.name.span;
+        let name = self.context.symbols[attribute.name.symbol].trim_matches('_').to_owned();
+        match (name.as_str(), &attribute.arguments[..]) {
+            ("packed", _) => into.is_packed = true,
+            ("overloadable", _) => into.is_overloadable = true,
+            ("noinline", _) => into.inlining = Some(Inlining::Never),
+            ("always_inline", _) => into.inlining = Some(Inlining::Always),
+            ("aligned", []) => into.align = into.align.max(Some(LARGEST_NATURAL_ALIGN)),
+            ("aligned", _) => match self.attribute_integers(&name, attribute) {
+                Some([align @ 1..=MAX_ALIGN]) if align.count_ones() == 1 => {
+                    into.align = into.align.max(Some(align as u32));
+                }
+                Some([align]) => {
+                    self.error(span, format!("cannot align to {align} bytes"))
+                        .note(format!("an alignment is a power of two, and at most {MAX_ALIGN}"));
+                }
+                None => {}
+            },
+            ("ext_vector_type" | "vector_size", _) => {
+                let unit = if name == "vector_size" {
+                    VectorLength::Bytes
+                } else {
+                    VectorLength::Components
+                };
+                let length = self.attribute_integers(&name, attribute);
+                into.vector = length.map(|[length]| (unit(length), span));
+            }
+            ("reqd_work_group_size" | "work_group_size_hint", _) => {
+                let Some(sizes @ [x, y, z]) = self.attribute_integers(&name, attribute) else {
+                    return;
+                };
+                if sizes.iter().any(|size| !(1..=u32::MAX.into()).contains(size)) {
+                    self.error(
+                        span,
+                        format!("each size in `{name}` must be positive and fit a `uint`"),
+                    );
+                } else if name == "reqd_work_group_size" {
+                    into.required_local_size = Some(sizes.map(|size| size as u64));
+                }
+                into.reported.push(format!("{name}({x},{y},{z})"));
+            }
+            ("vec_type_hint", &[Operand::Type(hint)]) => {
+                let hint = self.type_name(hint).ty.id;
+                let hint = self.program.types.describe(hint.into(), &self.context.symbols);
+                into.reported.push(format!("{name}({hint})"));
+            }
+            _ => {}
+        }
+    }
+
+    fn attribute_integers<const N: usize>(
+        &mut self,
+        name: &str,
+        attribute: &Attribute,
+    ) -> Option<[i128; N]> {
+        let expressions = attribute.arguments.iter().map(|argument| match *argument {
+            Operand::Expr(expression) => Some(expression),
+            Operand::Type(_) => None,
+        });
+        let Some(expressions) = expressions.collect::<Option<Vec<_>>>().filter(|it| it.len() == N)
+        else {
+            let plural = if N == 1 { "" } else { "s" };
+            self.error(attribute.name.span, format!("`{name}` takes {N} integer{plural}"));
+            return None;
+        };
+        let read = |expression| self.integer_constant(expression, "an attribute's argument");
+        expressions.into_iter().map(read).collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+}

@@ -1,0 +1,157 @@
+//! Checks calls to what the program does not declare: the library, `printf`, `as_type` and the
+//! few intrinsics of clang's that kernels use.
+
+use cranecl_ir::Element;
+use cranecl_stdlib::{self as stdlib, Ty};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Checker;
+use super::scope::Binding;
+use crate::ast::Name;
+use crate::program::{BuiltinId, NodeId, NodeKind};
+use crate::source::Span;
+use crate::symbol::Symbol;
+use crate::types::{Kind, TypeId, predeclared};
+
+/// The overload that each name has been found to have for a list of argument types.
+pub(super) type Resolved = FxHashMap<(Symbol, SmallVec<[TypeId; 4]>), BuiltinId>;
+
+impl Checker<'_, '_> {
+    pub(super) fn call_builtin(&mut self, name: Name, arguments: &[NodeId], span: Span) -> NodeId {
+        let key = (name.symbol, arguments.iter().map(|&argument| self.ty(argument)).collect());
+        if let Some(&builtin) = self.resolved_builtins.get(&key) {
+            return self.call_overload(builtin, arguments, span);
+        }
+        let Some(family) = self.family(name) else {
+            return self.call_special(name, arguments, span);
+        };
+        if key.1.contains(&TypeId::ERROR) {
+            return self.invalid(span);
+        }
+        match family.resolve(&self.library_types(arguments)) {
+            Ok(overload) => {
+                let builtin = self.program.builtins.push(overload);
+                self.resolved_builtins.insert(key, builtin);
+                self.call_overload(builtin, arguments, span)
+            }
+            Err(mismatch) => {
+                let report =
+                    self.error(span, self.mismatch_message(name, arguments, mismatch.ambiguous));
+                for candidate in mismatch.candidates {
+                    report.note(format!("candidate: {candidate}"));
+                }
+                self.invalid(span)
+            }
+        }
+    }
+
+    pub(super) fn has_builtin_for(&self, name: Name, arguments: &[NodeId]) -> bool {
+        self.family(name)
+            .is_some_and(|family| family.resolve(&self.library_types(arguments)).is_ok())
+    }
+
+    fn family(&self, name: Name) -> Option<stdlib::Family> {
+        stdlib::lookup(&self.context.symbols[name.symbol], self.context.options.version as u16)
+    }
+
+    fn library_types(&self, arguments: &[NodeId]) -> SmallVec<[Ty; 4]> {
+        arguments.iter().map(|&argument| self.program.types.to_library(self.ty(argument))).collect()
+    }
+
+    fn call_overload(&mut self, builtin: BuiltinId, arguments: &[NodeId], span: Span) -> NodeId {
+        let convert = |(index, &argument): (usize, &NodeId)| {
+            let param = self.program.builtins[builtin].params[index];
+            let param = self.program.types.intern_library(param);
+            self.convert(argument, param)
+        };
+        let arguments: SmallVec<[_; 4]> = arguments.iter().enumerate().map(convert).collect();
+        let result = self.program.types.intern_library(self.program.builtins[builtin].result);
+        let arguments = self.program.add_list(&arguments);
+        self.add(NodeKind::Builtin(builtin, arguments), result, span)
+    }
+
+    /// A call whose types no signature can describe.
+    fn call_special(&mut self, name: Name, arguments: &[NodeId], span: Span) -> NodeId {
+        let spelling = &self.context.symbols[name.symbol];
+        let target = spelling.strip_prefix("as_").and_then(|target| {
+            let kind = predeclared::find_type(target, self.context.options);
+            kind.filter(|kind| matches!(kind, Kind::Scalar(_) | Kind::Vector(..)))
+        });
+        let float = |number: f32| (Element::Float, number.to_bits().into());
+        let double = |number: f64| (Element::Double, number.to_bits());
+        let (element, bits) = match (spelling, target, arguments) {
+            (_, Some(target), &[value]) => {
+                let target = self.program.types.intern(target);
+                return self.reinterpret(value, target, span);
+            }
+            (_, Some(_), _) => return self.refuse(span, format!("`{spelling}` takes 1 argument")),
+            ("printf", ..) => return self.printf(arguments, span),
+            ("__builtin_expect", _, &[value, _]) => return self.convert(value, TypeId::LONG),
+            ("__builtin_unreachable", _, []) | ("__builtin_assume", _, [_]) => {
+                return self.add(NodeKind::Zero, TypeId::VOID, span);
+            }
+            ("__builtin_constant_p", _, &[value]) => {
+                (Element::Int, self.as_constant(value).is_some().into())
+            }
+            ("__builtin_inff" | "__builtin_huge_valf", _, []) => float(f32::INFINITY),
+            ("__builtin_inf" | "__builtin_huge_val", _, []) => double(f64::INFINITY),
+            ("__builtin_nanf", _, [_]) => float(f32::NAN),
+            ("__builtin_nan", _, [_]) => double(f64::NAN),
+            _ => return self.refuse_unknown_function(name, span),
+        };
+        self.add(NodeKind::Constant(bits), TypeId::scalar(element), span)
+    }
+
+    fn refuse_unknown_function(&mut self, name: Name, span: Span) -> NodeId {
+        let spelling = &self.context.symbols[name.symbol];
+        if let Some(feature) = stdlib::missing_feature(spelling) {
+            self.error(name.span, format!("`{spelling}` is not available"))
+                .note(format!("it needs {feature}"));
+        } else {
+            let message = format!("cannot find a function `{spelling}`");
+            let own = self.visible_names(|binding| matches!(binding, Binding::Function(_)));
+            let library = stdlib::names(self.context.options.version as u16);
+            self.report_unknown(
+                name,
+                message,
+                own.into_iter().chain(library).chain(["printf".into()]),
+            );
+        }
+        self.scopes.names.bind(name, Binding::Error);
+        self.invalid(span)
+    }
+
+    fn printf(&mut self, arguments: &[NodeId], span: Span) -> NodeId {
+        let [format, values @ ..] = arguments else {
+            return self.refuse(span, "`printf` needs a format");
+        };
+        if arguments.iter().any(|&argument| self.is_invalid(argument)) {
+            return self.invalid(span);
+        }
+        let text = self
+            .program
+            .pointer(*format)
+            .and_then(|(object, offset)| object.filter(|_| offset == 0));
+        let Some(text) = text.filter(|&text| self.program.objects[text].ty.is_read_only()) else {
+            return self
+                .refuse(self.span(*format), "the format of `printf` must be a string literal");
+        };
+        let values: SmallVec<[_; 8]> = values.iter().map(|&value| self.promote(value)).collect();
+        let types = self.library_types(&values);
+        let is_printable = |ty: &Ty| matches!(ty, Ty::Number(..) | Ty::Pointer(_));
+        if let Some(&value) =
+            types.iter().position(|ty| !is_printable(ty)).map(|index| &values[index])
+        {
+            return self
+                .refuse(self.span(value), format!("cannot print {}", self.show_type_of(value)));
+        }
+        for problem in stdlib::check_printf(self.program.objects[text].text(), &types) {
+            let place = problem.argument.and_then(|index| values.get(index)).unwrap_or(format);
+            let report = if problem.is_error { Self::error } else { Self::warning };
+            report(self, self.span(*place), problem.message);
+        }
+        let values = self.program.add_list(&values);
+        self.add(NodeKind::Printf(text, values), TypeId::INT, span)
+    }
+}

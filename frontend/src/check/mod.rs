@@ -1,0 +1,198 @@
+//! Checks a syntax tree against the rules of OpenCL C, and builds the [`Program`] that it means.
+//!
+//! What is in error gets [`TypeId::ERROR`], and nothing more is said about anything that has that
+//! type, so one mistake gives one message.
+
+mod access;
+mod assignment;
+mod attributes;
+mod builtin;
+mod call;
+mod conversion;
+mod declarator;
+mod expression;
+mod function;
+mod initializer;
+mod jumps;
+mod kernel;
+mod number;
+mod operator;
+mod recursion;
+mod scope;
+mod specifiers;
+mod statement;
+mod variable;
+mod vector;
+
+use cranecl_ir::Space;
+use rustc_hash::FxHashMap;
+
+use crate::Context;
+use crate::ast::{Ast, Item, Pragma};
+use crate::diagnostics::Report;
+use crate::options::Version;
+use crate::program::{Node, NodeId, NodeKind, ObjectId, Program};
+use crate::source::Span;
+use crate::symbol::Symbol;
+use crate::types::{Qualified, TypeId};
+use scope::{Binding, Scopes};
+
+/// Checks all of `ast`. The program is of use only if no error was reported.
+pub fn check(ast: &Ast, context: &mut Context) -> Program {
+    let mut checker = Checker {
+        ast,
+        context,
+        program: Program::new(2 * ast.exprs.len()),
+        scopes: Scopes::default(),
+        externals: FxHashMap::default(),
+        strings: FxHashMap::default(),
+        resolved_builtins: FxHashMap::default(),
+        body: Default::default(),
+        vector_literal: None,
+        may_contract: true,
+        max_member_align: None,
+        data_bytes: 0,
+    };
+    for &item in &ast.items {
+        if checker.context.diagnostics.is_full() {
+            break;
+        }
+        match item {
+            Item::Declaration(declaration) => checker.declaration(declaration, &mut Vec::new()),
+            Item::Function(declaration, body) => checker.function_definition(declaration, body),
+            Item::StaticAssert(assertion) => _ = checker.expression(assertion),
+            Item::Pragma(pragma) => checker.pragma(pragma),
+        }
+    }
+    checker.report_recursion();
+    checker.program
+}
+
+struct Checker<'a, 'c> {
+    ast: &'a Ast,
+    context: &'a mut Context<'c>,
+    program: Program,
+    scopes: Scopes,
+    /// The functions and objects with linkage, wherever they were declared.
+    externals: FxHashMap<Symbol, Binding>,
+    strings: FxHashMap<Box<[u8]>, ObjectId>,
+    resolved_builtins: builtin::Resolved,
+    body: statement::BodyState,
+    /// The parentheses that come next and are the parts of a literal of this type.
+    vector_literal: Option<(crate::ast::ExprId, TypeId)>,
+    /// `#pragma FP_CONTRACT`.
+    may_contract: bool,
+    /// `#pragma pack`.
+    max_member_align: Option<u32>,
+    /// The size of the initializers of static objects so far.
+    data_bytes: u64,
+}
+
+impl Checker<'_, '_> {
+    fn pragma(&mut self, pragma: Pragma) {
+        match pragma {
+            Pragma::FpContract(setting) => self.may_contract = setting.unwrap_or(true),
+            Pragma::Pack(align) => self.max_member_align = align,
+        }
+    }
+
+    /// Whether a feature that OpenCL C 2.0 requires and 3.0 makes optional is there.
+    fn has_feature(&self, feature: &str) -> bool {
+        let options = self.context.options;
+        match options.version {
+            Version::V2_0 => true,
+            version => version > Version::V2_0 && options.features.contains(&feature),
+        }
+    }
+
+    /// Where a pointer points if its type does not say.
+    fn default_pointee_space(&self) -> Space {
+        if self.has_feature("__opencl_c_generic_address_space") {
+            Space::Generic
+        } else {
+            Space::Private
+        }
+    }
+
+    fn error(&mut self, span: Span, message: impl Into<String>) -> &mut Report {
+        self.context.diagnostics.error(span, message)
+    }
+
+    fn warning(&mut self, span: Span, message: impl Into<String>) -> &mut Report {
+        self.context.diagnostics.warning(span, message)
+    }
+
+    /// Reports an error, and gives the expression that stands for it.
+    fn refuse(&mut self, span: Span, message: impl Into<String>) -> NodeId {
+        self.error(span, message);
+        self.invalid(span)
+    }
+
+    /// An expression about which an error has been reported.
+    fn invalid(&mut self, span: Span) -> NodeId {
+        self.add(NodeKind::Error, TypeId::ERROR, span)
+    }
+
+    fn is_invalid(&self, node: NodeId) -> bool {
+        self.ty(node) == TypeId::ERROR
+    }
+
+    fn add(&mut self, kind: NodeKind, ty: impl Into<Qualified>, span: Span) -> NodeId {
+        self.program.nodes.push(Node { kind, ty: ty.into(), span })
+    }
+
+    /// Adds an operation, as a constant if it is a scalar and each of its `operands` is a constant.
+    fn add_folded(
+        &mut self,
+        kind: NodeKind,
+        ty: TypeId,
+        span: Span,
+        operands: &[NodeId],
+    ) -> NodeId {
+        let node = self.add(kind, ty, span);
+        if operands.iter().all(|&operand| self.as_constant(operand).is_some()) {
+            self.fold(node);
+        }
+        node
+    }
+
+    fn fold(&mut self, node: NodeId) {
+        if let Some([bits]) = self.program.evaluate(node).as_deref() {
+            self.program.nodes[node].kind = NodeKind::Constant(bits.1);
+        }
+    }
+
+    fn add_integer(&mut self, number: i128, ty: TypeId, span: Span) -> NodeId {
+        let mask = self.program.element(ty).cell().ty().mask();
+        self.add(NodeKind::Constant(number as u64 & mask), ty, span)
+    }
+
+    fn as_constant(&self, node: NodeId) -> Option<u64> {
+        match self.program.nodes[node].kind {
+            NodeKind::Constant(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    fn ty(&self, node: NodeId) -> TypeId {
+        self.program.ty(node)
+    }
+
+    fn span(&self, node: NodeId) -> Span {
+        self.program.nodes[node].span
+    }
+
+    /// A name in backquotes.
+    fn quote(&self, symbol: Symbol) -> String {
+        format!("`{}`", &self.context.symbols[symbol])
+    }
+
+    /// A type in backquotes.
+    fn show(&self, ty: TypeId) -> String {
+        format!("`{}`", self.program.types.describe(ty.into(), &self.context.symbols))
+    }
+
+    fn show_type_of(&self, node: NodeId) -> String {
+        self.show(self.ty(node))
+    }
+}

@@ -1,0 +1,66 @@
+//! The type names that OpenCL C declares. They are found by their spelling when
+//! first used, so that they cost nothing at start-up.
+
+use cranecl_ir::{Element, ImageAccess, ImageShape};
+
+use super::{ELEMENTS, Kind};
+use crate::options::{Options, Version};
+
+pub const IMAGES: [(&str, ImageShape); 6] = [
+    ("image1d_t", ImageShape::Image1d),
+    ("image1d_array_t", ImageShape::Image1dArray),
+    ("image1d_buffer_t", ImageShape::Image1dBuffer),
+    ("image2d_t", ImageShape::Image2d),
+    ("image2d_array_t", ImageShape::Image2dArray),
+    ("image3d_t", ImageShape::Image3d),
+];
+
+const WIDTHS: [(&str, u8); 5] = [("2", 2), ("3", 3), ("4", 4), ("8", 8), ("16", 16)];
+
+/// Whether `name` is a type where no declaration hides it.
+pub fn is_type_name(name: &str, options: &Options) -> bool {
+    find_type(name, options).is_some()
+}
+
+pub fn find_type(name: &str, options: &Options) -> Option<Kind> {
+    let has_atomics = options.version >= Version::V2_0;
+    Some(match name {
+        "size_t" | "uintptr_t" => Kind::Scalar(Element::Ulong),
+        "ptrdiff_t" | "intptr_t" => Kind::Scalar(Element::Long),
+        "cl_mem_fence_flags" => Kind::Scalar(Element::Uint),
+        "sampler_t" => Kind::Sampler,
+        "event_t" => Kind::Event,
+        "memory_order" | "memory_scope" if has_atomics => Kind::Scalar(Element::Int),
+        "atomic_flag" if has_atomics => Kind::AtomicFlag,
+        _ if name.starts_with("image") => {
+            Kind::Image(IMAGES.iter().find(|image| image.0 == name)?.1, ImageAccess::ReadOnly)
+        }
+        _ => match name.strip_prefix("atomic_") {
+            Some(inner) if has_atomics => match find_type(inner, options)? {
+                Kind::Scalar(element) if element.cell().bytes() >= 4 => Kind::Atomic(element),
+                _ => return None,
+            },
+            _ => arithmetic_type(name)?,
+        },
+    })
+}
+
+/// A scalar or a vector, such as `uint` or `float4`.
+fn arithmetic_type(name: &str) -> Option<Kind> {
+    let stem = name.trim_end_matches(|character: char| character.is_ascii_digit());
+    let element = ELEMENTS.into_iter().find(|element| element.name() == stem)?;
+    match &name[stem.len()..] {
+        "" => Some(Kind::Scalar(element)),
+        digits => Some(Kind::Vector(element, WIDTHS.iter().find(|width| width.0 == digits)?.1)),
+    }
+}
+
+/// The common type names, to suggest in place of a misspelt one.
+pub fn type_names() -> impl Iterator<Item = String> {
+    let arithmetic = ELEMENTS.into_iter().flat_map(|element| {
+        let widths = [""].into_iter().chain(WIDTHS.map(|width| width.0));
+        widths.map(move |width| format!("{}{width}", element.name()))
+    });
+    let others = ["void", "bool", "unsigned", "size_t", "ptrdiff_t", "sampler_t", "event_t"];
+    arithmetic.chain(others.into_iter().chain(IMAGES.map(|image| image.0)).map(String::from))
+}
