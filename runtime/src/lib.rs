@@ -18,7 +18,6 @@ mod launch;
 pub mod limits;
 mod memory;
 mod optimized;
-mod pending;
 mod process;
 mod program;
 mod range;

@@ -8,9 +8,9 @@ use cranecl_ir::{
 use rustc_hash::FxHashMap;
 
 use crate::Error;
-use crate::pending::passes;
 use crate::process::shielded;
 use crate::survey::Survey;
+use cranecl_ir::passes;
 
 /// A module with one kernel. Its globals and host calls have the ids that the program gave them.
 #[derive(Clone)]

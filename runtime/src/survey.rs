@@ -1,6 +1,6 @@
 //! What a kernel reaches, and the memory that it needs.
 
-use cranecl_ir::{FunctionId, Global, Module, Op, Space};
+use cranecl_ir::{FunctionId, Global, Module, Op, Space, passes};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::limits;
@@ -111,6 +111,9 @@ pub(crate) fn check_limits(module: &Module) -> Result<Vec<Footprint>, String> {
         footprint
     });
     let footprints = footprints.collect();
+    if let Err(error) = passes::check_inlined_size(module) {
+        problems += &format!("{error}\n");
+    }
     if problems.is_empty() { Ok(footprints) } else { Err(problems) }
 }
 

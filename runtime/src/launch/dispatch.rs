@@ -31,6 +31,7 @@ pub(super) struct Dispatch<'a> {
     pub(super) code: &'a Compiled,
     pub(super) threads: usize,
     pub(super) nanoseconds_per_item: f64,
+    pub(super) is_measured: bool,
     /// Whether the time per item may be far from what is expected.
     pub(super) has_loops: bool,
     pub(super) checked: bool,
@@ -67,7 +68,9 @@ impl Dispatch<'_> {
         let per_group = self.nanoseconds_per_item * group_items as f64;
         let most_threads = groups.min(self.threads as u64);
         let worth = (per_group * groups as f64) as u64 / WORTH_A_THREAD.as_nanos() as u64;
-        let threads = worth.clamp(1, most_threads);
+        // Help is called only between chunks, and an unknown loop may make the first one endless.
+        let least_threads = if self.has_loops && !self.is_measured { 2 } else { 1 };
+        let threads = worth.max(least_threads).min(most_threads);
 
         let most_chunk = (MOST_ITEMS_PER_CHUNK / group_items).max(1);
         let least_chunk = match (threads, self.has_loops && most_threads > 1) {

@@ -104,6 +104,7 @@ impl Kernel {
             code: &choice.code,
             threads,
             nanoseconds_per_item: choice.nanoseconds_per_item,
+            is_measured: choice.is_measured,
             has_loops: launcher.optimized.traits.has_loops,
             checked: settings.checked,
             flushes_subnormals: self.program().0.flushes_subnormals,

@@ -62,6 +62,8 @@ pub(super) struct Choice {
     pub(super) is_new: bool,
     /// What to expect, summed over threads.
     pub(super) nanoseconds_per_item: f64,
+    /// Whether that was measured with the same sizes and arguments.
+    pub(super) is_measured: bool,
 }
 
 /// The fully optimized variant with these settings and facts.
@@ -103,7 +105,9 @@ impl Variants {
                 self.fetch(optimized, wanted.unwrap_or_else(general))?
             }
         };
-        Ok(Choice { code: self.kept[0].1.clone(), is_new, nanoseconds_per_item: expected })
+        let is_measured = self.nanoseconds_per_item.is_some() && !has_changed;
+        let code = self.kept[0].1.clone();
+        Ok(Choice { code, is_new, nanoseconds_per_item: expected, is_measured })
     }
 
     pub(super) fn record(&mut self, items: u64, time: Duration, threads: usize) {
