@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from minimax import Curve, Problem, Real, minimax, rounded
 from mpmath import mp  # type: ignore[import-untyped]
+
+from minimax import Curve, Problem, Real, minimax, rounded
 
 BITS = {"float": 24, "double": 53}
 OUTPUT = Path(__file__).parent.parent / "src/math/coefficients.rs"
