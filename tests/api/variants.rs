@@ -1,0 +1,81 @@
+//! Specializing at launch: right whatever changes, and never a compile for each launch.
+
+use cranecl_runtime::{
+    Argument, Buffer, Kernel, NdRange, Program, Report, Settings, Source, Specialization,
+};
+
+/// Heavy enough that a few thousand items repay a compile.
+const MIX: &str =
+    "kernel void mix(global const uint *in, global uint *out, uint rounds, uint salt) {
+    size_t i = get_global_id(0);
+    out[i] = salt;
+    for (uint round = 0; round < rounds; round++)
+        out[i] = out[i] * 3 + in[i] % (salt + 1);
+}";
+
+fn build() -> Kernel {
+    Program::build(Source::new("mix.cl", MIX)).unwrap().kernel("mix").unwrap()
+}
+
+/// Launches the kernel and compares it with a model. With `in_place`, both pointers are one buffer.
+fn mix(
+    kernel: &Kernel,
+    items: u32,
+    [rounds, salt]: [u32; 2],
+    in_place: bool,
+    settings: &Settings,
+) -> Report {
+    let (input, mut out): (Vec<u32>, _) = ((0..items).collect(), vec![0_u32; items as usize]);
+    let output = Buffer::exclusive(bytemuck::cast_slice_mut(&mut out));
+    let source = if in_place { output } else { Buffer::shared(bytemuck::cast_slice(&input)) };
+    let scalars = [rounds, salt].map(u32::to_ne_bytes);
+    let arguments = [
+        Argument::Buffer(source),
+        Argument::Buffer(output),
+        Argument::Bytes(&scalars[0]),
+        Argument::Bytes(&scalars[1]),
+    ];
+    let range = NdRange::new(&[items.into()], None, None).unwrap();
+    // SAFETY: both buffers outlive the launch, and each work-item keeps to its own element.
+    let report = unsafe { kernel.launch(&range, &arguments, settings) }.unwrap();
+    let step =
+        |i, sum: u32| sum.wrapping_mul(3).wrapping_add(if in_place { sum } else { i } % (salt + 1));
+    for i in (0..items).step_by(97).chain([items - 1]) {
+        assert_eq!(out[i as usize], (0..rounds).fold(salt, |sum, _| step(i, sum)), "item {i}");
+    }
+    report
+}
+
+#[test]
+fn changing_launches_stay_right_and_compile_a_bounded_number_of_times() {
+    for checked in [false, true] {
+        let (kernel, mut random) = (build(), fastrand::Rng::with_seed(7));
+        let settings = Settings { checked, ..Settings::default() };
+        let launch = |salt| {
+            mix(&kernel, random.u32(1..40_000), [random.u32(..40), salt], random.bool(), &settings)
+        };
+        let compiles = (0..150).map(launch).filter(|report| report.compiled).count();
+        assert!((1..=12).contains(&compiles), "{compiles} compiles");
+    }
+}
+
+#[test]
+fn a_large_first_launch_is_compiled_once() {
+    let kernel = build();
+    let launch = |_| mix(&kernel, 1 << 16, [20, 6], false, &Settings::default()).compiled;
+    assert_eq!([0; 5].map(launch), [true, false, false, false, false]);
+}
+
+#[test]
+fn forced_specialization_follows_every_change_and_none_follows_none() {
+    let launches = [(64, [2, 5]), (64, [2, 6]), (65, [2, 6]), (64, [2, 5])];
+    for (specialization, expected) in [
+        (Specialization::Always, [true, true, true, false]),
+        (Specialization::Never, [true, false, false, false]),
+    ] {
+        let (kernel, settings) = (build(), Settings { specialization, ..Settings::default() });
+        let launch = |(items, scalars)| mix(&kernel, items, scalars, false, &settings).compiled;
+        assert_eq!(launches.map(launch), expected);
+        assert!(mix(&kernel, 64, [2, 5], true, &settings).compiled, "overlap needs other code");
+    }
+}
