@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use cranecl_runtime::EXTENSIONS;
+use cranecl_runtime::{EXTENSIONS, limits};
 
 use crate::case::{self, Case, Input, KernelFile, Param};
 use crate::data::{Data, Tolerance};
@@ -43,6 +43,9 @@ pub fn read(header: &str, path: &Path, file: &mut KernelFile) -> Result<()> {
         for sizes in [Some(&mut case.global), case.local.as_mut(), case.offset.as_mut()] {
             sizes.into_iter().for_each(|sizes| sizes.resize(dimensions, 0));
         }
+        let group =
+            case.local.iter().flatten().fold(1, |items: u64, &size| items.saturating_mul(size));
+        file.is_for_another_device |= group > limits::WORK_GROUP_SIZE;
         file.cases.push(case);
     }
     Ok(())
