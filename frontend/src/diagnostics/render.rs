@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{Report, Severity};
 use crate::lexer::token_length;
@@ -14,8 +14,10 @@ use crate::symbol::Symbols;
 
 /// How many macro bodies are shown, from the innermost on.
 const MAX_BACKTRACE: usize = 4;
-/// How many bytes of a line are kept on either side of the start of a span.
-const CONTEXT_BYTES: usize = 400;
+/// How many bytes of a line are kept before a span: as many as a column can count.
+const BYTES_BEFORE: usize = u16::MAX as usize - 1;
+/// How many are kept from its start on.
+const BYTES_AFTER: usize = 400;
 
 /// An error or a warning, which no longer depends on the build that raised it.
 #[derive(Clone, Debug)]
@@ -46,8 +48,6 @@ struct Excerpt {
     column: u32,
     text: String,
     marked: Range<usize>,
-    /// Whether `text` lacks the start of its line.
-    is_cut: bool,
 }
 
 /// The build log for `diagnostics`: empty when there are none.
@@ -122,8 +122,8 @@ impl Excerpt {
     /// The first line of `span`, which lies in a file.
     fn new(sources: &Sources, span: Span) -> Option<Self> {
         let place = sources.place(span.first)?;
-        let start = place.text.ceil_char_boundary(place.offset.saturating_sub(CONTEXT_BYTES));
-        let end = place.text.floor_char_boundary(place.offset + CONTEXT_BYTES);
+        let start = place.text.ceil_char_boundary(place.offset.saturating_sub(BYTES_BEFORE));
+        let end = place.text.floor_char_boundary(place.offset + BYTES_AFTER);
         let text = place.text[start..end].lines().next().unwrap_or_default();
         let offset_of =
             |location: Location| place.offset - start + location.since(span.first) as usize;
@@ -136,22 +136,14 @@ impl Excerpt {
             column: place.position.column.into(),
             text: text.to_owned(),
             marked: first..end,
-            is_cut: start > 0,
         })
     }
 
-    fn add_to<'a>(&'a self, mut group: Group<'a>, label: &'a str) -> Group<'a> {
+    fn add_to<'a>(&'a self, group: Group<'a>, label: &'a str) -> Group<'a> {
         let label = Some(label).filter(|label| !label.is_empty());
-        let mut snippet = Snippet::source(&self.text)
+        let snippet = Snippet::source(&self.text).path(&self.file)
             .line_start(self.line as usize)
             .annotation(AnnotationKind::Primary.span(self.marked.clone()).label(label));
-        if self.is_cut {
-            // The renderer would count the column from the cut.
-            let origin = Origin::path(&self.file).line(self.line as usize);
-            group = group.element(origin.char_column(self.column as usize));
-        } else {
-            snippet = snippet.path(&self.file);
-        }
         group.element(snippet)
     }
 }

@@ -315,7 +315,7 @@ impl Preprocessor<'_, '_> {
     }
 
     #[cold]
-    fn expansion_is_too_large(&mut self, token: Token) -> Fatal {
+    pub fn expansion_is_too_large(&mut self, token: Token) -> Fatal {
         let (work, tokens) = (limits::EXPANSION_WORK, limits::TOKENS);
         self.context.diagnostics.error(token.span(), "macro expansion is over the limit").note(
             format!("a program may copy {work} tokens in all, and one call may give {tokens}"),

@@ -58,6 +58,8 @@ struct Preprocessor<'a, 'o> {
     work: usize,
     /// What counts toward [`limits::NESTING`].
     depth: usize,
+    /// The tokens in the arguments that are being expanded, which count toward [`limits::TOKENS`].
+    held: usize,
     /// The next value of `__COUNTER__`.
     counter: u32,
     packing: pragma::Packing,
@@ -78,6 +80,7 @@ pub fn run(name: &str, source: &[u8], context: &mut Context) -> Option<Preproces
         inherited_flags: 0,
         work: 0,
         depth: 0,
+        held: 0,
         counter: 0,
         packing: Default::default(),
         output: Preprocessed::default(),
@@ -159,12 +162,17 @@ impl Preprocessor<'_, '_> {
         self.pending.push(Token::new(Kind::End, Symbol::EMPTY, last));
         self.pending.extend(tokens.iter().rev());
         self.depth += 1;
+        self.held += tokens.len();
+        if self.held > limits::TOKENS {
+            return Err(self.expansion_is_too_large(Token::new(Kind::End, Symbol::EMPTY, last)));
+        }
         if self.depth > limits::NESTING {
             let message = format!("macro calls are nested over the limit of {}", limits::NESTING);
             return Err(self.fatal(tokens.first().map_or(last.into(), |it| it.span()), message));
         }
         let result = with_stack(|| read(self));
         self.depth -= 1;
+        self.held -= tokens.len();
         self.inherited_flags = 0;
         result
     }
