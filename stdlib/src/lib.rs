@@ -13,6 +13,7 @@ mod catalogue;
 mod constants;
 pub mod image;
 mod library;
+pub mod manual;
 mod math;
 mod overload;
 mod printf;

@@ -148,7 +148,7 @@ impl Family {
         let distance = |candidate: &Candidate<'_>| {
             let wrong =
                 candidate.entry.params.len().abs_diff(arguments.len()) + candidate.misfits();
-            (wrong, candidate.ranks.iter().map(|&rank| rank as usize).sum::<usize>())
+            (wrong, candidate.ranks.iter().map(|&rank| rank as usize).sum::<usize>(), candidate.n)
         };
         let least = self.candidates(arguments).map(|candidate| distance(&candidate)).min();
         let nearest: Vec<_> =

@@ -40,8 +40,7 @@ pub(crate) fn parse_name(name: &str) -> Option<(Builtin, Suffixes)> {
     } else {
         let entry = *load_store::STEMS.iter().find(|entry| entry.name == stem)?;
         let has_count = entry.counts.contains(&ALL_COUNTS[index]);
-        let can_round = stem.starts_with("vstore") && stem.ends_with("_half");
-        (has_count && !saturates && (can_round || rounding.is_none())).then_some(entry)?
+        (has_count && !saturates && (can_round(stem) || rounding.is_none())).then_some(entry)?
     };
     Some((entry.counts(&ALL_COUNTS[index..=index]), Suffixes { saturates, rounding }))
 }
@@ -59,4 +58,22 @@ pub(crate) fn composed_names() -> Vec<String> {
     }
     names.retain(|name| parse_name(name).is_some());
     names
+}
+
+/// The shape of each kind of composed name, with an entry for all of its sizes.
+pub(crate) fn composed_forms() -> Vec<(String, Builtin)> {
+    let conversion = |&to: &cranecl_ir::Element| {
+        let saturation = if to.is_floating() { "" } else { "[_sat]" };
+        (format!("convert_{}[N]{saturation}[_MODE]", to.name()), convert::entry(to))
+    };
+    let access = |&entry: &Builtin| {
+        let count = if entry.counts == ALL_COUNTS { "[N]" } else { "N" };
+        let mode = if can_round(entry.name) { "[_MODE]" } else { "" };
+        (format!("{}{count}{mode}", entry.name), entry)
+    };
+    Types::ALL.0.iter().map(conversion).chain(load_store::STEMS.iter().map(access)).collect()
+}
+
+fn can_round(stem: &str) -> bool {
+    stem.starts_with("vstore") && stem.ends_with("_half")
 }

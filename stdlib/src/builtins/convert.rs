@@ -2,7 +2,7 @@
 
 use cranecl_ir::Element;
 
-use crate::table::{Builtin, ErrorBound, Pattern, Types};
+use crate::table::{ALL_COUNTS, Builtin, ErrorBound, Pattern, Types};
 use crate::template::{Cond, Expr, Exprs};
 use crate::{Call, ElementFacts};
 
@@ -18,7 +18,7 @@ pub(crate) enum Rounding {
 /// The conversions to one element type.
 pub(super) fn entry(to: Element) -> Builtin {
     Builtin::whole("convert", Pattern::vector(to), &[Pattern::T], convert)
-        .over(Types::ALL, &[1])
+        .over(Types::ALL, ALL_COUNTS)
         .bound(ErrorBound::CorrectlyRounded)
 }
 

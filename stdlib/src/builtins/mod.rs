@@ -13,7 +13,7 @@ mod shuffle;
 mod work_group;
 mod work_item;
 
-pub(crate) use composed::{Suffixes, composed_names, parse_name};
+pub(crate) use composed::{Suffixes, composed_forms, composed_names, parse_name};
 
 use crate::table::Builtin;
 

@@ -1,0 +1,14 @@
+//! Runs every overload in the interpreter, against models that share no code with the templates.
+
+mod atomics;
+mod conversions;
+mod floats;
+mod geometric;
+mod harness;
+mod images;
+mod integers;
+mod memory;
+mod numbers;
+mod printf;
+mod selection;
+mod table;
