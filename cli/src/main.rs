@@ -31,6 +31,8 @@ enum Command {
     Check(commands::check::Check),
     /// Print one stage of compilation
     Emit(commands::emit::Emit),
+    /// List the builtins, or show one's overloads and error bound
+    Builtins(commands::builtins::Builtins),
     /// Print the script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -52,6 +54,7 @@ impl Command {
             Self::Run(run) => run.execute(),
             Self::Check(check) => check.execute(),
             Self::Emit(emit) => emit.execute(),
+            Self::Builtins(builtins) => builtins.execute(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut CommandLine::command(), "cranecl", &mut script);

@@ -41,11 +41,11 @@ fn clamp_ignores_nan_as_fmin_and_fmax_do() {
 
 #[test]
 fn angles() {
-    let models: [(&str, fn(f64) -> f64); 2] =
-        [("degrees", f64::to_degrees), ("radians", f64::to_radians)];
+    let models: [(&str, Model<f64>); 2] =
+        [("degrees", |x| x[0].to_degrees()), ("radians", |x| x[0].to_radians())];
     for (name, model) in models {
         check_lanewise(&overloads(name), usual_rows, |_, row, got| {
-            got.ulps_from(model(row[0].float())) <= 2.0
+            got.ulps_from(model(&floats(row))) <= 2.0
         });
     }
 }
