@@ -141,7 +141,8 @@ impl Excerpt {
 
     fn add_to<'a>(&'a self, group: Group<'a>, label: &'a str) -> Group<'a> {
         let label = Some(label).filter(|label| !label.is_empty());
-        let snippet = Snippet::source(&self.text).path(&self.file)
+        let snippet = Snippet::source(&self.text)
+            .path(&self.file)
             .line_start(self.line as usize)
             .annotation(AnnotationKind::Primary.span(self.marked.clone()).label(label));
         group.element(snippet)

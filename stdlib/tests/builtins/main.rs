@@ -3,6 +3,7 @@
 mod atomics;
 mod conversions;
 mod floats;
+mod folding;
 mod geometric;
 mod harness;
 mod images;
