@@ -2,6 +2,7 @@
 
 mod interpreter;
 mod link;
+mod passes;
 mod text;
 mod verifier;
 

@@ -1,0 +1,4 @@
+//! Tests of the optimizer and of the analyses under it.
+
+mod generator;
+mod random;
