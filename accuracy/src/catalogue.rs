@@ -7,7 +7,7 @@ use crate::reference::extended::{
     self as wide, circle, circle_pi, ln_2, ln_10, pi, power, tangent,
 };
 use crate::reference::{Wide, plain};
-use crate::{Arguments, Format};
+use crate::{Arguments, Format, Grade, Subject};
 
 /// A math function, or one of the two results of a function that stores through a pointer.
 #[derive(Debug)]
@@ -145,6 +145,11 @@ impl Function {
     /// The name without that of a pointer.
     pub fn family(&self) -> &'static str {
         self.name.split_once('.').map_or(self.name, |(family, _)| family)
+    }
+
+    /// Whether there is a `native_` builtin for it.
+    pub fn has_native_form(&'static self) -> bool {
+        Subject::new(self, Grade::Native, Format::Float).is_some()
     }
 
     /// How many numbers it takes.

@@ -106,6 +106,14 @@ impl Column {
         }
     }
 
+    /// The nearest number of a floating-point type, or the whole part for `int`.
+    pub fn round(self, x: f64) -> f64 {
+        match self {
+            Self::Real(format) => format.round(x),
+            Self::Int => (x as i32).into(),
+        }
+    }
+
     /// The shortest text that reads back as `x`.
     pub fn show(self, x: f64) -> String {
         match self {

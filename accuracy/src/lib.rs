@@ -12,6 +12,8 @@ mod reference;
 mod subject;
 mod sweep;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub use catalogue::{FUNCTIONS, Function};
 pub use format::{Column, Format};

@@ -102,7 +102,7 @@ impl Subject {
     /// Compares one result with the reference.
     pub fn judge(&self, arguments: Arguments, got: f64) -> Case {
         let expected = self.plain(arguments);
-        let nearest = if self.function.gives_int { expected } else { self.format.round(expected) };
+        let nearest = self.result().round(expected);
         // A true value just short of a power of two may have been rounded up to it.
         let mut unit = self.unit(arguments[0], expected * (1.0 - f64::EPSILON / 2.0));
         let is_special = |x: &f64| *x == 0.0 || !x.is_finite();

@@ -5,6 +5,7 @@ mod commands;
 mod data;
 mod failure;
 mod listing;
+mod math;
 mod settings;
 mod source;
 mod terminal;
@@ -33,6 +34,8 @@ enum Command {
     Emit(commands::emit::Emit),
     /// List the builtins, or show one's overloads and error bound
     Builtins(commands::builtins::Builtins),
+    /// Measure the accuracy and speed of precise, half_ and native_ builtins
+    Math(math::Math),
     /// Print the script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -55,6 +58,7 @@ impl Command {
             Self::Check(check) => check.execute(),
             Self::Emit(emit) => emit.execute(),
             Self::Builtins(builtins) => builtins.execute(),
+            Self::Math(math) => math.execute(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut CommandLine::command(), "cranecl", &mut script);

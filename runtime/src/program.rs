@@ -102,6 +102,13 @@ impl Program {
         units.finish(ProgramKind::Executable)
     }
 
+    /// An executable of other IR, which runs in the same floating-point mode as this one.
+    pub fn with_module(&self, module: Module) -> Result<Self, Error> {
+        let mut units = Units { flushes_subnormals: self.0.flushes_subnormals, ..Units::default() };
+        units.add_module(module)?;
+        units.finish(ProgramKind::Executable)
+    }
+
     /// Loads what [`Self::binary`] gave, in this release or an earlier one. The kind is kept.
     pub fn from_binary(bytes: &[u8]) -> Result<Self, Error> {
         binary::read(bytes)

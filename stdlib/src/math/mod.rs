@@ -16,6 +16,7 @@ mod power;
 mod real;
 mod remainder;
 mod special;
+mod swap;
 #[cfg(test)]
 mod tests;
 mod trigonometric;
@@ -32,6 +33,8 @@ use self::logarithm::{half_logarithm, native_logarithm};
 use crate::table::ErrorBound::{CorrectlyRounded, Described, Exact, Ulps};
 use crate::table::{Builtin, ErrorBound, Pattern, Types};
 use crate::template::Expr;
+
+pub use swap::NativeSwap;
 
 pub(crate) const TABLES: &[&[Builtin]] = &[EXACT, APPROXIMATE, HALF_PRECISION, NATIVE];
 
@@ -83,7 +86,7 @@ const EXACT: &[Builtin] = &[
 ];
 
 const APPROXIMATE: &[Builtin] = &[
-    unary("rsqrt", power::rsqrt, ulps(1.0, 2.0)),
+    unary("rsqrt", power::rsqrt, ulps(1.0, 2.0)).outlined(),
     unary("cbrt", power::cbrt, ulps(2.0, 2.0)).outlined(),
     binary("hypot", power::hypot, ulps(2.0, 4.0)).outlined(),
     // These two look at a constant exponent before they make a call.

@@ -1,6 +1,7 @@
 //! `cranecl run`
 
 mod job;
+mod native;
 mod versus;
 
 use std::path::PathBuf;
@@ -70,6 +71,10 @@ pub struct Run {
     #[arg(long, value_name = "N", help_heading = "Study", value_parser = clap::value_parser!(u32).range(1..))]
     repeat: Option<u32>,
 
+    /// Swap precise float builtins for their native_ forms, and compare times and outputs
+    #[arg(long, help_heading = "Study", conflicts_with_all = ["versus", "versus_file", "count"])]
+    compare_native: bool,
+
     /// Say what was vectorized, and why not
     #[arg(long, help_heading = "Study")]
     explain: bool,
@@ -112,11 +117,14 @@ impl Run {
         if self.time {
             terminal::remark(&times(job.build_time, &reports));
         }
+        if self.compare_native {
+            return native::compare(&mut job, self.repeat);
+        }
         if self.is_comparison() { self.compare(&mut job) } else { Ok(()) }
     }
 
     fn is_comparison(&self) -> bool {
-        self.versus.is_some() || self.versus_file.is_some()
+        self.compare_native || self.versus.is_some() || self.versus_file.is_some()
     }
 
     /// Builds the kernel and its arguments, and finds every mistake that needs no launch.

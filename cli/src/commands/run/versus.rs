@@ -8,6 +8,7 @@ use cranecl_runtime::Options;
 use super::job::Job;
 use super::{Run, milliseconds};
 use crate::failure::{Failure, Outcome};
+use crate::math::Spread;
 use crate::source::wrap_build_options;
 use crate::{Command, CommandLine, terminal};
 
@@ -32,11 +33,11 @@ impl Run {
             pairs.push(pair);
         }
         for (side, name) in ["A", "B"].into_iter().enumerate() {
-            let [_, median, _] = quartiles(pairs.iter().map(|pair| pair[side]));
+            let median = Spread::of(pairs.iter().map(|pair| pair[side])).median;
             let median = milliseconds(std::time::Duration::from_secs_f64(median));
             terminal::remark(&format!("{name}: {median} (median of {})", pairs.len()));
         }
-        let [low, median, high] = quartiles(pairs.iter().map(|[a, b]| a / b));
+        let Spread { low, median, high } = Spread::of(pairs.iter().map(|[a, b]| a / b));
         terminal::remark(&format!(
             "B runs {median:.2} times as fast as A (middle half of the pairs: {low:.2} to {high:.2})"
         ));
@@ -63,20 +64,5 @@ impl Run {
         rival.arguments.retain(|(name, _)| added.iter().all(|(other, _)| other != name));
         rival.arguments.extend(added);
         Ok(*rival)
-    }
-}
-
-/// The lower quartile, median and upper quartile of some numbers.
-fn quartiles(numbers: impl Iterator<Item = f64>) -> [f64; 3] {
-    let mut numbers: Vec<_> = numbers.collect();
-    numbers.sort_by(f64::total_cmp);
-    [1, 2, 3].map(|quarters| numbers[numbers.len() * quarters / 4])
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn quartiles_ignore_order_and_outliers() {
-        assert_eq!(super::quartiles([9e9, 2.0, 0.0, 4.0, 3.0].into_iter()), [2.0, 3.0, 4.0]);
     }
 }
