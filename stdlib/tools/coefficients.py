@@ -74,7 +74,9 @@ def approximations() -> Iterator[Approximation]:
         return Approximation(name, formula, problem, terms)
 
     half_ln2 = 0.5005 * mp.ln2
-    yield fit("EXP", "e^r = 1 + r P(r), with the error relative to the binade", in_ulps(power(mp.e)), float=5, double=11)
+    yield fit(
+        "EXP", "e^r = 1 + r P(r), with the error relative to the binade", in_ulps(power(mp.e)), float=5, double=11
+    )
     yield fit("EXP2", "2^r = 1 + r P(r)", power(mp.mpf(2)), float=6, double=11)
     yield fit("EXP2_REDUCED", "2^r = 1 + r P(r)", power(mp.mpf(2)), float=4)
     yield fit("EXP2_NATIVE", "2^r = 1 + r P(r)", power(mp.mpf(2)), float=3)
