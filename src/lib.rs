@@ -30,6 +30,7 @@
 
 mod arg;
 mod error;
+pub mod experiment;
 mod image;
 mod kernel;
 mod program;

@@ -6,6 +6,7 @@ mod data;
 mod failure;
 mod listing;
 mod math;
+mod passes;
 mod settings;
 mod source;
 mod terminal;
@@ -36,6 +37,8 @@ enum Command {
     Builtins(commands::builtins::Builtins),
     /// Measure the accuracy and speed of precise, half_ and native_ builtins
     Math(math::Math),
+    /// Run chosen passes and print the IR
+    Opt(commands::opt::Opt),
     /// Print the script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -59,6 +62,7 @@ impl Command {
             Self::Emit(emit) => emit.execute(),
             Self::Builtins(builtins) => builtins.execute(),
             Self::Math(math) => math.execute(),
+            Self::Opt(opt) => opt.execute(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut CommandLine::command(), "cranecl", &mut script);

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use cranecl_runtime::{Settings, Specialization};
 
+use crate::passes::PassFlags;
+
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Code")]
 pub struct CodeFlags {
@@ -23,9 +25,8 @@ pub struct CodeFlags {
     #[arg(long)]
     checked: bool,
 
-    /// Inline only what barriers require
-    #[arg(long)]
-    minimal_inlining: bool,
+    #[command(flatten)]
+    pub passes: PassFlags,
 }
 
 #[derive(Clone, clap::Args)]
@@ -61,7 +62,7 @@ impl CodeFlags {
             checked: !self.unchecked,
             width: self.width,
             vector_bits: self.vector_bits,
-            minimal_inlining: self.minimal_inlining,
+            minimal_inlining: self.passes.minimal_inlining,
             ..Settings::default()
         }
     }

@@ -53,6 +53,8 @@ pub struct Options {
     pub has_fma: bool,
     /// Headers in memory, by the name that `#include` gives. They are searched before any directory.
     pub headers: Vec<(String, Arc<[u8]>)>,
+    /// Builtins, such as `native_exp(float)`, that become calls to imports of that name.
+    pub replaced_builtins: Vec<String>,
     /// The supported extensions, such as `cl_khr_fp64`. Each is a macro.
     pub extensions: &'static [&'static str],
     /// The supported features, such as `__opencl_c_images`. Each is a macro from OpenCL C 2.0 on.

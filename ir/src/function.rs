@@ -166,6 +166,15 @@ impl Function {
         })
     }
 
+    /// Whether [`Self::leaf`] would give each leaf that was asked for, and each leaf is its own.
+    pub(crate) fn leaves_are_interned(&self) -> bool {
+        let is_true = |((op, ty), &value): (&(Op, Type), _)| {
+            self.values.get(value).is_some_and(|data| data.op == *op && data.ty == *ty)
+        };
+        let count = self.values.values().filter(|data| data.op.is_leaf()).count();
+        count == self.leaves.len() && self.leaves.iter().all(is_true)
+    }
+
     /// The constant with the low bits of `bits`.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.leaf(Op::Const(bits & ty.mask()), ty)

@@ -14,6 +14,7 @@ mod module;
 mod op;
 mod packet;
 pub mod passes;
+pub mod schedule;
 pub mod text;
 mod types;
 pub mod verifier;

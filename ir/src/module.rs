@@ -34,6 +34,9 @@ pub struct Module {
     pub kernels: Vec<Kernel>,
     /// What [`Position::file`] indexes.
     pub files: Vec<SourceFile>,
+    /// The passes that an experiment leaves out of the pipeline. No result depends on them, and
+    /// neither the text form nor linking keeps them.
+    pub skipped_passes: Vec<&'static str>,
 }
 
 /// A place in the source. Lines and columns count from 1, and line 0 means unknown.

@@ -40,6 +40,7 @@ pub use image::{Addressing, Filter, ImageFormat, ImageLayout, ImageProblem, Samp
 pub use kernel::{Kernel, Stage};
 pub use launch::{Report, default_threads, parallel_for};
 pub use memory::Memory;
+pub use optimized::extract;
 pub use process::PerProcess;
 pub use program::{Program, ProgramKind};
 pub use range::{NdRange, RangeProblem};

@@ -43,7 +43,7 @@ impl Optimized {
         minimal_inlining: bool,
     ) -> Result<Self, Error> {
         shielded(|| {
-            let mut module = extract(program, kernel);
+            let mut module = extract(program, std::slice::from_ref(kernel));
             let options = passes::Options { inline_only_barriers: minimal_inlining };
             passes::optimize(&mut module, &options)
                 .map_err(|error| Error::Compile(format!("error: {error}\n")))?;
@@ -58,7 +58,7 @@ impl Optimized {
 
     /// The module without the functions that inlining has left unused.
     pub(crate) fn pruned(&self) -> Module {
-        extract(&self.module, self.kernel())
+        extract(&self.module, &self.module.kernels)
     }
 
     /// The same kernel, taking the answers to [`EXTENT`] as further arguments.
@@ -83,25 +83,28 @@ impl Optimized {
     }
 }
 
-/// Copies what `kernel` reaches.
-fn extract(program: &Module, kernel: &Kernel) -> Module {
+/// Copies what `kernels` reach.
+pub fn extract(program: &Module, kernels: &[Kernel]) -> Module {
     let mut module = Module {
         globals: program.globals.clone(),
         host_calls: program.host_calls.clone(),
         files: program.files.clone(),
+        skipped_passes: program.skipped_passes.clone(),
         ..Module::default()
     };
-    let renamed: FxHashMap<_, _> = Survey::new(program)
-        .reach(kernel.function)
-        .into_iter()
-        .map(|function| (function, module.functions.push(program.functions[function].clone())))
-        .collect();
+    let (mut survey, mut renamed) = (Survey::new(program), FxHashMap::default());
+    for kernel in kernels {
+        for function in survey.reach(kernel.function) {
+            let copy = || module.functions.push(program.functions[function].clone());
+            renamed.entry(function).or_insert_with(copy);
+        }
+        module.kernels.push(Kernel { function: renamed[&kernel.function], ..kernel.clone() });
+    }
     for value in module.functions.values_mut().flat_map(|function| function.values.values_mut()) {
         if let Op::Call(callee, _) = &mut value.op {
             *callee = renamed.get(callee).copied().unwrap_or(*callee);
         }
     }
-    module.kernels.push(Kernel { function: renamed[&kernel.function], ..kernel.clone() });
     module
 }
 

@@ -8,7 +8,7 @@ use crate::globals::Globals;
 use crate::kernel::KernelState;
 use crate::process::shielded;
 use crate::source::{Origin, Translation, split_options};
-use crate::{Error, Kernel, Source, binary, survey};
+use crate::{Error, Kernel, SharedHost, Source, binary, survey};
 
 /// A compiled unit, a library or an executable. Clones share everything, compiled code included.
 #[derive(Clone)]
@@ -33,6 +33,8 @@ pub(crate) struct ProgramState {
     pub(crate) flushes_subnormals: bool,
     /// One for each of the module's kernels, in an executable.
     pub(crate) kernels: Vec<KernelState>,
+    /// Who serves host calls other than `printf`.
+    pub(crate) host: Option<SharedHost>,
     globals: OnceLock<Globals>,
     log: String,
 }
@@ -43,6 +45,7 @@ pub(crate) struct Units {
     modules: Vec<Module>,
     origins: Vec<Arc<Origin>>,
     log: String,
+    host: Option<SharedHost>,
     pub(crate) flushes_subnormals: bool,
 }
 
@@ -102,9 +105,20 @@ impl Program {
         units.finish(ProgramKind::Executable)
     }
 
-    /// An executable of other IR, which runs in the same floating-point mode as this one.
+    /// Verifies a changed copy of this program's IR and makes an executable of it. The log, the
+    /// floating-point mode and the host are kept.
     pub fn with_module(&self, module: Module) -> Result<Self, Error> {
-        let mut units = Units { flushes_subnormals: self.0.flushes_subnormals, ..Units::default() };
+        self.with_host(module, self.0.host.clone())
+    }
+
+    /// As [`Self::with_module`], with another host.
+    pub fn with_host(&self, module: Module, host: Option<SharedHost>) -> Result<Self, Error> {
+        let mut units = Units {
+            log: self.0.log.clone(),
+            host,
+            flushes_subnormals: self.0.flushes_subnormals,
+            ..Units::default()
+        };
         units.add_module(module)?;
         units.finish(ProgramKind::Executable)
     }
@@ -194,7 +208,7 @@ impl Units {
     }
 
     pub(crate) fn finish(self, kind: ProgramKind) -> Result<Program, Error> {
-        let Self { modules, origins, log, flushes_subnormals } = self;
+        let Self { modules, origins, log, host, flushes_subnormals } = self;
         let refuse = |problems: String| {
             let lines = problems.lines().map(|problem| format!("error: {problem}\n"));
             Error::Link(lines.fold(log.clone(), |log, line| log + &line))
@@ -210,7 +224,7 @@ impl Units {
         }
         let globals = OnceLock::new();
         let state =
-            ProgramState { kind, module, origins, flushes_subnormals, kernels, globals, log };
+            ProgramState { kind, module, origins, flushes_subnormals, kernels, host, globals, log };
         Ok(Program(Arc::new(state)))
     }
 }

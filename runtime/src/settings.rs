@@ -29,8 +29,6 @@ pub struct Settings {
     pub minimal_inlining: bool,
     /// Where `printf` writes. Standard output if `None`.
     pub printer: Option<Printer>,
-    /// Who serves the host calls, other than `printf`, of a program that was made from IR.
-    pub host: Option<SharedHost>,
     /// Whether the interpreter counts what each source line does.
     pub profile: bool,
 }
@@ -59,7 +57,7 @@ impl fmt::Debug for Printer {
     }
 }
 
-/// Serves a kernel's host calls, from any thread. A call that panics gives all ones.
+/// Serves a kernel's host calls, from any thread. A call that panics fails its launch.
 #[derive(Clone)]
 pub struct SharedHost(pub Arc<dyn cranecl_ir::Host + Send>);
 

@@ -46,6 +46,8 @@ pub struct Source {
     pub options: Vec<String>,
     /// Headers in memory, by the name that `#include` gives.
     pub headers: Vec<(String, Arc<[u8]>)>,
+    /// Builtins, such as `native_exp(float)`, that become calls to imports of that name.
+    pub replaced_builtins: Vec<String>,
     /// Whether the log has terminal colours.
     pub coloured: bool,
 }
@@ -109,6 +111,7 @@ impl Source {
             .map_err(|error| Error::Options(error.to_string()))?;
         options.has_fma = Target::host()?.has_fma();
         options.headers = self.headers.clone();
+        options.replaced_builtins = self.replaced_builtins.clone();
         options.extensions = EXTENSIONS;
         options.features = FEATURES;
         Ok(options)

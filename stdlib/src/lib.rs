@@ -17,6 +17,7 @@ pub mod manual;
 mod math;
 mod overload;
 mod printf;
+mod replaced;
 pub mod table;
 pub mod template;
 mod types;

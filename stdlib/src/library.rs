@@ -23,6 +23,8 @@ pub struct Options {
     pub finite_math: bool,
     /// `-cl-denorms-are-zero`: subnormal numbers may be taken for zero.
     pub denorms_are_zero: bool,
+    /// Builtins, such as `native_exp(float)`, that become calls to imports of that name.
+    pub replaced: Vec<String>,
 }
 
 impl Default for Options {
@@ -33,6 +35,7 @@ impl Default for Options {
             relaxed_math: false,
             finite_math: false,
             denorms_are_zero: false,
+            replaced: Vec::new(),
         }
     }
 }
@@ -59,7 +62,10 @@ impl Library {
         overload: &Overload,
         words: &[Value],
     ) -> Vec<Value> {
-        self.template(module, builder, |b| Call::new(b, overload, words).emit().into_vec())
+        crate::replaced::emit(&self.options.replaced, module, builder, overload, words)
+            .unwrap_or_else(|| {
+                self.template(module, builder, |b| Call::new(b, overload, words).emit().into_vec())
+            })
     }
 
     /// Emits a `printf` of which [`check_printf`](crate::check_printf) found no error, and gives its

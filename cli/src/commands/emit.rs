@@ -9,7 +9,7 @@ use crate::data::output;
 use crate::failure::{Failure, Outcome};
 use crate::settings::CodeFlags;
 use crate::source::{BUILD_OPTIONS_HELP, Input};
-use crate::terminal;
+use crate::{passes, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = BUILD_OPTIONS_HELP)]
@@ -21,13 +21,17 @@ pub struct Emit {
     #[arg(long)]
     stage: Stage,
 
-    /// Print only this kernel, from the stage `opt` on
+    /// Print only this kernel
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
 
     /// Compile for another machine, such as aarch64-unknown-linux-gnu
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
+
+    /// Draw the control-flow graph for Graphviz
+    #[arg(long)]
+    graph: bool,
 
     /// Save the text instead of printing it
     #[arg(short, long, value_name = "PATH")]
@@ -60,21 +64,41 @@ impl Emit {
 
     fn text(&self) -> Outcome<String> {
         self.target.as_deref().map(Target::from_triple).transpose().map_err(Failure::usage)?;
-        let stage = match self.stage {
-            Stage::Pp => return self.preprocess(),
-            Stage::Ir => return Ok(text::print(self.input.build()?.module())),
-            Stage::Opt => cranecl_runtime::Stage::Opt,
-            Stage::Simd => cranecl_runtime::Stage::Simd,
-            Stage::Clif => cranecl_runtime::Stage::Clif,
-            Stage::Asm => cranecl_runtime::Stage::Asm,
+        let stage = match (self.stage, self.graph) {
+            (Stage::Ir | Stage::Opt, _) => return self.scalar_ir(),
+            (Stage::Pp, false) => return self.preprocess(),
+            (Stage::Simd, false) => cranecl_runtime::Stage::Simd,
+            (Stage::Clif, false) => cranecl_runtime::Stage::Clif,
+            (Stage::Asm, false) => cranecl_runtime::Stage::Asm,
+            (_, true) => return Err(Failure::usage("--graph draws the stages ir, opt and simd")),
         };
-        let program = self.input.build()?;
+        let program = self.code.passes.apply(self.input.build()?)?;
         let kernels: Vec<Kernel> = match &self.kernel {
             Some(name) => vec![program.kernel(name)?],
             None => program.kernels().collect(),
         };
         let (target, settings) = (self.target.as_deref(), self.code.settings());
         kernels.iter().map(|kernel| Ok(kernel.emit(stage, target, &settings)?)).collect()
+    }
+
+    fn scalar_ir(&self) -> Outcome<String> {
+        let program = self.input.build()?;
+        let (schedule, mut module) = self.code.passes.schedule(&program)?;
+        if let Some(name) = &self.kernel {
+            program.kernel(name)?;
+            module.kernels.retain(|kernel| kernel.name == *name);
+        }
+        if self.stage == Stage::Opt {
+            schedule.run(&mut module, None)?;
+        }
+        if self.stage == Stage::Opt || self.kernel.is_some() {
+            module = passes::pruned(module);
+        }
+        Ok(if self.graph {
+            text::graph(&module, module.functions.values())
+        } else {
+            text::print(&module)
+        })
     }
 
     fn preprocess(&self) -> Outcome<String> {

@@ -3,4 +3,5 @@
 pub mod builtins;
 pub mod check;
 pub mod emit;
+pub mod opt;
 pub mod run;

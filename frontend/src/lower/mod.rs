@@ -41,6 +41,7 @@ pub fn lower(program: &Program, context: &mut Context) -> Module {
             relaxed_math: options.unsafe_math,
             finite_math: options.finite_math_only,
             denorms_are_zero: options.denorms_are_zero,
+            replaced: options.replaced_builtins.clone(),
         }),
         context,
         functions: FxHashMap::default(),

@@ -66,6 +66,9 @@ struct Run<'r, 'a> {
 
 impl Run<'_, '_> {
     fn step(&mut self, step: Step) -> bool {
+        if self.module.skipped_passes.contains(&step.name()) {
+            return false;
+        }
         let changed = step.apply(self.pipeline, self.function, self.module);
         (self.pipeline.observer)(step.name(), self.function);
         changed

@@ -28,6 +28,10 @@ pub(super) fn verify(
     if function.linkage == Linkage::Imported {
         return Ok(());
     }
+    if form == Form::Scalar && !function.leaves_are_interned() {
+        let message = "a constant or other leaf was changed in place, or not made by `leaf`";
+        return Err((Part::Signature, message.into()));
+    }
     verify_edges(function)?;
 
     let cfg = Cfg::new(function);

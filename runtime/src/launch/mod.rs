@@ -176,7 +176,7 @@ impl Kernel {
         run: impl FnOnce(&Launch<'_>) -> Result<(), Stop>,
     ) -> Result<(), Error> {
         let globals = &self.program().globals()?.addresses;
-        let output = Output::new(settings);
+        let output = Output::new(settings, self.program().0.host.as_ref());
         let stop = StopFlag::arm(settings)?;
         let (arguments, objects) = (&words.bits[..], &words.objects[..]);
         let launch =
@@ -184,7 +184,7 @@ impl Kernel {
         report.started = Instant::now();
         let outcome = run(&launch);
         report.run_time = report.started.elapsed();
-        output.finish();
+        output.finish()?;
         outcome.map_err(|reason| match reason {
             Stop::Fault(fault) => {
                 let module = self.program().module();

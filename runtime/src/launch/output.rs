@@ -2,13 +2,13 @@
 
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use cranecl_ir::{Host, HostCallData};
 
-use crate::Settings;
 use crate::float_mode::FloatMode;
 use crate::process::lock;
+use crate::{Error, Settings, SharedHost};
 
 /// How much is gathered before it is passed on, so that endless printing needs no more memory.
 const BATCH: usize = 64 << 10;
@@ -18,19 +18,25 @@ const FAILED: u64 = u64::MAX;
 /// The text that a launch has printed and that has not been passed on.
 pub(super) struct Output<'a> {
     settings: &'a Settings,
+    host: Option<&'a SharedHost>,
     pending: Mutex<Vec<u8>>,
+    /// The name of the first host function that failed. None is called after it.
+    failed: OnceLock<String>,
 }
 
 impl<'a> Output<'a> {
-    pub(super) fn new(settings: &'a Settings) -> Self {
-        Self { settings, pending: Mutex::default() }
+    pub(super) fn new(settings: &'a Settings, host: Option<&'a SharedHost>) -> Self {
+        Self { settings, host, pending: Mutex::default(), failed: OnceLock::new() }
     }
 
-    pub(super) fn finish(&self) {
+    pub(super) fn finish(&self) -> Result<(), Error> {
         let pending = lock(&self.pending);
         if !pending.is_empty() {
             self.deliver(&pending);
         }
+        self.failed.get().map_or(Ok(()), |name| {
+            Err(Error::System(format!("the host function `{name}` panicked or is missing")))
+        })
     }
 
     /// Says whether the text was taken.
@@ -57,8 +63,15 @@ impl Host for Output<'_> {
         // A panic cannot unwind through compiled code.
         let serve = AssertUnwindSafe(|| match call.name.as_str() {
             "printf" => self.print(call, arguments).then_some(0),
-            _ => self.settings.host.as_ref().map(|host| host.0.call(call, arguments)),
+            _ => self
+                .host
+                .filter(|_| self.failed.get().is_none())
+                .map(|host| host.0.call(call, arguments)),
         });
-        panic::catch_unwind(serve).ok().flatten().unwrap_or(FAILED) & call.result.mask()
+        let result = panic::catch_unwind(serve).ok().flatten();
+        if result.is_none() && call.name != "printf" {
+            self.failed.get_or_init(|| call.name.clone());
+        }
+        result.unwrap_or(FAILED) & call.result.mask()
     }
 }

@@ -2,12 +2,13 @@
 
 mod job;
 mod native;
+mod search;
 mod versus;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use cranecl_runtime::{NdRange, Report};
+use cranecl_runtime::{NdRange, Program, Report};
 
 use crate::arguments::Arguments;
 use crate::data::output;
@@ -94,6 +95,10 @@ pub struct Run {
     /// How far floats may differ and still agree, as a share of the buffer's largest magnitude
     #[arg(long, value_name = "SHARE", default_value = "0", help_heading = "Study")]
     tolerance: f64,
+
+    /// Interpret the IR after each pass, and name the first that changes the results
+    #[arg(long, help_heading = "Study")]
+    find_wrong_pass: bool,
 }
 
 #[derive(Clone)]
@@ -101,6 +106,9 @@ struct Sizes(Vec<u64>);
 
 impl Run {
     pub fn execute(self) -> Outcome {
+        if self.find_wrong_pass {
+            return self.find_wrong_pass();
+        }
         let mut job = self.job()?;
         let mut reports = vec![job.launch()?];
         let launches = if self.is_comparison() { 1 } else { self.repeat.unwrap_or(1) };
@@ -129,16 +137,19 @@ impl Run {
 
     /// Builds the kernel and its arguments, and finds every mistake that needs no launch.
     fn job(&self) -> Outcome<Job> {
+        let begun = Instant::now();
+        let program = self.code.passes.apply(self.input.build()?)?;
+        self.job_for(&program, begun.elapsed())
+    }
+
+    fn job_for(&self, program: &Program, build_time: Duration) -> Outcome<Job> {
         let mut settings = self.launch.settings(&self.code);
         settings.profile = self.count;
         settings.interpret |= self.count;
         settings.validate()?;
         let [local, offset] = [&self.local, &self.offset].map(|it| it.as_ref().map(|it| &it.0[..]));
         let range = NdRange::new(&self.global.0, local, offset)?;
-        let begun = Instant::now();
-        let program = self.input.build()?;
-        let build_time = begun.elapsed();
-        let kernel = choose_kernel(&program, self.kernel.as_deref())?;
+        let kernel = choose_kernel(program, self.kernel.as_deref())?;
         let arguments = Arguments::new(&kernel, &self.arguments)?;
         for (name, path) in &self.outputs {
             let array = arguments.array(name)?;
