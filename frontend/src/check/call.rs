@@ -125,7 +125,7 @@ impl Checker<'_, '_> {
             let function = &self.program.functions[id];
             (
                 function.span,
-                format!("this takes {}", self.show_list(function.params.iter().copied())),
+                format!("this candidate takes {}", self.show_list(function.params.iter().copied())),
             )
         };
         const MAX_CANDIDATES: usize = 8;

@@ -21,6 +21,12 @@ impl Checker<'_, '_> {
         match (types.kind(from), types.kind(to)) {
             _ if from == to => return value,
             (Kind::Error, _) | (_, Kind::Error) => {}
+            (Kind::Bool, Kind::Vector(..)) => {
+                // True fills a vector with -1, as a comparison of vectors does.
+                let number = self.cast_to(value, TypeId::INT);
+                let mask = self.add_folded(NodeKind::Negate(number), TypeId::INT, span, &[number]);
+                return self.cast_to(mask, to);
+            }
             (Kind::Bool | Kind::Scalar(_), Kind::Bool | Kind::Scalar(_) | Kind::Vector(..)) => {}
             (Kind::Pointer(_), Kind::Bool) => {}
             (_, Kind::Pointer(_)) if self.is_null(value) => {}
@@ -91,13 +97,7 @@ impl Checker<'_, '_> {
         match (self.program.types.kind(from), self.program.types.kind(to)) {
             _ if from == to => value,
             (Kind::Error, _) | (_, Kind::Error) => self.invalid(span),
-            (Kind::Bool, Kind::Vector(..)) => {
-                // True fills a vector with -1, as a comparison of vectors does.
-                let number = self.cast_to(value, TypeId::INT);
-                let mask = self.add_folded(NodeKind::Negate(number), TypeId::INT, span, &[number]);
-                self.cast_to(mask, to)
-            }
-            (Kind::Scalar(_), Kind::Vector(element, _)) => {
+            (Kind::Bool | Kind::Scalar(_), Kind::Vector(element, _)) => {
                 let component = self.cast_to(value, TypeId::scalar(element));
                 self.add(NodeKind::Splat(component), to, span)
             }

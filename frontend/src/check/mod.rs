@@ -21,6 +21,8 @@ mod recursion;
 mod scope;
 mod specifiers;
 mod statement;
+#[cfg(test)]
+mod tests;
 mod variable;
 mod vector;
 
