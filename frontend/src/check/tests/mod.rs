@@ -3,6 +3,7 @@
 mod diagnostics;
 mod interface;
 mod limits;
+mod mutations;
 
 use cranecl_ir::Module;
 
