@@ -1,0 +1,101 @@
+//! Runs seeded random kernels in the interpreter and as compiled code, and reduces any on which
+//! they disagree. `docs/testing.md` lists the variables that make it run more, or write them out.
+
+mod generator;
+#[path = "../kernel_files/guarded.rs"]
+mod guarded;
+mod judge;
+mod launch;
+mod reduce;
+mod tree;
+mod types;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result, bail};
+use libtest_mimic::{Arguments, Trial};
+
+use judge::judge;
+use launch::Launch;
+
+const QUICK_SEEDS: &str = "0..8";
+
+static VECTORIZED: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Clone)]
+struct Plan {
+    modes: Vec<usize>,
+    /// Where portable kernels are written, if they are.
+    directory: Option<PathBuf>,
+    reduces: bool,
+}
+
+fn main() -> Result<ExitCode> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    if arguments.first().is_some_and(|first| first == judge::CHILD_FLAG) {
+        return judge::serve(&arguments[1..]).map(|()| ExitCode::SUCCESS);
+    }
+    let variable = |name| std::env::var(name).ok();
+    let seeds = variable("CRANECL_TEST_SEEDS").unwrap_or(QUICK_SEEDS.to_owned());
+    let (first, end) = seeds.split_once("..").context("CRANECL_TEST_SEEDS takes FIRST..END")?;
+    let modes =
+        variable("CRANECL_TEST_MODE_COUNT").map_or(Ok(judge::MODES), |count| count.parse())?;
+    let plan = Plan {
+        modes: (0..modes).collect(),
+        directory: variable("CRANECL_TEST_WRITE").map(PathBuf::from),
+        reduces: variable("CRANECL_TEST_REDUCE").is_some(),
+    };
+    let trials = (first.parse::<u64>()?..end.parse()?).map(|seed| {
+        let plan = plan.clone();
+        let test = move || check(seed, &plan).map_err(|error| format!("{error:#}").into());
+        Trial::test(format!("seed-{seed}"), test)
+    });
+    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials.collect());
+    if conclusion.num_passed > 0 {
+        println!("{} of those that passed were vectorized\n", VECTORIZED.load(Ordering::Relaxed));
+    }
+    Ok(conclusion.exit_code())
+}
+
+fn check(seed: u64, plan: &Plan) -> Result<()> {
+    let launch = Launch::new(seed);
+    let generated = generator::generate(seed, &launch);
+    let mut source = generated.tree.source();
+    let mut failure = match judge(seed, &plan.modes, &source) {
+        Err(failure) => failure,
+        Ok(is_vectorized) => {
+            VECTORIZED.fetch_add(is_vectorized.into(), Ordering::Relaxed);
+            if let Some(directory) = plan.directory.as_ref().filter(|_| generated.is_portable) {
+                write(directory, seed, &source, &judge::expected_results(&source, &launch)?)?;
+            }
+            return Ok(());
+        }
+    };
+    if plan.reduces {
+        let modes = failure.mode.as_slice();
+        let fails = |source: &str| {
+            judge(seed, modes, source).is_err_and(|it| it.symptom == failure.symptom)
+        };
+        source = reduce::reduce(generated.tree, fails).source();
+        failure = judge(seed, modes, &source).err().unwrap_or(failure);
+    }
+    // Without a mode it is the interpreter that failed, and it would fail again here.
+    let results = failure.mode.map(|_| judge::expected_results(&source, &launch)).transpose()?;
+    let path =
+        write(Path::new(env!("CARGO_TARGET_TMPDIR")), seed, &source, &results.unwrap_or_default())?;
+    bail!("{}The kernel is in {}", failure.details, path.display())
+}
+
+/// Writes a kernel file that expects `results`.
+fn write(directory: &Path, seed: u64, source: &str, results: &[Vec<u32>]) -> Result<PathBuf> {
+    let name = format!("seed-{seed}");
+    let path = directory.join(&name).with_extension("cl");
+    std::fs::create_dir_all(directory)?;
+    std::fs::write(
+        &path,
+        format!("{source}\n{}", Launch::new(seed).piglit_header(&name, results)),
+    )?;
+    Ok(path)
+}
