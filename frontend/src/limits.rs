@@ -1,4 +1,4 @@
-//! What a source may ask of the front end. `docs/limits.md` states these to users.
+//! What a source may ask of the front end. `docs/preprocessing.md` states these to users.
 
 /// Bytes in one source file, and in the tokens that preprocessing leaves.
 pub const SOURCE_BYTES: usize = 64 << 20;
