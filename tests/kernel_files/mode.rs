@@ -18,6 +18,9 @@ pub struct Mode {
     pub triple: Option<&'static str>,
 }
 
+/// The mode that interprets the program after printing its IR and reading that back.
+pub const REREAD: &str = "reread";
+
 /// The modes that `CRANECL_TEST_MODES` names, or else a sample that differs from file to file.
 pub fn chosen(file: &str) -> Result<Vec<Mode>> {
     let mut random = fastrand::Rng::with_seed(
@@ -26,13 +29,13 @@ pub fn chosen(file: &str) -> Result<Vec<Mode>> {
     let Ok(patterns) = std::env::var("CRANECL_TEST_MODES") else {
         // Neighbouring widths take turns at being checked.
         let first = usize::from(random.bool());
-        let mut modes = vec![interpreted(), quick(first == 0), foreign(first == 1)];
+        let mut modes = vec![interpreted(), reread(), quick(first == 0), foreign(first == 1)];
         for (index, &width) in WIDTHS[..USUAL_WIDTHS].iter().enumerate() {
             modes.extend(random.choice(compiled(width, (first + index) % 2 == 0)));
         }
         return Ok(modes);
     };
-    let mut modes = vec![interpreted()];
+    let mut modes = vec![interpreted(), reread()];
     for checked in [true, false] {
         modes.extend([quick(checked), foreign(checked)]);
     }
@@ -51,6 +54,10 @@ fn interpreted() -> Mode {
     let settings =
         Settings { interpret: true, timeout: Some(Duration::from_secs(120)), ..base(true) };
     Mode { name: "interpret".into(), settings, triple: None }
+}
+
+fn reread() -> Mode {
+    Mode { name: REREAD.into(), ..interpreted() }
 }
 
 /// What a first launch gets by default. It has to come before any mode that leaves better code.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
+use cranecl_runtime::ir::text;
 use cranecl_runtime::{
     Argument, Buffer, Error, ImageLayout, Kernel, KernelParam, NdRange, ParamKind, Printer,
     Program, Report, Settings, Space, Stage,
@@ -11,12 +12,13 @@ use cranecl_runtime::{
 use crate::case::{self, Case, Input, KernelFile, Param};
 use crate::data::Data;
 use crate::guarded::Guarded;
-use crate::mode::Mode;
+use crate::mode::{Mode, REREAD};
 
 pub fn file(file: &KernelFile, modes: &[Mode]) -> Result<()> {
     let Some(program) = build(file)? else { return Ok(()) };
     let mut failures = Vec::new();
     for mode in modes {
+        let program = if mode.name == REREAD { reread(&program)? } else { program.clone() };
         let outcome = match mode.triple {
             Some(triple) => program.kernels().try_for_each(|kernel| {
                 let code = kernel.emit(Stage::Asm, Some(triple), &mode.settings)?;
@@ -51,6 +53,16 @@ fn build(file: &KernelFile) -> Result<Option<Program>> {
     };
     file.log.iter().try_for_each(|text| find(&log, text))?;
     Ok(program)
+}
+
+/// The program by way of its IR text, which must print the same again.
+fn reread(program: &Program) -> Result<Program> {
+    let printed = text::print(program.module());
+    let mut module = text::parse("", &printed)?;
+    ensure!(text::print(&module) == printed, "the IR text does not round-trip");
+    // The text names the source files, but faults quote them.
+    module.files.clone_from(&program.module().files);
+    Ok(program.with_module(module)?)
 }
 
 /// Looks for `text` in a report, but not in directives that the report quotes.

@@ -99,6 +99,21 @@ fn pipelines_keep_results() {
 }
 
 #[test]
+fn the_text_form_keeps_everything() {
+    for seed in seeds() {
+        let mut module = random_module(seed);
+        let case = Case::new(seed, &module);
+        if seed % 2 == 0 {
+            passes::optimize(&mut module, &Options::default()).unwrap();
+        }
+        let printed = text::print(&module);
+        let read = text::parse("", &printed).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        assert!(text::print(&read) == printed, "seed {seed} prints differently");
+        case.check(&read, "parsing");
+    }
+}
+
+#[test]
 fn passes_keep_results_in_any_order() {
     for seed in seeds().step_by(3) {
         let mut module = random_module(seed);
