@@ -16,6 +16,12 @@ pub enum Error {
     Internal(String),
 }
 
+impl Error {
+    pub(crate) fn internal(cause: impl std::fmt::Display) -> Self {
+        Self::Internal(cause.to_string())
+    }
+}
+
 /// A stage that [`emit`](crate::emit) can print.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -34,6 +40,8 @@ pub struct Explanation {
     pub regions: Vec<RegionReport>,
     /// The register width in use.
     pub vector_bits: u16,
+    /// The instruction that could not be widened, if one sent the kernel back to 128 bits.
+    pub not_widened: Option<String>,
     /// Remarks on single places: kinds of access, divergent branches, saved values, checks.
     pub remarks: Vec<(Position, String)>,
 }

@@ -1,6 +1,4 @@
-//! What a compiled kernel may assume, and the machine that it is for.
-
-use crate::Error;
+//! What a compiled kernel may assume.
 
 /// One way of compiling a kernel. Every variant computes the same results.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -15,6 +13,8 @@ pub struct Variant {
     pub vector_bits: Option<u16>,
     /// Whether the launch is so small that compile time matters more than run time.
     pub quick: bool,
+    /// Whether specializing inlines only what barriers require.
+    pub inline_only_barriers: bool,
     /// What is known about the launch.
     pub facts: Facts,
 }
@@ -43,30 +43,4 @@ pub struct Facts {
 impl Facts {
     /// The bound that [`Self::small`] speaks of. Below it, offsets fit 32 bits with room to spare.
     pub const SMALL: u64 = (1 << 31) - (1 << 24);
-}
-
-/// A machine to generate code for.
-#[derive(Clone, Debug)]
-pub struct Target {}
-
-impl Target {
-    /// This machine.
-    pub fn host() -> Result<Self, Error> {
-        Ok(Self {})
-    }
-
-    /// The baseline machine of a target triple, for [`emit`](crate::emit) only.
-    pub fn from_triple(triple: &str) -> Result<Self, Error> {
-        Err(Error::UnknownTarget(triple.into()))
-    }
-
-    /// Whether a fused multiply-add is one instruction.
-    pub fn has_fma(&self) -> bool {
-        true
-    }
-
-    /// The widest registers that code for this machine can use.
-    pub fn vector_bits(&self) -> u16 {
-        128
-    }
 }

@@ -30,5 +30,5 @@ pub use module::{
     Kernel, KernelParam, Module, ParamKind, Position, Qualifiers, Relocation, SourceFile,
 };
 pub use op::{AtomicOp, BinaryOp, Condition, ConvertOp, Effect, Op, Query, UnaryOp};
-pub use packet::PacketOp;
+pub use packet::{PacketOp, Spread, Unit};
 pub use types::{Access, Cell, Space, Type};

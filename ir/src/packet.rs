@@ -3,18 +3,124 @@
 //! They never occur in the front end's output or in IR text that is read back, and passes treat
 //! them by their [`Effect`] alone.
 
-use crate::Effect;
+use crate::{Cell, Effect};
 
-/// An operation on a packet of work-items.
+/// An operation that only code generation knows. Brackets list the operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PacketOp {
-    /// Whether a mask is true in some lane.
+    /// The address of the thread's frame.
+    Frame,
+    /// The word at this offset in the frame, which stays the same while compiled code runs.
+    FrameWord(u32),
+    /// `[base, index]`: `base + (index << shift)`, for an `I32` index that is far from wrapping.
+    Element {
+        /// The base-2 logarithm of the element size.
+        shift: u8,
+    },
+    /// `[slot, index]`: an element of a private array whose copies lie element by element.
+    Interleaved {
+        /// The base-2 logarithm of the element size.
+        shift: u8,
+    },
+    /// `[value]`: sign-extends an `I32` that is far from wrapping, so a stride survives.
+    Widen,
+    /// `[tested, limit, index, object]`: stops with this site's fault unless `tested < limit`,
+    /// unsigned. The last two are for the report.
+    Bounds(u32),
+    /// `[address]`: stops with this site's fault unless some object of the launch holds the access.
+    Lookup(u32),
+    /// `[address]`: reads four adjacent `I32`s, which `Op::Result` names.
+    LoadQuad,
+    /// `[address, a, b, c, d]`: writes four adjacent `I32`s.
+    StoreQuad,
+    /// `[value]`: keeps a value for later regions, under this number.
+    Save(u32),
+    /// The value last saved under this number.
+    Restore(u32),
+
+    /// Each lane's number, times this.
+    Steps(i64),
+    /// `[value]`: the one-lane value in every lane.
+    Splat,
+    /// `[a, b, c]`: `±(a * b) ± c`, rounded once.
+    Fused {
+        /// Whether the product is subtracted.
+        negates_product: bool,
+        /// Whether `c` is subtracted.
+        negates_addend: bool,
+    },
+    /// `[value]`: what lane 0 holds.
+    FirstLane,
+    /// `[mask]`: whether some lane is true.
     Any,
+    /// `[mask]`: whether every lane is true.
+    All,
+    /// `[mask]`: an `I64` with one bit for each of this many lanes.
+    MaskBits(u8),
+    /// `[base, index?]`: reads in every lane.
+    Load(Unit, Spread),
+    /// `[base, index?, values...]`: writes in every lane, in order.
+    Store(Unit, Spread),
+    /// `[base, mask]`: reads adjacent cells of 4 or 8 bytes in the true lanes only.
+    MaskedLoad,
+    /// `[base, mask, value]`: writes adjacent cells of 4 or 8 bytes in the true lanes only.
+    MaskedStore,
+    /// `[function, a, b]`: calls a function of the frame and two `I64`s, which gives an `I64`.
+    Invoke,
+}
+
+/// What each lane of a packet access moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unit {
+    /// One cell.
+    Cell(Cell),
+    /// Four adjacent `I32`s. `Op::Result` names those that are read.
+    Quad,
+}
+
+/// Where the lanes of a packet access lie, from its one-lane base address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Spread {
+    /// This many bytes apart.
+    Strided(i32),
+    /// At a signed index each, shifted left by this much.
+    Indexed(u8),
 }
 
 impl PacketOp {
     /// What this does besides giving a value.
     pub fn effect(self) -> Effect {
-        Effect::Pure
+        match self {
+            Self::Frame
+            | Self::FrameWord(_)
+            | Self::Element { .. }
+            | Self::Interleaved { .. }
+            | Self::Widen
+            | Self::Steps(_)
+            | Self::Splat
+            | Self::Fused { .. }
+            | Self::FirstLane
+            | Self::Any
+            | Self::All
+            | Self::MaskBits(_) => Effect::Pure,
+            Self::LoadQuad | Self::Restore(_) | Self::Load(..) | Self::MaskedLoad => Effect::Reads,
+            Self::Bounds(_)
+            | Self::Lookup(_)
+            | Self::StoreQuad
+            | Self::Save(_)
+            | Self::Store(..)
+            | Self::MaskedStore
+            | Self::Invoke => Effect::Writes,
+        }
+    }
+}
+
+impl Unit {
+    /// The size in memory.
+    pub fn bytes(self) -> u32 {
+        match self {
+            Self::Cell(cell) => cell.bytes(),
+            Self::Quad => 16,
+        }
     }
 }

@@ -69,6 +69,7 @@ pub(super) struct Choice {
 /// The fully optimized variant with these settings and facts.
 pub(crate) fn general_variant(settings: &Settings, facts: Facts) -> Variant {
     Variant {
+        inline_only_barriers: settings.minimal_inlining,
         checked: settings.checked,
         interruptible: settings.is_interruptible(),
         width: settings.width,

@@ -1,0 +1,45 @@
+//! The last passes over vectorized IR, after which each instruction has a direct translation.
+
+mod legalize;
+mod place;
+
+use cranecl_ir::analysis::Cfg;
+use cranecl_ir::{Effect, Function, Op, PacketOp, passes};
+
+use crate::graph::Graph;
+use crate::target::Machine;
+
+pub(crate) fn finish(function: &mut Function, machine: Machine) {
+    passes::clean_up(function);
+    let mut graph = Graph::new(function);
+    count_lanes(function, &graph.cfg);
+    legalize::legalize(function, &graph.cfg, machine);
+    place::place(function, &mut graph, machine);
+}
+
+/// Folding can leave arithmetic with nothing but one-lane operands, which then has one lane too.
+fn count_lanes(function: &mut Function, cfg: &Cfg) {
+    for &block in cfg.order() {
+        for index in 0..function.blocks[block].values.len() {
+            let value = function.blocks[block].values[index];
+            let op = function.op(value);
+            if op.effect() == Effect::Pure && !matches!(op, Op::Packet(..)) {
+                let mut lanes = 1;
+                op.for_each_operand(|operand| lanes = lanes.max(function.values[operand].lanes));
+                function.values[value].lanes = lanes;
+            }
+        }
+    }
+}
+
+/// Whether `op` wants this operand in all lanes, if it has lanes itself.
+fn takes_lanes(op: &Op, index: usize, machine: Machine) -> bool {
+    use cranecl_ir::BinaryOp::{SShr, Shl, UShr};
+    match op {
+        Op::Binary(Shl | UShr | SShr, ..) => index == 0 || machine.is_wide,
+        Op::Packet(PacketOp::Load(..) | PacketOp::Store(..), _) => index > 0,
+        Op::Packet(PacketOp::MaskedLoad | PacketOp::MaskedStore, _) => index > 0,
+        Op::Packet(PacketOp::Splat, _) | Op::Result(..) | Op::Phi(_) => false,
+        _ => true,
+    }
+}

@@ -1,0 +1,234 @@
+//! The frame: one thread's memory for one launch, and the only thing that compiled code is given.
+//!
+//! ```text
+//!  local, private and temporary memory | Header, words, constants | packet contexts, local arguments
+//!                                      ^ the frame pointer
+//! ```
+//!
+//! Calls never form a cycle, so everything below the pointer has a fixed offset, and the machine
+//! stack holds nothing but spills.
+
+use std::mem::offset_of;
+
+use cranecl_ir::{FaultKind, FunctionId, Global, Op, Position, Slot, Type};
+use rustc_hash::FxHashMap;
+
+/// The most work-items in a packet.
+pub(crate) const MAX_LANES: usize = 64;
+
+/// The bytes that hold any value of a packet.
+pub(crate) const PACKET_BYTES: u64 = 8 * MAX_LANES as u64;
+
+/// Where instruction selection takes a packet apart.
+pub(crate) const SPARE: i32 = -(PACKET_BYTES as i32);
+
+/// Where a failed check leaves each lane's index or address.
+pub(crate) const FAULT_INDICES: i64 = -2 * PACKET_BYTES as i64;
+
+/// Where a failed check leaves each lane's object.
+pub(crate) const FAULT_OBJECTS: i64 = -3 * PACKET_BYTES as i64;
+
+/// What compiled code returns.
+pub(crate) mod status {
+    pub const DONE: i64 = 0;
+    pub const INTERRUPTED: i64 = 1;
+    /// Added to the number of the site that failed.
+    pub const FAULT: i64 = 2;
+}
+
+/// The start of every frame. Every field is made of 64-bit words.
+#[repr(C)]
+#[derive(Default)]
+pub(crate) struct Header {
+    /// The address of the `run::Call` that services read.
+    pub call: u64,
+    /// The address of the launch's stop flag.
+    pub stop: u64,
+    /// The address of the first packet's context.
+    pub contexts: u64,
+    pub dimensions: u64,
+    pub global_offset: [u64; 3],
+    pub global_size: [u64; 3],
+    pub local_size: [u64; 3],
+    pub group_counts: [u64; 3],
+    /// How many groups to run.
+    pub groups: u64,
+    /// The first group to run, and later the running one.
+    pub group_id: [u64; 3],
+    /// The local id of the running packet's first lane.
+    pub local_id: [u64; 3],
+    /// One bit for each lane that failed a check.
+    pub fault_lanes: u64,
+}
+
+/// The offset of a word of [`Header`].
+macro_rules! header {
+    ($field:ident) => {
+        std::mem::offset_of!($crate::frame::Header, $field) as u32
+    };
+    ($field:ident[$dimension:expr]) => {
+        $crate::frame::header!($field) + 8 * $dimension as u32
+    };
+}
+pub(crate) use header;
+
+/// A word after the header that is filled in for each run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Word {
+    /// A parameter of the kernel.
+    Argument(u32),
+    /// The address of a global that is not `local`.
+    Global(Global),
+    /// The address of a compiled function.
+    Function(usize),
+    /// The address of a Rust function.
+    Service(Service),
+    /// Two words: an object's size, and its size again if it is writable or else 0. Their offset
+    /// stands for the object in compiled code.
+    Record(Owner),
+}
+
+/// What compiled code asks Rust to do. See `run::services`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Service {
+    Host,
+    Lookup,
+    Arithmetic,
+}
+
+/// An object that a pointer can belong to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Owner {
+    Null,
+    Argument(u32),
+    Global(Global),
+    Slot(FunctionId, Slot),
+}
+
+/// What is known about an [`Owner`] at compile time.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Description {
+    pub name: String,
+    /// Unused for an argument, whose launch knows.
+    pub size: u64,
+    pub writable: bool,
+}
+
+/// The copies of a private object that a pointer of unknown origin may reach.
+#[derive(Clone, Debug)]
+pub(crate) struct PrivateCopies {
+    /// Whether `offset` is within each packet's context, not from the frame pointer.
+    pub in_context: bool,
+    pub offset: i64,
+    pub size: u64,
+    pub stride: u64,
+    pub count: u64,
+}
+
+/// A check, with what its report needs.
+#[derive(Clone, Debug)]
+pub(crate) struct Site {
+    pub kind: FaultKind,
+    pub position: Position,
+    pub bytes: u32,
+    pub is_write: bool,
+    pub index: SiteIndex,
+}
+
+/// What a failed check leaves at [`FAULT_INDICES`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum SiteIndex {
+    None,
+    Address,
+    Offset,
+    /// An `I32` that gives the offset as `(index << shift) + remainder`.
+    Element {
+        shift: u8,
+        remainder: i64,
+        signed: bool,
+    },
+}
+
+/// Who has which part of the frame.
+#[derive(Default)]
+pub(crate) struct Layout {
+    /// The bytes after the header as every run starts with them.
+    pub image: Vec<u8>,
+    pub words: FxHashMap<Word, u32>,
+    constants: FxHashMap<[u8; 32], u32>,
+    /// The bytes in use below the frame pointer.
+    pub below: u64,
+    /// The strictest alignment that was asked for there.
+    pub align: u64,
+    /// The offsets of `local` variables.
+    pub locals: FxHashMap<Global, i64>,
+    /// The parameters that point to local memory.
+    pub local_arguments: Vec<u32>,
+    /// The bytes that each packet of a group keeps across barriers; 0 without barriers.
+    pub context_size: u64,
+    /// The work-items that share a context.
+    pub context_lanes: u64,
+    pub descriptions: FxHashMap<Owner, Description>,
+    /// The objects other than private ones that a pointer of unknown origin may reach.
+    pub reachable: Vec<Owner>,
+    pub private: Vec<PrivateCopies>,
+    pub sites: Vec<Site>,
+    /// The operations that [`Service::Arithmetic`] is asked for.
+    pub software: Vec<(Op, Type)>,
+}
+
+impl Layout {
+    pub fn new() -> Self {
+        Self { below: FAULT_OBJECTS.unsigned_abs(), align: 128, ..Self::default() }
+    }
+
+    /// The offset of `word`.
+    pub fn word(&mut self, word: Word) -> u32 {
+        if let Some(&offset) = self.words.get(&word) {
+            return offset;
+        }
+        let size = if matches!(word, Word::Record(_)) { 16 } else { 8 };
+        let offset = self.append(&[0; 16][..size]);
+        self.words.insert(word, offset);
+        offset
+    }
+
+    /// The offset of a vector constant.
+    pub fn constant(&mut self, bytes: [u8; 32]) -> u32 {
+        if let Some(&offset) = self.constants.get(&bytes) {
+            return offset;
+        }
+        let offset = self.append(&bytes);
+        self.constants.insert(bytes, offset);
+        offset
+    }
+
+    /// Sets memory aside below the frame pointer, and gives its offset.
+    pub fn allocate(&mut self, size: u64, align: u64) -> i64 {
+        self.align = self.align.max(align);
+        self.below = (self.below + size).next_multiple_of(align);
+        -(self.below as i64)
+    }
+
+    /// Registers a check, and gives its number.
+    pub fn site(&mut self, site: Site) -> u32 {
+        self.sites.push(site);
+        self.sites.len() as u32 - 1
+    }
+
+    /// The bytes of the header and all that follows it at fixed offsets.
+    pub fn above(&self) -> usize {
+        size_of::<Header>() + self.image.len()
+    }
+
+    /// Appends `bytes` to the image, aligned to their length.
+    fn append(&mut self, bytes: &[u8]) -> u32 {
+        let offset = self.above().next_multiple_of(bytes.len());
+        self.image.resize(offset - size_of::<Header>(), 0);
+        self.image.extend_from_slice(bytes);
+        offset as u32
+    }
+}
+
+const _: () =
+    assert!(offset_of!(Header, call) == 0, "services find their call at the frame pointer");

@@ -1,0 +1,306 @@
+//! Loads and stores of whole packets.
+
+use cranecl_ir::{Cell, Effect, Op, PacketOp, Spread, Type, Unit, Value};
+use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use iced_x86::Code;
+
+use super::register::Place;
+use super::{Lowered, Lowerer, Registers, flags, register_type};
+use crate::frame::SPARE;
+use crate::widen::Operand::*;
+
+/// How far ahead a load looks for its user.
+const MAX_DEFERRAL: usize = 16;
+
+/// Gives the address of any lane.
+#[derive(Clone, Copy)]
+struct Lanes {
+    start: Place,
+    spread: Spread,
+    /// The type of the indices, which wait in the frame's spare memory.
+    index: Type,
+}
+
+impl Lowerer<'_> {
+    /// Whether a load can wait for its one user, which comes soon and before any write.
+    pub(super) fn can_defer(&self, load: Value, following: &[Value]) -> bool {
+        let Op::Packet(PacketOp::Load(Unit::Cell(cell), spread), _) = *self.source.op(load) else {
+            return false;
+        };
+        if self.uses[load] != 1
+            || cell.bytes() < 4
+            || spread != Spread::Strided(cell.bytes() as i32)
+        {
+            return false;
+        }
+        for op in following.iter().take(MAX_DEFERRAL).map(|&value| self.source.op(value)) {
+            let mut is_user = false;
+            op.for_each_operand(|operand| is_user |= operand == load);
+            if is_user || op.effect() == Effect::Writes {
+                return op.effect() == Effect::Pure;
+            }
+        }
+        false
+    }
+
+    pub(super) fn vector_access(
+        &mut self,
+        op: PacketOp,
+        operands: &[Value],
+        ty: Type,
+        lanes: u8,
+    ) -> Lowered {
+        let start = self.place(operands[0]);
+        let (unit, spread) = match op {
+            PacketOp::Load(unit, spread) | PacketOp::Store(unit, spread) => (unit, spread),
+            _ => {
+                return self.masked_access(start, operands[1], operands.get(2).copied(), ty, lanes);
+            }
+        };
+        let (mut stored, mut index) = (&operands[1..], Type::Void);
+        if let Spread::Indexed(_) = spread {
+            let indices = self.untyped_registers(operands[1], lanes);
+            self.store_contiguous(Cell::I32, &indices, (self.frame, SPARE));
+            (stored, index) = (&operands[2..], self.source.ty(operands[1]));
+        }
+        let stored: Vec<Registers> =
+            stored.iter().map(|&value| self.untyped_registers(value, lanes)).collect();
+        let addresses = Lanes { start, spread, index };
+        let is_contiguous = spread == Spread::Strided(unit.bytes() as i32);
+        match (unit, &stored[..]) {
+            (Unit::Quad, []) => return Lowered::Quad(Box::new(self.load_quads(addresses, lanes))),
+            (Unit::Cell(cell), []) => {
+                let count = self.register_count(ty, lanes);
+                if spread == Spread::Strided(0) {
+                    return Lowered::Lanes(Registers::from_elem(
+                        self.broadcast(cell, start),
+                        count,
+                    ));
+                }
+                let load = |register: usize| match spread {
+                    Spread::Strided(_) if is_contiguous => {
+                        self.load_contiguous(cell, start, register)
+                    }
+                    _ => self.gather(cell, addresses, register),
+                };
+                return Lowered::Lanes((0..count).map(load).collect());
+            }
+            (Unit::Quad, words) => self.store_quads(addresses, words),
+            (Unit::Cell(cell), values) if is_contiguous => {
+                self.store_contiguous(cell, &values[0], start)
+            }
+            (Unit::Cell(cell), values) => self.scatter(cell, addresses, &values[0]),
+        }
+        Lowered::Nothing
+    }
+
+    fn broadcast(&mut self, cell: Cell, place: Place) -> clif::Value {
+        if !self.machine.is_wide {
+            let scalar = self.load_cell(cell, place);
+            return self.splat(scalar);
+        }
+        let code = match cell.bytes() {
+            4 => Code::VEX_Vbroadcastss_ymm_m32,
+            _ => Code::VEX_Vbroadcastsd_ymm_m64,
+        };
+        self.special_load(code, register_type(cell.ty()), place)
+    }
+
+    /// The lanes that one register of such cells holds.
+    fn lanes_of(&self, cell: Cell) -> usize {
+        self.register_bytes() / cell.bytes().max(4) as usize
+    }
+
+    fn load_contiguous(
+        &mut self,
+        cell: Cell,
+        (base, offset): Place,
+        register: usize,
+    ) -> clif::Value {
+        let offset = offset + (register * self.lanes_of(cell)) as i32 * cell.bytes() as i32;
+        let code = match cell {
+            Cell::U8 => Code::VEX_Vpmovzxbd_ymm_xmmm64,
+            Cell::S8 => Code::VEX_Vpmovsxbd_ymm_xmmm64,
+            Cell::U16 => Code::VEX_Vpmovzxwd_ymm_xmmm128,
+            Cell::S16 => Code::VEX_Vpmovsxwd_ymm_xmmm128,
+            _ => return self.lanewise().load(register_type(cell.ty()), flags(), base, offset),
+        };
+        match cell {
+            _ if self.machine.is_wide => self.special_load(code, types::I32X4, (base, offset)),
+            Cell::U16 => self.lanewise().uload16x4(flags(), base, offset),
+            Cell::S16 => self.lanewise().sload16x4(flags(), base, offset),
+            _ => {
+                let bytes = self.load_cell(Cell::I32, (base, offset));
+                let bytes = self.scalar_ins().scalar_to_vector(types::I32X4, bytes);
+                let bytes = self.cast(bytes, types::I8X16);
+                (0..2).fold(bytes, |lanes, _| match cell {
+                    Cell::U8 => self.lanewise().uwiden_low(lanes),
+                    _ => self.lanewise().swiden_low(lanes),
+                })
+            }
+        }
+    }
+
+    fn store_contiguous(&mut self, cell: Cell, registers: &[clif::Value], (base, start): Place) {
+        let size = self.lanes_of(cell) * cell.bytes() as usize;
+        for (offset, &register) in (start..).step_by(size).zip(registers) {
+            if cell.bytes() >= 4 {
+                self.lanewise().store(flags(), register, base, offset);
+                continue;
+            }
+            let mut packed = self.pack_low_parts(register, cell.bytes() as u8);
+            if size < 16 {
+                packed = self.cast(packed, if size == 4 { types::I32X4 } else { types::I64X2 });
+                packed = self.scalar_ins().extractlane(packed, 0);
+            }
+            self.scalar_ins().store(flags(), packed, base, offset);
+        }
+    }
+
+    /// The instruction has no placeholder with an address and two vectors, so the address waits in
+    /// the pinned register.
+    fn masked_access(
+        &mut self,
+        (base, start): Place,
+        mask: Value,
+        stored: Option<Value>,
+        ty: Type,
+        lanes: u8,
+    ) -> Lowered {
+        let ty = stored.map_or(ty, |stored| self.source.ty(stored));
+        let mask = self.mask(mask, lanes);
+        let masks = self.mask_registers(mask, ty.bits() == 64);
+        let stored = stored.map(|stored| self.untyped_registers(stored, lanes));
+        self.scalar_ins().set_pinned_reg(base);
+        let mut loaded = Registers::new();
+        for (index, mask) in masks.into_iter().enumerate() {
+            let memory = Pinned(start + 32 * index as i32);
+            let result = match &stored {
+                None => self.special_unary(
+                    Code::VEX_Vpmaskmovd_ymm_ymm_m256,
+                    &[Result, First, memory],
+                    mask,
+                ),
+                Some(values) => {
+                    // The operand that could be folded into the placeholder has to be a register.
+                    self.scalar_ins().sequence_point();
+                    let operands = [memory, First, Second];
+                    let unused = self.special(
+                        Code::VEX_Vpmaskmovd_m256_ymm_ymm,
+                        &operands,
+                        mask,
+                        values[index],
+                    );
+                    self.special_store(Code::INVALID, &[], unused, (self.frame, SPARE));
+                    unused
+                }
+            };
+            loaded.push(result);
+        }
+        Lowered::Lanes(loaded)
+    }
+
+    fn lane_place(
+        &mut self,
+        Lanes { start: (base, offset), spread, index }: Lanes,
+        lane: usize,
+    ) -> Place {
+        let shift = match spread {
+            Spread::Strided(stride) => return (base, offset + stride * lane as i32),
+            Spread::Indexed(shift) => shift,
+        };
+        let (frame, at) = (self.frame, SPARE + (lane as u32 * index.bits() / 8) as i32);
+        let mut distance = match index {
+            Type::I32 => self.scalar_ins().sload32(flags(), frame, at),
+            _ => self.scalar_ins().load(types::I64, flags(), frame, at),
+        };
+        if shift > 0 {
+            distance = self.scalar_ins().ishl_imm_u(distance, i64::from(shift));
+        }
+        (self.scalar_ins().iadd(base, distance), offset)
+    }
+
+    fn gather(&mut self, cell: Cell, addresses: Lanes, register: usize) -> clif::Value {
+        let (ty, count) = (register_type(cell.ty()), self.lanes_of(cell));
+        let in_half = ty.lane_count() as usize;
+        let mut halves = Registers::new();
+        for first in (register * count..(register + 1) * count).step_by(in_half) {
+            let mut half = None;
+            for lane in 0..in_half {
+                let place = self.lane_place(addresses, first + lane);
+                let element = self.load_cell(cell, place);
+                half = Some(match half {
+                    None => self.scalar_ins().scalar_to_vector(ty, element),
+                    Some(half) => self.scalar_ins().insertlane(half, element, lane as u8),
+                });
+            }
+            halves.extend(half);
+        }
+        self.join_halves(&halves)
+    }
+
+    fn scatter(&mut self, cell: Cell, addresses: Lanes, registers: &[clif::Value]) {
+        let ty = register_type(cell.ty().as_int());
+        let mut lanes = 0..;
+        for &register in registers {
+            for half in self.halves(register) {
+                let half = self.cast(half, ty);
+                for (in_half, lane) in (0..ty.lane_count() as u8).zip(&mut lanes) {
+                    let place = self.lane_place(addresses, lane);
+                    let element = self.scalar_ins().extractlane(half, in_half);
+                    self.store_cell(cell, element, place);
+                }
+            }
+        }
+    }
+
+    /// Each half of a row is one lane's quad, so transposing the halves gives words in lane order.
+    fn load_quads(&mut self, addresses: Lanes, lanes: u8) -> [Registers; 4] {
+        let mut words: [Registers; 4] = Default::default();
+        for first in (0..usize::from(lanes)).step_by(self.machine.lanes()) {
+            let rows = [0, 1, 2, 3].map(|row| {
+                let lanes = first + row..first + self.machine.lanes();
+                let load = |lane| {
+                    let (base, offset) = self.lane_place(addresses, lane);
+                    self.scalar_ins().load(types::I32X4, flags(), base, offset)
+                };
+                let halves: Registers = lanes.step_by(4).map(load).collect();
+                self.join_halves(&halves)
+            });
+            words
+                .iter_mut()
+                .zip(self.transpose(rows))
+                .for_each(|(word, register)| word.push(register));
+        }
+        words
+    }
+
+    fn store_quads(&mut self, addresses: Lanes, words: &[Registers]) {
+        for register in 0..words[0].len() {
+            let rows = self.transpose([0, 1, 2, 3].map(|word| words[word][register]));
+            for lane in 0..self.machine.lanes() {
+                let (base, offset) =
+                    self.lane_place(addresses, register * self.machine.lanes() + lane);
+                if lane < 4 {
+                    self.scalar_ins().store(flags(), rows[lane], base, offset);
+                } else {
+                    let code = Code::VEX_Vextractf128_xmmm128_ymm_imm8;
+                    self.special_store(
+                        code,
+                        &[Second, First, Immediate(1)],
+                        rows[lane - 4],
+                        (base, offset),
+                    );
+                }
+            }
+        }
+    }
+
+    fn transpose(&mut self, rows: [clif::Value; 4]) -> [clif::Value; 4] {
+        let [a, b, c, d] = rows.map(|row| self.cast(row, types::I8X16));
+        let [low, high] = [[0, 4, 1, 5], [2, 6, 3, 7]]
+            .map(|words| [self.shuffle_words(a, b, words), self.shuffle_words(c, d, words)]);
+        [(low, [0, 1, 4, 5]), (low, [2, 3, 6, 7]), (high, [0, 1, 4, 5]), (high, [2, 3, 6, 7])]
+            .map(|([upper, lower], words)| self.shuffle_words(upper, lower, words))
+    }
+}

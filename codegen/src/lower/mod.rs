@@ -1,0 +1,234 @@
+//! Translates finished IR to Cranelift's, block for block.
+//!
+//! A value with lanes becomes a list of registers, in lane order. Cranelift always sees 128-bit
+//! registers. For a wide machine each stands for 256 bits, and every instruction carries a
+//! [`Mark`] that tells `widen` what to make of it.
+
+mod convert;
+mod mask;
+mod memory;
+mod register;
+mod scalar;
+mod vector;
+
+use cranecl_ir::analysis::Cfg;
+use cranecl_ir::{Block, Function, Op, PacketOp, Position, Terminator, Type, Value};
+use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_entity::SecondaryMap;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use smallvec::SmallVec;
+
+use crate::frame::Layout;
+use crate::graph::{incoming, instructions};
+use crate::target::Machine;
+use crate::widen::Mark;
+use mask::Mask;
+
+/// What each of Cranelift's source locations stands for.
+pub(crate) type Notes = Vec<(Position, Mark)>;
+
+type Registers = SmallVec<[clif::Value; 4]>;
+
+#[derive(Clone, Default)]
+enum Lowered {
+    #[default]
+    Nothing,
+    Scalar(clif::Value),
+    Lanes(Registers),
+    Mask(Mask),
+    /// The four results of a quad load.
+    Quad(Box<[Registers; 4]>),
+    /// A contiguous load that its one user makes, a register at a time.
+    Deferred,
+}
+
+struct Lowerer<'a> {
+    source: &'a Function,
+    machine: Machine,
+    layout: &'a mut Layout,
+    builder: FunctionBuilder<'a>,
+    values: SecondaryMap<Value, Lowered>,
+    uses: SecondaryMap<Value, u32>,
+    frame: clif::Value,
+    notes: Notes,
+    position: Position,
+    signature: clif::SigRef,
+}
+
+/// `is_entry` says that Rust calls the function, and so expects the pinned register back.
+pub(crate) fn lower(
+    source: &Function,
+    is_entry: bool,
+    (isa, machine): (&dyn TargetIsa, Machine),
+    layout: &mut Layout,
+) -> (clif::Function, Notes) {
+    let mut signature = clif::Signature::new(isa.default_call_conv());
+    signature.params = vec![AbiParam::new(types::I64); 3];
+    signature.returns.push(AbiParam::new(types::I64));
+    let mut function = clif::Function::with_name_signature(Default::default(), signature.clone());
+    let mut context = FunctionBuilderContext::new();
+    let mut builder = FunctionBuilder::new(&mut function, &mut context);
+    let cfg = Cfg::new(source);
+    let mut blocks = SecondaryMap::<Block, Option<clif::Block>>::new();
+    for &block in cfg.order() {
+        blocks[block] = Some(builder.create_block());
+    }
+    let clif_block = |block: Block| blocks[block].expect("the block is reachable");
+    builder.append_block_params_for_function_params(clif_block(Function::ENTRY));
+    let mut lowerer = Lowerer {
+        source,
+        machine,
+        layout,
+        frame: builder.block_params(clif_block(Function::ENTRY))[0],
+        signature: builder.import_signature(signature),
+        builder,
+        values: SecondaryMap::with_capacity(source.values.len()),
+        uses: count_uses(source, &cfg),
+        notes: Notes::new(),
+        position: Position::default(),
+    };
+    for &block in cfg.order() {
+        source.phis(block).iter().for_each(|&phi| lowerer.declare_phi(phi, clif_block(block)));
+    }
+    let mut pinned = None;
+    for &block in cfg.order() {
+        lowerer.builder.switch_to_block(clif_block(block));
+        if source.blocks[block].cold && block != Function::ENTRY {
+            lowerer.builder.set_cold_block(clif_block(block));
+        }
+        if block == Function::ENTRY && is_entry && machine.is_wide {
+            pinned = Some(lowerer.scalar_ins().get_pinned_reg(types::I64));
+        }
+        lowerer.block(block);
+        lowerer.terminator(block, clif_block, pinned);
+    }
+    lowerer.builder.seal_all_blocks();
+    lowerer.builder.finalize(isa.frontend_config());
+    let notes = lowerer.notes;
+    (function, notes)
+}
+
+fn count_uses(source: &Function, cfg: &Cfg) -> SecondaryMap<Value, u32> {
+    let mut uses = SecondaryMap::with_capacity(source.values.len());
+    instructions(source, cfg)
+        .for_each(|value| source.op(value).for_each_operand(|used| uses[used] += 1));
+    for &block in cfg.order() {
+        source.blocks[block].terminator.operands().iter().for_each(|&used| uses[used] += 1);
+    }
+    uses
+}
+
+/// Nothing traps: accesses are checked beforehand or not at all.
+fn flags() -> MemFlagsData {
+    MemFlagsData::new().with_notrap()
+}
+
+fn scalar_type(ty: Type) -> clif::Type {
+    match ty {
+        Type::Void | Type::Bool => types::I8,
+        Type::I32 => types::I32,
+        Type::I64 | Type::Ptr => types::I64,
+        Type::F32 => types::F32,
+        Type::F64 => types::F64,
+    }
+}
+
+fn register_type(ty: Type) -> clif::Type {
+    match ty {
+        Type::Void | Type::Bool | Type::I32 => types::I32X4,
+        Type::I64 | Type::Ptr => types::I64X2,
+        Type::F32 => types::F32X4,
+        Type::F64 => types::F64X2,
+    }
+}
+
+impl Lowerer<'_> {
+    fn declare_phi(&mut self, phi: Value, block: clif::Block) {
+        let (ty, lanes) = (self.source.ty(phi), self.source.values[phi].lanes);
+        if lanes == 1 {
+            self.values[phi] =
+                Lowered::Scalar(self.builder.append_block_param(block, scalar_type(ty)));
+            return;
+        }
+        let count = self.register_count(ty, lanes);
+        let registers =
+            (0..count).map(|_| self.builder.append_block_param(block, register_type(ty))).collect();
+        self.values[phi] = Self::with_lanes(ty, registers);
+    }
+
+    fn with_lanes(ty: Type, registers: Registers) -> Lowered {
+        if ty == Type::Bool {
+            Lowered::Mask(Mask::plain(registers))
+        } else {
+            Lowered::Lanes(registers)
+        }
+    }
+
+    fn block(&mut self, block: Block) {
+        let values = &self.source.blocks[block].values[self.source.phis(block).len()..];
+        for (index, &value) in values.iter().enumerate() {
+            let data = &self.source.values[value];
+            self.position = data.position;
+            self.values[value] = match &data.op {
+                // These are made again wherever they are used.
+                Op::Packet(PacketOp::Steps(_), _) => continue,
+                Op::Packet(PacketOp::Load(..), _)
+                    if self.can_defer(value, &values[index + 1..]) =>
+                {
+                    Lowered::Deferred
+                }
+                _ if data.lanes == 1 => self.scalar_instruction(value),
+                _ => self.vector_instruction(value),
+            };
+        }
+    }
+
+    fn terminator(
+        &mut self,
+        block: Block,
+        clif_block: impl Fn(Block) -> clif::Block,
+        pinned: Option<clif::Value>,
+    ) {
+        self.position = self.source.blocks[block].position;
+        match self.source.blocks[block].terminator {
+            Terminator::Jump(target) => {
+                let arguments = self.arguments(block, target);
+                self.scalar_ins().jump(clif_block(target), &arguments);
+            }
+            Terminator::Branch(condition, taken, other) => {
+                let [first, second] = [taken, other].map(|target| self.arguments(block, target));
+                let condition = self.scalar(condition);
+                self.scalar_ins().brif(
+                    condition,
+                    clif_block(taken),
+                    &first,
+                    clif_block(other),
+                    &second,
+                );
+            }
+            Terminator::Return(ref results) => {
+                let status = self.scalar(results[0]);
+                if let Some(pinned) = pinned {
+                    self.scalar_ins().set_pinned_reg(pinned);
+                }
+                self.scalar_ins().return_(&[status]);
+            }
+        }
+    }
+
+    fn arguments(&mut self, from: Block, to: Block) -> Vec<BlockArg> {
+        let mut arguments = Vec::new();
+        for &phi in self.source.phis(to) {
+            let edge = incoming(self.source, phi).iter().find(|edge| edge.0 == from);
+            let &(_, value) = edge.expect("a phi lists each predecessor");
+            match self.source.values[phi].lanes {
+                1 => arguments.push(self.scalar(value).into()),
+                lanes => {
+                    arguments.extend(self.registers(value, lanes).into_iter().map(BlockArg::from))
+                }
+            }
+        }
+        arguments
+    }
+}

@@ -1,0 +1,229 @@
+//! Joins adjacent accesses of one work-item, such as the components of a `uchar4` or a `float4`.
+//!
+//! Across a packet each of them is strided or scattered, and so is moved lane by lane. Joined, the
+//! same work moves up to 16 bytes, and often the packet becomes contiguous.
+
+use cranecl_ir::{
+    Access, BinaryOp, Block, Builder, Cell, ConvertOp, Effect, Function, Op, PacketOp, Space, Type,
+    UnaryOp, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::narrow::ExactAddresses;
+use crate::graph::{Emit, Graph, peel_constant, rewrite_block};
+use crate::vectorize::{Shape, estimate_shapes};
+
+/// Accesses that could still be joined are forgotten past this many, which keeps the pass linear.
+const WINDOW: usize = 256;
+
+#[derive(Clone, Copy)]
+struct Member {
+    value: Value,
+    /// The place in its block.
+    place: usize,
+    base: Value,
+    displacement: i64,
+    access: Access,
+    stored: Option<Value>,
+}
+
+/// Members in address order that fill 2, 4, 8 or 16 bytes.
+type Run = Vec<Member>;
+
+pub(super) fn coalesce(function: &mut Function, exact: &mut ExactAddresses) {
+    let graph = Graph::new(function);
+    let shapes = estimate_shapes(function, &graph.cfg);
+    let mut replacements = FxHashMap::default();
+    for &block in graph.cfg.order() {
+        let runs = find_runs(function, block, |base| shapes[base]);
+        if !runs.is_empty() {
+            join_runs(function, block, &runs, exact, &mut replacements);
+        }
+    }
+    if replacements.is_empty() {
+        return;
+    }
+    let replace = |value| replacements.get(&value).copied().unwrap_or(value);
+    function.values.values_mut().for_each(|data| data.op.map_operands(replace));
+    function.blocks.values_mut().for_each(|data| data.terminator.map_operands(replace));
+}
+
+fn find_runs(function: &Function, block: Block, shape: impl Fn(Value) -> Shape) -> Vec<Run> {
+    let mut runs = Vec::new();
+    let (mut loads, mut stores): (Vec<Member>, Vec<Member>) = (Vec::new(), Vec::new());
+    let mut close = |open: &mut Vec<Member>| split_into_runs(open, &shape, &mut runs);
+    for (place, &value) in function.blocks[block].values.iter().enumerate() {
+        let op = function.op(value);
+        let (access, address, stored) = match *op {
+            Op::Load(access, address) if !access.volatile => (access, address, None),
+            Op::Store(access, address, stored) if !access.volatile => {
+                (access, address, Some(stored))
+            }
+            _ => {
+                if op.effect() == Effect::Writes {
+                    close(&mut loads);
+                    close(&mut stores);
+                }
+                continue;
+            }
+        };
+        let (base, displacement) = peel_constant(function, address);
+        let member = Member { value, place, base, displacement, access, stored };
+        // A run of stores happens at its last member, and a run of loads at its first.
+        if stores.len() >= WINDOW || stores.iter().any(|store| may_overlap(store, &member)) {
+            close(&mut stores);
+        }
+        if loads.len() >= WINDOW || stored.is_some() {
+            close(&mut loads);
+        }
+        // Private arrays are better served by interleaving, and pointers keep their own cells.
+        if access.space != Space::Private && access.cell != Cell::Ptr {
+            if stored.is_some() { &mut stores } else { &mut loads }.push(member);
+        }
+    }
+    close(&mut loads);
+    close(&mut stores);
+    runs
+}
+
+fn may_overlap(a: &Member, b: &Member) -> bool {
+    let end =
+        |member: &Member| member.displacement.saturating_add(member.access.cell.bytes().into());
+    if a.base == b.base {
+        return a.displacement < end(b) && b.displacement < end(a);
+    }
+    let spaces = [a.access.space, b.access.space];
+    spaces[0] == spaces[1] || spaces.contains(&Space::Generic)
+}
+
+fn split_into_runs(open: &mut Vec<Member>, shape: &impl Fn(Value) -> Shape, runs: &mut Vec<Run>) {
+    open.sort_by_key(|member| (member.base, member.displacement));
+    let mut rest = &open[..];
+    while let Some(first) = rest.first() {
+        let room = match shape(first.base) {
+            Shape::Strided(stride) => stride.unsigned_abs(),
+            Shape::Varying => 16,
+        };
+        let size = first.access.cell.bytes();
+        let adjacent = (0..).zip(rest).take(16).take_while(|&(index, member)| {
+            member.base == first.base
+                && member.access.cell.bytes() == size
+                && member.displacement == first.displacement.wrapping_add(index * i64::from(size))
+        });
+        let bytes = (adjacent.count() as u64 * u64::from(size)).min(room).min(16);
+        let count =
+            if size == 8 { 1 } else { ((1 << bytes.max(1).ilog2()) / size as usize).max(1) };
+        if count > 1 {
+            runs.push(rest[..count].to_vec());
+        }
+        rest = &rest[count..];
+    }
+    open.clear();
+}
+
+fn join_runs(
+    function: &mut Function,
+    block: Block,
+    runs: &[Run],
+    exact: &mut ExactAddresses,
+    replacements: &mut FxHashMap<Value, Value>,
+) {
+    let mut members = FxHashMap::default();
+    for run in runs {
+        let places = run.iter().map(|member| member.place);
+        let anchor = if run[0].stored.is_some() { places.max() } else { places.min() };
+        members
+            .extend(run.iter().map(|m| (m.value, (Some(m.place) == anchor).then_some((run, m)))));
+    }
+    rewrite_block(function, block, |builder, value| {
+        let Some(&anchor) = members.get(&value) else { return true };
+        if let Some((run, member)) = anchor {
+            let address = builder.ptr_offset(member.base, run[0].displacement);
+            let joined = match member.stored {
+                Some(_) => store_run(builder, run, address),
+                None => load_run(builder, run, address, replacements),
+            };
+            let (pointer, _) = exact[&value];
+            exact.insert(joined, (pointer, run[0].displacement - member.displacement));
+        }
+        false
+    });
+}
+
+/// The access that moves all of a run of up to 8 bytes; none for 16.
+fn joined_access(run: &Run) -> Option<Access> {
+    let cell = match run.len() as u32 * run[0].access.cell.bytes() {
+        2 => Cell::U16,
+        4 => Cell::I32,
+        8 => Cell::I64,
+        _ => return None,
+    };
+    Some(Access::new(cell, run[0].access.space))
+}
+
+fn load_run(
+    builder: &mut Builder<'_>,
+    run: &Run,
+    address: Value,
+    replacements: &mut FxHashMap<Value, Value>,
+) -> Value {
+    let (load, words) = match joined_access(run) {
+        None => {
+            let load = builder.packet(PacketOp::LoadQuad, &[address], Type::Void, 1);
+            (load, (0..4).map(|index| builder.push(Op::Result(load, index), Type::I32)).collect())
+        }
+        Some(access) if access.cell == Cell::I64 => {
+            let load = builder.load(access, address);
+            let high = builder.binary_constant(BinaryOp::UShr, load, 32);
+            (
+                load,
+                [load, high].map(|v| builder.convert(ConvertOp::Truncate, v, Type::I32)).to_vec(),
+            )
+        }
+        Some(access) => {
+            let load = builder.load(access, address);
+            (load, vec![load])
+        }
+    };
+    for (index, member) in run.iter().enumerate() {
+        let cell = member.access.cell;
+        let byte = index * cell.bytes() as usize;
+        let shifted = builder.binary_constant(BinaryOp::UShr, words[byte / 4], byte as i64 % 4 * 8);
+        let part = match cell {
+            Cell::U8 => builder.binary_constant(BinaryOp::And, shifted, 0xff),
+            Cell::U16 => builder.binary_constant(BinaryOp::And, shifted, 0xffff),
+            Cell::S8 => builder.unary(UnaryOp::Extend8, shifted),
+            Cell::S16 => builder.unary(UnaryOp::Extend16, shifted),
+            _ => builder.bitcast(shifted, cell.ty()),
+        };
+        replacements.insert(member.value, part);
+    }
+    load
+}
+
+fn store_run(builder: &mut Builder<'_>, run: &Run, address: Value) -> Value {
+    let bits = 8 * i64::from(run[0].access.cell.bytes());
+    let mut words = Vec::new();
+    for members in run.chunks(32 / bits as usize) {
+        let mut word = builder.int(Type::I32, 0);
+        for (index, stored) in (0..).zip(members.iter().filter_map(|member| member.stored)) {
+            let part = builder.bitcast(stored, Type::I32);
+            let part = builder.binary_constant(BinaryOp::And, part, (1 << bits) - 1);
+            let part = builder.binary_constant(BinaryOp::Shl, part, index * bits);
+            word = builder.binary(BinaryOp::Or, word, part);
+        }
+        words.push(word);
+    }
+    let Some(access) = joined_access(run) else {
+        words.insert(0, address);
+        return builder.packet(PacketOp::StoreQuad, &words, Type::Void, 1);
+    };
+    let mut stored = words[0];
+    if access.cell == Cell::I64 {
+        let [low, high] =
+            [0, 1].map(|i| builder.convert(ConvertOp::ZeroExtend, words[i], Type::I64));
+        let high = builder.binary_constant(BinaryOp::Shl, high, 32);
+        stored = builder.binary(BinaryOp::Or, low, high);
+    }
+    builder.push(Op::Store(access, address, stored), Type::Void)
+}

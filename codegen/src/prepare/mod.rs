@@ -1,0 +1,166 @@
+//! Makes a kernel and its callees ready for the vectorizer, while they are still scalar.
+//!
+//! In order: specialize on the variant's facts, trace pointers to their objects, put addresses in
+//! 32-bit form, join adjacent accesses, add checks, and interleave private arrays.
+
+mod canonical;
+mod checks;
+mod coalesce;
+mod interleave;
+mod narrow;
+mod objects;
+mod provenance;
+pub(crate) mod regions;
+mod specialize;
+mod waiting;
+
+pub(crate) use canonical::canonicalize;
+pub(crate) use waiting::scalar_reason;
+
+use cranecl_ir::analysis::{Assumptions, Cfg, Ranges};
+use cranecl_ir::{ConvertOp, Function, FunctionId, Kernel, Module, Op, PacketOp, Type, passes};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::frame::Layout;
+use crate::graph::{Graph, instructions};
+use crate::{Facts, Variant};
+use provenance::Provenance;
+
+/// A kernel and everything that it calls.
+pub(crate) struct Prepared {
+    pub kernel: FunctionId,
+    pub functions: FxHashMap<FunctionId, Function>,
+    pub traits: FxHashMap<FunctionId, Traits>,
+}
+
+/// What callers need to know about a function and all that it calls.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traits {
+    /// Why it cannot be vectorized.
+    pub scalar_reason: Option<&'static str>,
+    /// Whether it reads memory that other work-items may be changing.
+    pub watches_memory: bool,
+    /// Whether it asks which work-item runs it.
+    pub has_queries: bool,
+    /// Whether it is compiled for one work-item, and called for each lane that needs it.
+    pub is_called_per_lane: bool,
+    pub private_bytes: u64,
+    pub instructions: u64,
+}
+
+/// What every step of preparation may read.
+#[derive(Clone, Copy)]
+struct Setting<'a> {
+    module: &'a Module,
+    kernel: &'a Kernel,
+    variant: &'a Variant,
+    assumptions: &'a Assumptions,
+}
+
+pub(crate) fn prepare(
+    module: &Module,
+    kernel: &Kernel,
+    variant: &Variant,
+    layout: &mut Layout,
+) -> Prepared {
+    let assumptions = specialize::assumptions(&variant.facts);
+    let body = specialize::specialize(module, kernel, variant, &assumptions);
+    let mut functions = callers_first(module, kernel.function, body);
+    let setting = Setting { module, kernel, variant, assumptions: &assumptions };
+    objects::register(setting, &functions, layout);
+    let traced = provenance::trace(&mut functions);
+    for (id, function) in &mut functions {
+        let graph = Graph::new(function);
+        let mut provenance = Provenance::new(setting, *id, function, &graph.cfg, &traced);
+        provenance.pass_to_callees(function, &graph.cfg, layout);
+        let mut exact = narrow::narrow(function, &graph.cfg, &mut provenance, variant, layout);
+        provenance.complete(function, layout);
+        if variant.width != Some(1) {
+            coalesce::coalesce(function, &mut exact);
+        }
+        if variant.checked {
+            checks::add_checks(function, setting, &mut provenance, &exact, layout);
+            provenance.complete(function, layout);
+        }
+        finish(function, &assumptions);
+    }
+    let mut traits = FxHashMap::default();
+    for (id, function) in functions.iter().rev() {
+        traits.insert(*id, waiting::traits(function, &traits));
+    }
+    Prepared { kernel: kernel.function, functions: functions.into_iter().collect(), traits }
+}
+
+/// Copies of the functions that the kernel reaches, each before all that it calls.
+fn callers_first(
+    module: &Module,
+    kernel: FunctionId,
+    body: Function,
+) -> Vec<(FunctionId, Function)> {
+    let visit = |id: FunctionId, function: Function| {
+        let cfg = Cfg::new(&function);
+        let callees: Vec<FunctionId> = instructions(&function, &cfg)
+            .filter_map(|value| match function.op(value) {
+                Op::Call(callee, _) => Some(*callee),
+                _ => None,
+            })
+            .collect();
+        (id, function, callees)
+    };
+    let mut seen = FxHashSet::default();
+    let mut stack = vec![visit(kernel, body)];
+    let mut order = Vec::new();
+    while let Some((id, function, mut callees)) = stack.pop() {
+        match callees.pop() {
+            Some(callee) => {
+                stack.push((id, function, callees));
+                if seen.insert(callee) {
+                    stack.push(visit(callee, module.functions[callee].clone()));
+                }
+            }
+            None => order.push((id, function)),
+        }
+    }
+    order.reverse();
+    order
+}
+
+fn finish(function: &mut Function, assumptions: &Assumptions) {
+    passes::clean_up(function);
+    interleave::interleave(function);
+    let graph = Graph::new(function);
+    keep_strides_through_extensions(function, &graph, assumptions);
+}
+
+/// Marks the extensions whose operand is too far from wrapping for any lane of a packet to wrap.
+fn keep_strides_through_extensions(
+    function: &mut Function,
+    graph: &Graph,
+    assumptions: &Assumptions,
+) {
+    let mut ranges = None;
+    let mut safe = Vec::new();
+    for &block in graph.cfg.order() {
+        for &value in &function.blocks[block].values {
+            let (least, operand) = match *function.op(value) {
+                Op::Convert(ConvertOp::SignExtend, operand) => (-(Facts::SMALL as i64), operand),
+                Op::Convert(ConvertOp::ZeroExtend, operand) => (0, operand),
+                _ => continue,
+            };
+            if function.ty(operand) == Type::I32 {
+                let range = ranges
+                    .get_or_insert_with(|| {
+                        Ranges::new(function, &graph.cfg, &graph.dominators, assumptions)
+                    })
+                    .at(operand, block);
+                if least <= range.min && range.max <= Facts::SMALL as i64 {
+                    safe.push((value, operand));
+                }
+            }
+        }
+    }
+    drop(ranges);
+    for (value, operand) in safe {
+        function.values[value].op = Op::Packet(PacketOp::Widen, vec![operand]);
+    }
+}

@@ -1,0 +1,228 @@
+//! Running compiled code: filling in a frame, the call itself, and what a stop means.
+
+mod code;
+mod fault;
+mod services;
+
+use std::ops::Range;
+
+use cranecl_ir::{HostCall, HostCallData, Launch, Stop};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_entity::PrimaryMap;
+
+use crate::assemble::Assembly;
+use crate::frame::{Header, Layout, Owner, Word, status};
+use crate::{Error, Explanation};
+use code::Code;
+
+/// The alignment of a `local` argument: that of the largest vector type.
+const LOCAL_ALIGN: usize = 128;
+
+/// What every compiled function and every service is.
+type Entry = unsafe extern "C" fn(frame: *mut u8, u64, u64) -> u64;
+
+/// Machine code for one variant of one kernel. Dropping it frees the code.
+pub struct Compiled {
+    code: Code,
+    layout: Layout,
+    words: Vec<(Word, u32)>,
+    host_calls: PrimaryMap<HostCall, HostCallData>,
+    stack_size: usize,
+    explanation: Explanation,
+}
+
+/// One run, as the services and fault reports see it.
+struct Call<'a> {
+    compiled: &'a Compiled,
+    launch: &'a Launch<'a>,
+    frame: *mut u8,
+}
+
+impl Compiled {
+    /// The alignment of the scratch memory that [`Self::run`] takes.
+    pub const SCRATCH_ALIGN: usize = 4096;
+
+    pub(crate) fn new(
+        isa: &OwnedTargetIsa,
+        functions: &[Assembly],
+        layout: Layout,
+        host_calls: PrimaryMap<HostCall, HostCallData>,
+        explanation: Explanation,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            code: Code::new(isa, functions)?,
+            words: layout.words.iter().map(|(&word, &offset)| (word, offset)).collect(),
+            layout,
+            host_calls,
+            stack_size: functions.iter().map(|function| function.stack_size).sum(),
+            explanation,
+        })
+    }
+
+    /// What was done to the kernel, and why.
+    pub fn explanation(&self) -> &Explanation {
+        &self.explanation
+    }
+
+    /// The most stack that the code itself uses. Calls to the host come on top.
+    pub fn stack_size(&self) -> usize {
+        self.stack_size
+    }
+
+    /// The bytes that each thread needs for local and private memory. Saturates on overflow.
+    pub fn scratch_size(&self, launch: &Launch<'_>) -> usize {
+        // An object may ask for more alignment than the scratch memory has.
+        let slack = (self.layout.align as usize).saturating_sub(Self::SCRATCH_ALIGN);
+        let end = self
+            .local_arguments(launch)
+            .last()
+            .map_or(self.contexts(launch).end, |(_, place)| place.end);
+        self.below().saturating_add(end).saturating_add(slack)
+    }
+
+    /// Runs some work-groups, numbered with the first dimension changing fastest.
+    ///
+    /// # Safety
+    /// The variant's facts hold for `launch`, and its addresses and sizes describe live memory.
+    /// `scratch` is this thread's alone, aligned and large enough; for a checked variant it holds
+    /// nothing that the kernel must not see. If the variant is unchecked, the kernel is correct.
+    pub unsafe fn run(
+        &self,
+        launch: &Launch<'_>,
+        scratch: *mut u8,
+        groups: Range<u64>,
+    ) -> Result<(), Stop> {
+        if groups.is_empty() {
+            return Ok(());
+        }
+        let frame =
+            scratch.wrapping_add(scratch.align_offset(self.layout.align as usize) + self.below());
+        let call = Call { compiled: self, launch, frame };
+        let image = &self.layout.image;
+        // SAFETY: `scratch_size` counts the header and the image above the frame pointer, and each
+        // word lies in the image. The first address is that of a function compiled as an `Entry`,
+        // whose accesses the caller answers for.
+        let outcome = unsafe {
+            frame.cast::<Header>().write(call.header(groups));
+            frame.add(size_of::<Header>()).copy_from_nonoverlapping(image.as_ptr(), image.len());
+            for &(word, offset) in &self.words {
+                let (place, (first, second)) =
+                    (frame.add(offset as usize).cast::<u64>(), call.word(word));
+                place.write(first);
+                if let Some(second) = second {
+                    place.add(1).write(second);
+                }
+            }
+            std::mem::transmute::<usize, Entry>(self.code.addresses[0])(frame, 0, 0)
+        };
+        match outcome as i64 {
+            status::DONE => Ok(()),
+            status::INTERRUPTED => Err(Stop::Interrupted),
+            fault => {
+                Err(Stop::Fault(call.fault(&self.layout.sites[(fault - status::FAULT) as usize])))
+            }
+        }
+    }
+
+    fn below(&self) -> usize {
+        self.layout.below.next_multiple_of(self.layout.align) as usize
+    }
+
+    /// The offsets from the frame pointer of the packets' contexts.
+    fn contexts(&self, launch: &Launch<'_>) -> Range<usize> {
+        let [row, rows, planes] = launch.geometry.local_size;
+        let packets = row
+            .div_ceil(self.layout.context_lanes.max(1))
+            .saturating_mul(rows)
+            .saturating_mul(planes);
+        let start = self.layout.above().next_multiple_of(self.layout.align as usize);
+        start..start.saturating_add(packets.saturating_mul(self.layout.context_size) as usize)
+    }
+
+    /// The parameter and the offsets from the frame pointer of each `local` argument.
+    fn local_arguments(&self, launch: &Launch<'_>) -> impl Iterator<Item = (u32, Range<usize>)> {
+        self.layout.local_arguments.iter().scan(self.contexts(launch).end, |end, &param| {
+            let start = end.saturating_add(LOCAL_ALIGN) & !(LOCAL_ALIGN - 1);
+            *end = start.saturating_add(launch.objects[param as usize].size as usize);
+            Some((param, start..*end))
+        })
+    }
+}
+
+impl Call<'_> {
+    fn header(&self, groups: Range<u64>) -> Header {
+        let geometry = &self.launch.geometry;
+        let counts = [0, 1, 2]
+            .map(|dimension| geometry.global_size[dimension] / geometry.local_size[dimension]);
+        let row = groups.start / counts[0];
+        Header {
+            call: std::ptr::from_ref(self) as u64,
+            stop: self.launch.stop.as_ptr() as u64,
+            contexts: self.address(self.compiled.contexts(self.launch).start as i64),
+            dimensions: geometry.dimensions.into(),
+            global_offset: geometry.global_offset,
+            global_size: geometry.global_size,
+            local_size: geometry.local_size,
+            group_counts: counts,
+            groups: groups.end - groups.start,
+            group_id: [groups.start % counts[0], row % counts[1], row / counts[1]],
+            ..Header::default()
+        }
+    }
+
+    fn word(&self, word: Word) -> (u64, Option<u64>) {
+        let bits = match word {
+            Word::Argument(param) => self.argument(param),
+            Word::Global(global) => self.start(Owner::Global(global)),
+            Word::Function(number) => self.compiled.code.addresses[number] as u64,
+            Word::Service(service) => services::entry(service) as usize as u64,
+            Word::Record(owner) => {
+                let (size, is_writable) = self.extent(owner);
+                return (size, Some(if is_writable { size } else { 0 }));
+            }
+        };
+        (bits, None)
+    }
+
+    fn argument(&self, param: u32) -> u64 {
+        let local = self.compiled.local_arguments(self.launch).find(|(local, _)| *local == param);
+        local.map_or_else(
+            || self.launch.arguments[param as usize],
+            |(_, place)| self.address(place.start as i64),
+        )
+    }
+
+    /// The address of an object that is not private.
+    fn start(&self, owner: Owner) -> u64 {
+        match owner {
+            Owner::Argument(param) => self.argument(param),
+            Owner::Global(global) => match self.compiled.layout.locals.get(&global) {
+                Some(&offset) => self.address(offset),
+                None => self.launch.globals[cranelift_entity::EntityRef::index(global)],
+            },
+            Owner::Null | Owner::Slot(..) => 0,
+        }
+    }
+
+    /// An object's size, and whether the kernel may write it.
+    fn extent(&self, owner: Owner) -> (u64, bool) {
+        let description = &self.compiled.layout.descriptions[&owner];
+        match owner {
+            Owner::Argument(param) => {
+                let object = self.launch.objects[param as usize];
+                (object.size, object.writable || description.writable)
+            }
+            _ => (description.size, description.writable),
+        }
+    }
+
+    fn address(&self, offset: i64) -> u64 {
+        (self.frame as u64).wrapping_add_signed(offset)
+    }
+
+    /// Reads what compiled code left in the frame.
+    fn read<T: Copy + Into<u64>>(&self, offset: i64) -> u64 {
+        // SAFETY: every caller passes an offset from the layout, and the frame outlives the call.
+        unsafe { self.frame.offset(offset as isize).cast::<T>().read_unaligned().into() }
+    }
+}

@@ -1,0 +1,187 @@
+//! The machine that code is generated for, and what it can do.
+
+use std::sync::OnceLock;
+
+use cranecl_ir::{Op, UnaryOp};
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use target_lexicon::{Architecture, Triple};
+
+use crate::{Error, Variant};
+
+/// A machine to generate code for.
+#[derive(Clone)]
+pub struct Target {
+    narrow: OwnedTargetIsa,
+    /// The settings for code that will be widened, if the machine has AVX2.
+    wide: Option<OwnedTargetIsa>,
+    machine: Machine,
+}
+
+/// What the stages ask about a target, at one register width.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Machine {
+    pub is_x86: bool,
+    /// SSE 4.1 or Neon, which also bring the rounding instructions.
+    pub has_vectors: bool,
+    pub has_fma: bool,
+    /// Whether vectors are widened to 256 bits. The fields below need that.
+    pub is_wide: bool,
+    pub masked_loads: bool,
+    /// Whether masked stores are also fast, which on AMD's processors they are not.
+    pub masked_stores: bool,
+    /// The 256-bit forms of the AVX-512 instructions.
+    pub has_evex: bool,
+}
+
+impl Target {
+    /// This machine.
+    pub fn host() -> Result<Self, Error> {
+        static HOST: OnceLock<Result<Target, Error>> = OnceLock::new();
+        let detect = || {
+            let builder = cranelift_native::builder();
+            Self::new(builder.map_err(|_| Error::UnknownTarget(Triple::host().to_string()))?, true)
+        };
+        HOST.get_or_init(detect).clone()
+    }
+
+    /// The baseline machine of a target triple, for [`emit`](crate::emit) only. For x86-64 that is
+    /// one with SSE 4.2.
+    pub fn from_triple(triple: &str) -> Result<Self, Error> {
+        let unknown = || Error::UnknownTarget(triple.into());
+        let parsed: Triple = triple.parse().map_err(|_| unknown())?;
+        let is_x86 = parsed.architecture == Architecture::X86_64;
+        let mut builder = isa::lookup(parsed).map_err(|_| unknown())?;
+        if is_x86 {
+            builder.enable("nehalem").map_err(Error::internal)?;
+        }
+        Self::new(builder, false)
+    }
+
+    /// Whether a fused multiply-add is one instruction.
+    pub fn has_fma(&self) -> bool {
+        self.machine.has_fma
+    }
+
+    /// The widest registers that code for this machine can use.
+    pub fn vector_bits(&self) -> u16 {
+        self.machine.vector_bits()
+    }
+
+    /// The machine as `variant` uses it.
+    pub(crate) fn machine(&self, variant: &Variant) -> Machine {
+        let wants_wide =
+            variant.vector_bits != Some(128) && variant.width.is_none_or(|width| width >= 8);
+        if wants_wide { self.machine } else { self.machine.narrowed() }
+    }
+
+    pub(crate) fn isa(&self, machine: Machine) -> &OwnedTargetIsa {
+        self.wide.as_ref().filter(|_| machine.is_wide).unwrap_or(&self.narrow)
+    }
+
+    fn new(mut builder: isa::Builder, is_host: bool) -> Result<Self, Error> {
+        let narrow = finish(&builder, false)?;
+        let is_x86 = narrow.triple().architecture == Architecture::X86_64;
+        if !is_x86 && !matches!(narrow.triple().architecture, Architecture::Aarch64(_)) {
+            return Err(Error::UnknownTarget(narrow.triple().to_string()));
+        }
+        let flags = narrow.isa_flags();
+        let has =
+            |name: &str| flags.iter().any(|flag| flag.name == name && flag.as_bool() == Some(true));
+        let extras = Extras::detect().filter(|_| is_host && has("has_avx2") && has("has_fma"));
+        let machine = Machine {
+            is_x86,
+            has_vectors: !is_x86 || has("has_sse41"),
+            has_fma: !is_x86 || (has("has_avx") && has("has_fma")),
+            is_wide: extras.is_some(),
+            masked_loads: extras.is_some(),
+            masked_stores: extras.is_some_and(|extras| extras.is_intel),
+            has_evex: extras.is_some() && has("has_avx512vl") && has("has_avx512dq"),
+        };
+        let mut wide = None;
+        if machine.is_wide {
+            // Widening knows the VEX forms only.
+            for flag in flags.iter().filter(|flag| flag.name.starts_with("has_avx512")) {
+                builder.set(flag.name, "false").map_err(Error::internal)?;
+            }
+            wide = Some(finish(&builder, true)?);
+        }
+        Ok(Self { narrow, wide, machine })
+    }
+}
+
+impl std::fmt::Debug for Target {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} {:?}", self.narrow.triple(), self.machine)
+    }
+}
+
+impl Machine {
+    /// The same machine with 128-bit registers.
+    pub fn narrowed(self) -> Self {
+        Self { is_wide: false, masked_loads: false, masked_stores: false, has_evex: false, ..self }
+    }
+
+    pub fn vector_bits(self) -> u16 {
+        if self.is_wide { 256 } else { 128 }
+    }
+
+    /// The 32-bit lanes of a register.
+    pub fn lanes(self) -> usize {
+        usize::from(self.vector_bits() / 32)
+    }
+
+    pub fn registers(self) -> u64 {
+        if self.is_x86 { 16 } else { 32 }
+    }
+
+    /// Whether Cranelift would call the C library for `op`.
+    pub fn lacks(self, op: &Op) -> bool {
+        match op {
+            Op::Fma(..) => !self.has_fma,
+            Op::Unary(UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc | UnaryOp::RoundEven, _) => {
+                !self.has_vectors
+            }
+            _ => false,
+        }
+    }
+}
+
+/// What widening needs to know and Cranelift does not ask.
+#[derive(Clone, Copy)]
+struct Extras {
+    is_intel: bool,
+}
+
+impl Extras {
+    #[cfg(target_arch = "x86_64")]
+    fn detect() -> Option<Self> {
+        let is_intel = std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Genu";
+        is_x86_feature_detected!("f16c").then_some(Self { is_intel })
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn detect() -> Option<Self> {
+        None
+    }
+}
+
+/// Our passes have done the optimizing, and Cranelift's would undo their instruction order.
+fn finish(builder: &isa::Builder, is_wide: bool) -> Result<OwnedTargetIsa, Error> {
+    let mut flags = settings::builder();
+    let choices = [
+        ("enable_verifier", cfg!(debug_assertions)),
+        ("unwind_info", false),
+        ("preserve_frame_pointers", true),
+        // Widening doubles the frame, so it makes the probes itself.
+        ("enable_probestack", !is_wide),
+        ("enable_pinned_reg", is_wide),
+    ];
+    let choices = choices.map(|(name, is_on)| (name, if is_on { "true" } else { "false" }));
+    for (name, value) in
+        choices.into_iter().chain([("opt_level", "none"), ("probestack_strategy", "inline")])
+    {
+        flags.set(name, value).map_err(Error::internal)?;
+    }
+    builder.finish(settings::Flags::new(flags)).map_err(Error::internal)
+}

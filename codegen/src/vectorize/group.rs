@@ -1,0 +1,248 @@
+//! Builds the function that runs work-groups: a loop over groups, and in it a loop over packets
+//! for each region.
+
+use cranecl_ir::{
+    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op,
+    PacketOp, Space, Terminator, Type, Value,
+};
+
+use super::emitter::{Emitter, Scope};
+use super::plan::{Plan, PlannedRegion};
+use super::storage::Storage;
+use super::{Shape, Vectorizer};
+use crate::frame::{Site, SiteIndex, Word, header, status};
+use crate::graph::Emit;
+use crate::prepare::regions::FINISHED;
+
+/// What stays the same for one work-group.
+struct Group<'g> {
+    params: Vec<Value>,
+    id: [Value; 3],
+    local_size: [Value; 3],
+    storage: &'g Storage,
+    /// The storage of the first packet, and the distance to the next one's. Without barriers a
+    /// packet is done before the next starts, so all share one.
+    memory: Value,
+    context_size: u64,
+}
+
+/// A loop with its test at the bottom, which also carries the region that runs next.
+struct Counter {
+    head: Block,
+    value: Value,
+    next_region: Value,
+}
+
+impl Vectorizer<'_> {
+    pub(super) fn group_function(&mut self, plan: &Plan) -> Function {
+        let kernel = &self.prepared.functions[&self.prepared.kernel];
+        let mut out = self.new_function(kernel.name.clone());
+        let mut builder = Builder::new(&mut out, Function::ENTRY);
+        let storage = &plan.storage;
+        let memory = if plan.regions.len() == 1 {
+            let offset = self.layout.allocate(storage.size, storage.align);
+            self.layout.private.extend(storage.exposed(Some(offset)));
+            builder.frame_address(offset)
+        } else {
+            self.layout.private.extend(storage.exposed(None));
+            self.layout.align = self.layout.align.max(storage.align);
+            self.layout.context_size = storage.size.next_multiple_of(storage.align);
+            self.layout.context_lanes = storage.lanes;
+            builder.frame_word(header!(contexts), Type::Ptr)
+        };
+        let params = (0..).zip(&kernel.params);
+        let params = params
+            .map(|(i, &ty)| builder.frame_word(self.layout.word(Word::Argument(i)), ty))
+            .collect();
+        let local_size = [0, 1, 2].map(|dimension| match self.variant.facts.local_size {
+            Some(size) => builder.int(Type::I64, size[dimension] as i64),
+            None => builder.frame_word(header!(local_size[dimension]), Type::I64),
+        });
+
+        let first_id = [0, 1, 2].map(|dimension| {
+            let address = builder.frame_address(header!(group_id[dimension]).into());
+            builder.load(Access { cell: Cell::I64, space: Space::Private, volatile: true }, address)
+        });
+        let count = builder.frame_word(header!(groups), Type::I64);
+        let [head, finished] = [(); 2].map(|()| builder.function.add_block());
+        builder.jump(head);
+        builder.block = head;
+        let id = first_id.map(|first| builder.phi(Type::I64, vec![(Function::ENTRY, first)]));
+        let left = builder.phi(Type::I64, vec![(Function::ENTRY, count)]);
+        let group = Group {
+            params,
+            id,
+            local_size,
+            storage,
+            memory,
+            context_size: self.layout.context_size,
+        };
+
+        let mut starts: Vec<Block> =
+            plan.regions.iter().map(|_| builder.function.add_block()).collect();
+        builder.jump(starts[0]);
+        let first = std::mem::replace(&mut starts[FINISHED], finished);
+        for (number, region) in plan.regions.iter().enumerate() {
+            builder.block = if number == 0 { first } else { starts[number] };
+            let next = self.region(&mut builder, &group, region);
+            dispatch(&mut builder, next, &region.successors, &starts);
+        }
+
+        builder.block = finished;
+        let mut carry = builder.int(Type::I64, 1);
+        for (dimension, id) in id.into_iter().enumerate() {
+            let (next, zero) =
+                (builder.binary(BinaryOp::Add, id, carry), builder.int(Type::I64, 0));
+            let count = builder.frame_word(header!(group_counts[dimension]), Type::I64);
+            let wraps = builder.compare(Condition::Eq, next, count);
+            let next = builder.select(wraps, zero, next);
+            builder.add_incoming(id, finished, next);
+            carry = builder.convert(ConvertOp::ZeroExtend, wraps, Type::I64);
+        }
+        let (next, done) =
+            (builder.binary_constant(BinaryOp::Add, left, -1), builder.function.add_block());
+        builder.add_incoming(left, finished, next);
+        let zero = builder.int(Type::I64, status::DONE);
+        let has_more = builder.compare(Condition::Ne, next, zero);
+        builder.branch(has_more, head, done);
+        builder.block = done;
+        builder.terminate(Terminator::Return(vec![zero]));
+        out
+    }
+
+    /// Runs a region for every packet of the group, and gives the number of the next.
+    fn region(
+        &mut self,
+        builder: &mut Builder<'_>,
+        group: &Group<'_>,
+        region: &PlannedRegion,
+    ) -> Value {
+        let (width, lanes) = (i64::from(region.width), group.storage.lanes as i64);
+        let mut next_region = builder.int(Type::I32, -1);
+        let mut counters = Vec::new();
+        for _ in 0..3 {
+            let (from, head) = (builder.block, builder.function.add_block());
+            builder.jump(head);
+            builder.block = head;
+            let zero = builder.int(Type::I64, 0);
+            next_region = builder.phi(Type::I32, vec![(from, next_region)]);
+            counters.insert(
+                0,
+                Counter { head, value: builder.phi(Type::I64, vec![(from, zero)]), next_region },
+            );
+        }
+        let known = group.local_size.map(|size| builder.function.as_constant(size));
+        let steps = [width, 1, 1];
+        let runs_once = |d: usize| known[d].is_some_and(|size| size <= steps[d] as u64);
+        let id = [0, 1, 2]
+            .map(|d| if runs_once(d) { builder.int(Type::I64, 0) } else { counters[d].value });
+
+        let mut mask = builder.int(Type::Bool, 1);
+        if width > 1 && known[0].is_none_or(|size| size % width as u64 != 0) {
+            let left = builder.binary(BinaryOp::Sub, group.local_size[0], id[0]);
+            let left = builder.binary_constant(BinaryOp::UMin, left, width);
+            let left = builder.convert(ConvertOp::Truncate, left, Type::I32);
+            let numbers = builder.packet(PacketOp::Steps(1), &[], Type::I32, region.width);
+            mask = builder.compare(Condition::SLt, numbers, left);
+        }
+        let (memory, first_lane) = match group.context_size {
+            0 => (group.memory, builder.int(Type::I64, 0)),
+            _ => (
+                context(builder, group, id),
+                builder.binary_constant(BinaryOp::And, id[0], lanes - width),
+            ),
+        };
+        let params = group.params.clone();
+        let scope = Scope {
+            params,
+            mask,
+            ids: Some((id, group.id)),
+            storage: group.storage,
+            memory,
+            first_lane,
+        };
+        let out = Builder::new(builder.function, builder.block);
+        let source = (&region.function, &region.graph, &region.shapes);
+        let mut emitter = Emitter::new(self, source, scope, out, region.width);
+        let results = emitter.function();
+        let next = match (&region.successors[..], &results[..]) {
+            (&[_, _, ..], &[next]) => emitter.agree_on(next, next_region, region),
+            _ => emitter
+                .out
+                .int(Type::I32, region.successors.first().copied().unwrap_or(FINISHED) as i64),
+        };
+        if region.polls {
+            emitter.poll();
+        }
+        builder.block = emitter.out.block;
+
+        for (dimension, counter) in counters.into_iter().enumerate().filter(|&(d, _)| !runs_once(d))
+        {
+            let value = builder.binary_constant(BinaryOp::Add, counter.value, steps[dimension]);
+            builder.add_incoming(counter.value, builder.block, value);
+            builder.add_incoming(counter.next_region, builder.block, next);
+            let has_more = builder.compare(Condition::ULt, value, group.local_size[dimension]);
+            let after = builder.function.add_block();
+            builder.branch(has_more, counter.head, after);
+            builder.block = after;
+        }
+        next
+    }
+}
+
+impl Emitter<'_, '_> {
+    /// The region that this packet goes to. A checked launch stops unless all of its lanes, and the
+    /// packet before it, say the same.
+    fn agree_on(&mut self, next: Value, earlier: Value, region: &PlannedRegion) -> Value {
+        let (lanes, shape) = self.kept(next);
+        let first = match shape {
+            // Lane 0 of a packet is always a work-item.
+            Shape::Varying => self.out.packet(PacketOp::FirstLane, &[lanes], Type::I32, 1),
+            Shape::Strided(_) => lanes,
+        };
+        if self.vectorizer.variant.checked {
+            let none = self.out.int(Type::I32, -1);
+            let is_first = self.out.compare(Condition::Eq, earlier, none);
+            let expected = self.out.select(is_first, first, earlier);
+            let differs = self.out.push(Op::Compare(Condition::Ne, lanes, expected), Type::Bool);
+            let differs = self.masked(differs);
+            let site = self.vectorizer.layout.site(Site {
+                kind: FaultKind::DivergentBarrier,
+                position: region.barrier,
+                bytes: 0,
+                is_write: false,
+                index: SiteIndex::None,
+            });
+            let any = self.any(differs);
+            self.stop_if(any, |emitter| emitter.fault(site, differs));
+        }
+        first
+    }
+}
+
+/// The context of the packet that holds the work-item with local id `id`.
+fn context(builder: &mut Builder<'_>, group: &Group<'_>, id: [Value; 3]) -> Value {
+    let lanes = group.storage.lanes as i64;
+    let padded = builder.binary_constant(BinaryOp::Add, group.local_size[0], lanes - 1);
+    let [in_row, column] =
+        [padded, id[0]].map(|x| builder.binary_constant(BinaryOp::UShr, x, lanes.ilog2().into()));
+    let planes = builder.binary(BinaryOp::Mul, id[2], group.local_size[1]);
+    let rows = builder.binary(BinaryOp::Add, planes, id[1]);
+    let before = builder.binary(BinaryOp::Mul, rows, in_row);
+    let packet = builder.binary(BinaryOp::Add, before, column);
+    let offset = builder.binary_constant(BinaryOp::Mul, packet, group.context_size as i64);
+    builder.ptr_add(group.memory, offset)
+}
+
+/// Jumps to the start of region `next`, which is one of `successors`.
+fn dispatch(builder: &mut Builder<'_>, next: Value, successors: &[usize], starts: &[Block]) {
+    let (&last, others) = successors.split_last().unwrap_or((&FINISHED, &[]));
+    for &number in others {
+        let (constant, rest) =
+            (builder.int(Type::I32, number as i64), builder.function.add_block());
+        let is_next = builder.compare(Condition::Eq, next, constant);
+        builder.branch(is_next, starts[number], rest);
+        builder.block = rest;
+    }
+    builder.jump(starts[last]);
+}

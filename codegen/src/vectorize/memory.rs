@@ -1,0 +1,320 @@
+//! Chooses how a packet loads and stores.
+//!
+//! Invariant: an inactive lane reads nothing that could fault and writes nothing at all. In
+//! particular a masked store is never a load, a blend and a store, unless the memory is the
+//! packet's own: another thread may own the other elements.
+
+use cranecl_ir::{Access, BinaryOp, Condition, ConvertOp, Op, PacketOp, Spread, Type, Unit, Value};
+
+use super::Shape;
+use super::emitter::Emitter;
+use super::serial::Kept;
+use crate::graph::{Emit, signed_constant};
+
+/// The addresses of a packet's lanes.
+#[derive(Clone, Copy)]
+pub(super) enum Address {
+    Strided {
+        base: Value,
+        stride: i64,
+        /// Whether inactive lanes' cells belong to this packet too.
+        is_own: bool,
+    },
+    Indexed {
+        base: Value,
+        index: Value,
+        shift: u8,
+        /// The stride that the index is expected to have in most packets.
+        likely: Shape,
+    },
+}
+
+impl Emitter<'_, '_> {
+    pub(super) fn address(&mut self, pointer: Value) -> Address {
+        let (source, shapes) = (self.source, self.shapes);
+        if let Shape::Strided(stride) = shapes.of(pointer) {
+            let is_own = matches!(source.op(pointer), Op::Packet(PacketOp::Interleaved { .. }, _));
+            if i32::try_from(stride).is_ok_and(|stride| stride.unsigned_abs() < 1 << 24) {
+                return Address::Strided { base: self.lowered(pointer), stride, is_own };
+            }
+        }
+        let mut inner = pointer;
+        let mut offsets = Vec::new();
+        while let Op::PtrAdd(next, offset) = *source.op(inner)
+            && shapes.of(offset) == Shape::UNIFORM
+            && offsets.len() < 4
+        {
+            offsets.push(self.lowered(offset));
+            inner = next;
+        }
+        let (base, index, shift, likely) = self.indexed(inner);
+        let base =
+            offsets.into_iter().rev().fold(base, |base, offset| self.out.ptr_add(base, offset));
+        Address::Indexed { base, index, shift, likely }
+    }
+
+    /// Takes a pointer apart into a one-lane base, an index, its shift and its likely stride.
+    fn indexed(&mut self, pointer: Value) -> (Value, Value, u8, Shape) {
+        let (source, shapes) = (self.source, self.shapes);
+        let (base, index, shift) = match *source.op(pointer) {
+            Op::Packet(PacketOp::Interleaved { shift }, ref operands) => {
+                let (base, row_shift) = self.interleaved_start(operands[0], shift);
+                let row = self.lanes(operands[1]);
+                let first =
+                    self.out.binary_constant(BinaryOp::Shl, row, (row_shift - shift).into());
+                return (base, self.widen(first, 1), shift, Shape::Varying);
+            }
+            Op::Packet(PacketOp::Element { shift }, ref operands) => match shapes.of(operands[0]) {
+                Shape::Strided(stride @ 1..0x10_0000) => {
+                    let index = self.lanes(operands[1]);
+                    let bytes = self.out.binary_constant(BinaryOp::Shl, index, shift.into());
+                    return (
+                        self.lowered(operands[0]),
+                        self.widen(bytes, stride),
+                        0,
+                        Shape::Varying,
+                    );
+                }
+                _ => (operands[0], operands[1], shift),
+            },
+            Op::PtrAdd(base, offset) => match *source.op(offset) {
+                Op::Binary(BinaryOp::Shl, index, count) => match signed_constant(source, count) {
+                    Some(shift @ 0..16) => (base, index, shift as u8),
+                    _ => (base, offset, 0),
+                },
+                _ => (base, offset, 0),
+            },
+            _ => (pointer, pointer, 0),
+        };
+        if shapes.of(base) != Shape::UNIFORM {
+            let pointers = self.lanes(pointer);
+            return (
+                self.out.int(Type::Ptr, 0),
+                self.out.bitcast(pointers, Type::I64),
+                0,
+                Shape::Varying,
+            );
+        }
+        let index = match *source.op(index) {
+            Op::Convert(ConvertOp::SignExtend, narrow) if source.ty(narrow) == Type::I32 => narrow,
+            Op::Packet(PacketOp::Widen, ref operands) => operands[0],
+            _ => index,
+        };
+        let likely = match shapes.of(index) {
+            Shape::Varying => self.likely[index],
+            // Only wrapping could spoil it.
+            known => known,
+        };
+        (self.lowered(base), self.lanes(index), shift, likely)
+    }
+
+    /// Runs `body` for each active lane, on its address and its `values`.
+    pub(super) fn for_each_address(
+        &mut self,
+        address: &Address,
+        values: &[Kept],
+        body: impl FnOnce(&mut Self, Value, &[Value]) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let varying_part = match *address {
+            Address::Strided { base, stride, .. } => (base, Shape::Strided(stride)),
+            Address::Indexed { index, .. } => (index, Shape::Varying),
+        };
+        self.for_each_lane(&[&[varying_part], values].concat(), |emitter, scalars| {
+            let address = match *address {
+                Address::Strided { .. } => scalars[0],
+                Address::Indexed { base, shift, .. } => emitter.element(base, scalars[0], shift),
+            };
+            body(emitter, address, &scalars[1..])
+        })
+    }
+
+    /// Gives one value for a cell, and four for a quad.
+    pub(super) fn load(&mut self, unit: Unit, access: Access, pointer: Value) -> Vec<Value> {
+        let address = self.address(pointer);
+        self.remark_on(
+            unit,
+            &address,
+            ["uniform load", "contiguous load", "strided load", "gather"],
+        );
+        self.load_from(unit, access, address)
+    }
+
+    fn load_from(&mut self, unit: Unit, access: Access, address: Address) -> Vec<Value> {
+        let by_lane = |emitter: &mut Self| {
+            emitter.for_each_address(&address, &[], |e, address, _| {
+                e.load_scalar(unit, access, address)
+            })
+        };
+        match address {
+            Address::Strided { base, stride: 0, .. } => self.load_scalar(unit, access, base),
+            Address::Strided { base, stride, is_own } => {
+                let whole =
+                    |e: &mut Self| e.load_packet(unit, Spread::Strided(stride as i32), &[base]);
+                if is_own || self.is_unmasked() {
+                    whole(self)
+                } else if self.vectorizer.machine.masked_loads && has_masked_form(unit, stride) {
+                    let ty = access.cell.ty();
+                    vec![self.out.packet(PacketOp::MaskedLoad, &[base, self.mask], ty, self.width)]
+                } else {
+                    let all = self.all(self.mask);
+                    self.either(all, self.width, whole, by_lane)
+                }
+            }
+            Address::Indexed { base, index, shift, .. } => {
+                let gather = |emitter: &mut Self| {
+                    let mut index = index;
+                    if !emitter.is_unmasked() {
+                        // Inactive lanes read where an active one does.
+                        let safe = emitter.first_active(&[(index, Shape::Varying)])[0];
+                        index = emitter.out.select(emitter.mask, index, safe);
+                    }
+                    emitter.load_packet(unit, Spread::Indexed(shift), &[base, index])
+                };
+                let Some((is_regular, base, stride)) = self.guess(unit, address) else {
+                    return gather(self);
+                };
+                let whole = |emitter: &mut Self| match stride {
+                    0 => emitter.load_scalar(unit, access, base),
+                    _ => emitter.load_packet(unit, Spread::Strided(stride as i32), &[base]),
+                };
+                self.either(is_regular, self.width, whole, gather)
+            }
+        }
+    }
+
+    pub(super) fn store(&mut self, unit: Unit, access: Access, pointer: Value, stored: &[Value]) {
+        let address = self.address(pointer);
+        self.remark_on(
+            unit,
+            &address,
+            ["uniform store", "contiguous store", "strided store", "scatter"],
+        );
+        let kept: Vec<Kept> = stored.iter().map(|&value| self.kept(value)).collect();
+        if let Address::Strided { base, stride: 0, .. } = address {
+            let values = self.last_active(&kept);
+            return self.store_scalar(access, base, &values);
+        }
+        let mut values: Vec<Value> = stored.iter().map(|&value| self.lanes(value)).collect();
+        let (spread, place) = match address {
+            Address::Strided { base, stride, .. } => (Spread::Strided(stride as i32), vec![base]),
+            Address::Indexed { base, index, shift, .. } => {
+                (Spread::Indexed(shift), vec![base, index])
+            }
+        };
+        let mut is_whole = self.is_unmasked();
+        if let Address::Strided { base, stride, is_own } = address
+            && !is_whole
+        {
+            if self.vectorizer.machine.masked_stores && has_masked_form(unit, stride) {
+                self.out.packet(
+                    PacketOp::MaskedStore,
+                    &[base, self.mask, values[0]],
+                    Type::Void,
+                    self.width,
+                );
+                return;
+            }
+            if is_own {
+                let old = self.load_packet(unit, spread, &place)[0];
+                values[0] = self.out.select(self.mask, values[0], old);
+                is_whole = true;
+            }
+        }
+        let packet = |emitter: &mut Self, spread: Spread, place: &[Value]| {
+            let operands = [place, &values].concat();
+            emitter.out.packet(PacketOp::Store(unit, spread), &operands, Type::Void, emitter.width);
+            Vec::new()
+        };
+        let by_lane = |emitter: &mut Self| {
+            emitter.for_each_address(&address, &kept, |emitter, address, values| {
+                emitter.store_scalar(access, address, values);
+                Vec::new()
+            })
+        };
+        match self.guess(unit, address).filter(|&(.., stride)| stride != 0) {
+            Some((is_regular, base, stride)) => {
+                let whole = |e: &mut Self| packet(e, Spread::Strided(stride as i32), &[base]);
+                self.either(is_regular, 1, whole, by_lane)
+            }
+            None if is_whole => packet(self, spread, &place),
+            // With a mask, a scatter gains nothing from a second form.
+            None if matches!(address, Address::Indexed { .. }) => by_lane(self),
+            None => {
+                let all = self.all(self.mask);
+                self.either(all, 1, |emitter| packet(emitter, spread, &place), by_lane)
+            }
+        };
+    }
+
+    /// For an index that is usually contiguous or uniform: whether it is in this packet with all
+    /// lanes active, and then the first lane's address and the stride.
+    fn guess(&mut self, unit: Unit, address: Address) -> Option<(Value, Value, i64)> {
+        let Address::Indexed { base, index, shift, likely: Shape::Strided(step) } = address else {
+            return None;
+        };
+        let stride = step.checked_mul(1 << shift)?;
+        if self.vectorizer.variant.quick || (stride != 0 && stride != unit.bytes().into()) {
+            return None;
+        }
+        let ty = self.out.ty(index);
+        let first = self.out.packet(PacketOp::FirstLane, &[index], ty, 1);
+        let expected = self.widen(first, step);
+        let agrees = self.out.compare(Condition::Eq, index, expected);
+        let agrees = self.masked(agrees);
+        let mut is_regular = self.all(agrees);
+        if ty == Type::I32 && step != 0 {
+            let last_start = self.out.int(ty, i64::from(i32::MAX) - step * i64::from(self.width));
+            let fits = self.out.compare(Condition::SLe, first, last_start);
+            is_regular = self.out.binary(BinaryOp::And, is_regular, fits);
+        }
+        Some((is_regular, self.element(base, first, shift), stride))
+    }
+
+    pub(super) fn all(&mut self, mask: Value) -> Value {
+        self.out.packet(PacketOp::All, &[mask], Type::Bool, 1)
+    }
+
+    fn load_packet(&mut self, unit: Unit, spread: Spread, place: &[Value]) -> Vec<Value> {
+        let op = PacketOp::Load(unit, spread);
+        if let Unit::Cell(cell) = unit {
+            return vec![self.out.packet(op, place, cell.ty(), self.width)];
+        }
+        let quad = self.out.packet(op, place, Type::Void, self.width);
+        (0..4).map(|index| self.out.push(Op::Result(quad, index), Type::I32)).collect()
+    }
+
+    fn load_scalar(&mut self, unit: Unit, access: Access, address: Value) -> Vec<Value> {
+        let load = |word: i64| {
+            let address = self.out.ptr_offset(address, 4 * word);
+            self.out.load(access, address)
+        };
+        (0..if unit == Unit::Quad { 4 } else { 1 }).map(load).collect()
+    }
+
+    fn store_scalar(&mut self, access: Access, address: Value, values: &[Value]) {
+        for (word, &value) in (0..).zip(values) {
+            let address = self.out.ptr_offset(address, 4 * word);
+            self.out.store(access, address, value);
+        }
+    }
+
+    fn remark_on(
+        &mut self,
+        unit: Unit,
+        address: &Address,
+        [uniform, contiguous, strided, scattered]: [&'static str; 4],
+    ) {
+        if self.width > 1 {
+            self.remark(match *address {
+                Address::Strided { stride: 0, .. } => uniform,
+                Address::Strided { stride, .. } if stride == unit.bytes().into() => contiguous,
+                Address::Strided { .. } => strided,
+                Address::Indexed { .. } => scattered,
+            });
+        }
+    }
+}
+
+fn has_masked_form(unit: Unit, stride: i64) -> bool {
+    matches!(stride, 4 | 8) && stride == unit.bytes().into()
+}

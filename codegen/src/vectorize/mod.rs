@@ -1,0 +1,88 @@
+//! Turns a kernel for one work-item into functions that run packets of them in lockstep.
+//!
+//! The output is the same IR, with lanes. Invariant: arithmetic is lane by lane, and whatever
+//! crosses lanes or takes several to memory is a `PacketOp`, so the register width is a matter for
+//! the later stages alone.
+
+mod calls;
+mod emitter;
+mod flow;
+mod group;
+mod guards;
+mod memory;
+mod order;
+mod plan;
+mod serial;
+mod shape;
+mod storage;
+mod width;
+
+pub(crate) use shape::{Inputs, Shape, Shapes, estimate_shapes};
+
+use cranecl_ir::{Function, FunctionId, Position, Type};
+use rustc_hash::FxHashMap;
+
+use crate::frame::Layout;
+use crate::prepare::Prepared;
+use crate::target::Machine;
+use crate::{Explanation, Variant};
+
+/// Gives the function that runs work-groups, then its helpers. Each takes the frame and gives a
+/// [`status`](crate::frame::status), and `Word::Function` counts them in this order.
+pub(crate) fn vectorize(
+    prepared: &Prepared,
+    variant: &Variant,
+    machine: Machine,
+    layout: &mut Layout,
+) -> (Vec<Function>, Explanation) {
+    let (instances, instances_of, buffers, remarks) = Default::default();
+    let mut vectorizer = Vectorizer {
+        prepared,
+        variant,
+        machine,
+        layout,
+        instances,
+        instances_of,
+        buffers,
+        remarks,
+    };
+    let plan = vectorizer.plan();
+    let mut functions = vec![vectorizer.group_function(&plan)];
+    while functions.len() <= vectorizer.instances.len() {
+        functions.push(vectorizer.helper(functions.len() - 1));
+    }
+    let mut remarks = vectorizer.remarks;
+    remarks.retain(|(position, _)| position.line != 0);
+    remarks.sort_unstable();
+    remarks.dedup();
+    let remarks = remarks.into_iter().map(|(position, text)| (position, text.into())).collect();
+    (
+        functions,
+        Explanation {
+            regions: plan.reports,
+            vector_bits: machine.vector_bits(),
+            not_widened: None,
+            remarks,
+        },
+    )
+}
+
+/// What all the functions of one variant share.
+struct Vectorizer<'a> {
+    prepared: &'a Prepared,
+    variant: &'a Variant,
+    machine: Machine,
+    layout: &'a mut Layout,
+    instances: Vec<calls::Instance>,
+    instances_of: FxHashMap<(FunctionId, u8), Vec<usize>>,
+    /// The frame offsets of the current function's buffers.
+    buffers: Vec<i64>,
+    remarks: Vec<(Position, &'static str)>,
+}
+
+impl Vectorizer<'_> {
+    fn new_function(&mut self, name: String) -> Function {
+        self.buffers.clear();
+        Function::new(name, Vec::new(), vec![Type::I64])
+    }
+}

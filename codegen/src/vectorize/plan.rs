@@ -1,0 +1,127 @@
+//! Decides, before any code is made, each region's width and how each value crosses its barriers.
+
+use cranecl_ir::{Function, Op, PacketOp, Position};
+
+use super::storage::Storage;
+use super::{Inputs, Shape, Shapes, Vectorizer, width};
+use crate::RegionReport;
+use crate::graph::Graph;
+use crate::prepare::regions::{self, FINISHED, Region};
+use crate::prepare::scalar_reason;
+
+/// After this many tries every saved value keeps all of its lanes.
+const MAX_ROUNDS: usize = 4;
+
+pub(super) struct Plan {
+    pub regions: Vec<PlannedRegion>,
+    pub storage: Storage,
+    pub reports: Vec<RegionReport>,
+}
+
+pub(super) struct PlannedRegion {
+    pub function: Function,
+    pub graph: Graph,
+    pub shapes: Shapes,
+    pub width: u8,
+    pub successors: Vec<usize>,
+    /// The first barrier that it leads to.
+    pub barrier: Position,
+    /// Whether it may lead back to an earlier region, which makes a loop that has to be stoppable.
+    pub polls: bool,
+}
+
+impl Vectorizer<'_> {
+    pub(super) fn plan(&mut self) -> Plan {
+        let kernel = &self.prepared.functions[&self.prepared.kernel];
+        let (regions, saved) = regions::split(kernel.clone());
+        let traits = &self.prepared.traits;
+        let forced =
+            width::forced_scalar(self.variant, self.machine, traits[&self.prepared.kernel]);
+        let reasons: Vec<Option<&str>> = (regions.iter())
+            .map(|region| forced.or_else(|| scalar_reason(&region.function, &region.graph, traits)))
+            .collect();
+
+        // A stride is saved once for a packet, so all regions have to agree on what a packet is.
+        let is_mixed = reasons.iter().any(Option::is_some);
+        let mut formats: Vec<Shape> =
+            saved.iter().map(|saved| if is_mixed { Shape::Varying } else { saved.shape }).collect();
+        let mut shapes = Vec::new();
+        for round in 1.. {
+            let inputs = Inputs { saved: &formats, ..Inputs::default() };
+            let analyse = |(region, reason): (&Region, &Option<&str>)| match reason {
+                Some(_) => Shapes::scalar(),
+                None => Shapes::new(&region.function, &region.graph, inputs),
+            };
+            shapes = regions.iter().zip(&reasons).map(analyse).collect();
+            let mut changed = false;
+            for (region, shapes) in regions.iter().zip(&shapes) {
+                changed |= self.demote(region, shapes, &mut formats);
+            }
+            if !changed {
+                break;
+            }
+            if round == MAX_ROUNDS {
+                formats.fill(Shape::Varying);
+            }
+        }
+
+        let vectorized =
+            regions.iter().zip(&shapes).zip(&reasons).filter(|(_, reason)| reason.is_none());
+        let vectorized: Vec<_> = vectorized.map(|(pair, _)| pair).collect();
+        let (lanes, why) = width::choose(&vectorized, self.variant, self.machine, self.prepared);
+        let mut storage = Storage::new(kernel, lanes);
+        for (saved, &format) in saved.iter().zip(&formats) {
+            storage.add_saved(saved.ty, format);
+            self.remarks.push(match format {
+                Shape::Varying => (saved.position, "saved across a barrier for each work-item"),
+                Shape::Strided(_) => {
+                    (saved.position, "saved across a barrier once for each packet")
+                }
+            });
+        }
+        let report = |(region, reason): (&Region, &Option<&str>)| RegionReport {
+            position: region.position,
+            width: if reason.is_some() { 1 } else { lanes },
+            reason: reason.map_or_else(|| why.clone(), String::from),
+        };
+        let reports: Vec<RegionReport> = regions.iter().zip(&reasons).map(report).collect();
+        let planned = |(number, (region, shapes)): (usize, (Region, Shapes))| {
+            let mut barriers = region.successors.iter().filter(|&&next| next != FINISHED);
+            let width = reports[number].width;
+            PlannedRegion {
+                shapes: if width == 1 { Shapes::scalar() } else { shapes },
+                width,
+                polls: barriers.clone().any(|&next| next <= number),
+                barrier: barriers.next().map_or(region.position, |&next| reports[next].position),
+                function: region.function,
+                graph: region.graph,
+                successors: region.successors,
+            }
+        };
+        let regions = regions.into_iter().zip(shapes).enumerate().map(planned).collect();
+        Plan { regions, storage, reports }
+    }
+
+    /// Gives all their lanes to the saved values that `region` does not make in the hoped-for shape.
+    fn demote(&self, region: &Region, shapes: &Shapes, formats: &mut [Shape]) -> bool {
+        let mut changed = false;
+        for &block in region.graph.cfg.order() {
+            for &value in &region.function.blocks[block].values {
+                let Op::Packet(PacketOp::Save(number), ref operands) = *region.function.op(value)
+                else {
+                    continue;
+                };
+                let format = &mut formats[number as usize];
+                // A stride would give values to lanes that were not there, behind the back of the
+                // range proofs that drop checks.
+                let invents =
+                    self.variant.checked && *format != Shape::UNIFORM && !shapes.is_full(block);
+                if *format != Shape::Varying && (invents || shapes.of(operands[0]) != *format) {
+                    *format = Shape::Varying;
+                    changed = true;
+                }
+            }
+        }
+        changed
+    }
+}

@@ -1,0 +1,185 @@
+//! Chooses how many work-items make a packet.
+//!
+//! Each varying value takes one or more registers. More of them hide the latency of a dependent
+//! chain and share the scalar work, until the hottest code runs out of registers.
+
+use cranecl_ir::{Block, Function, Op, Type, Value};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::{Shape, Shapes};
+use crate::Variant;
+use crate::frame::MAX_LANES;
+use crate::graph::Touch;
+use crate::prepare::regions::Region;
+use crate::prepare::{Prepared, Traits};
+use crate::target::Machine;
+
+/// A work-item with more private memory than this has a packet to itself.
+const MAX_VECTORIZED_PRIVATE: u64 = 1 << 20;
+
+/// A packet's private memory should stay in the first-level cache.
+const PRIVATE_BUDGET: u64 = 32 << 10;
+
+/// Compile time follows the instructions times the registers for each value.
+const INSTRUCTION_BUDGET: u64 = 1200;
+
+/// Why no region of the kernel is vectorized, if none is.
+pub(super) fn forced_scalar(
+    variant: &Variant,
+    machine: Machine,
+    kernel: Traits,
+) -> Option<&'static str> {
+    if variant.width == Some(1) {
+        Some("as asked")
+    } else if !machine.has_vectors {
+        Some("the processor lacks SSE 4.1")
+    } else if kernel.private_bytes > MAX_VECTORIZED_PRIVATE {
+        Some("each work-item has over 1 MiB of private memory")
+    } else if variant.width.is_none() && variant.facts.local_size.is_some_and(|size| size[0] == 1) {
+        Some("a work-group is one work-item wide")
+    } else {
+        None
+    }
+}
+
+/// The width of the vectorized regions, and the reason.
+pub(super) fn choose(
+    regions: &[(&Region, &Shapes)],
+    variant: &Variant,
+    machine: Machine,
+    prepared: &Prepared,
+) -> (u8, String) {
+    let register = machine.lanes() as u64;
+    if regions.is_empty() {
+        return (1, String::new());
+    }
+    if let Some(width) = variant.width {
+        return (width, "as asked".into());
+    }
+    if variant.quick {
+        return (register as u8, "one register for each value, as the launch is small".into());
+    }
+    let demands: Vec<Demand> =
+        regions.iter().map(|&(region, shapes)| Demand::of(region, shapes)).collect();
+    let deepest = demands.iter().map(|demand| demand.depth).max().unwrap_or(0);
+    let hottest = || demands.iter().filter(|demand| demand.depth == deepest);
+    let live = hottest().map(|demand| demand.live).max().unwrap_or(1).max(1);
+    let mut limits =
+        vec![(machine.registers() / live, format!("{live} varying values are live at once"))];
+
+    let traits = prepared.traits[&prepared.kernel];
+    let helpers = prepared
+        .traits
+        .iter()
+        .filter(|(id, traits)| **id != prepared.kernel && !traits.is_called_per_lane);
+    let size = demands
+        .iter()
+        .map(|demand| demand.size)
+        .chain(helpers.map(|(_, t)| t.instructions))
+        .sum::<u64>();
+    limits.push((INSTRUCTION_BUDGET / size.max(1), "the code is large".into()));
+    limits.push((
+        PRIVATE_BUDGET / register / traits.private_bytes.max(1),
+        "private memory is large".into(),
+    ));
+    if hottest().any(|demand| demand.is_divergent) {
+        limits.push((2, "lanes leave a loop at different times".into()));
+    }
+    if deepest == 0 {
+        limits.push((4, "the processor overlaps packets that have no loop".into()));
+    }
+    if let Some([row, ..]) = variant.facts.local_size {
+        // A last packet that is partly empty costs little in a long row, but masks every access.
+        let whole = 1 << row.trailing_zeros().min(MAX_LANES.ilog2());
+        let lanes = if whole >= register { whole } else { row.div_ceil(4) };
+        limits.push((lanes / register, format!("a work-group is {row} work-items wide")));
+    } else {
+        limits.push((2, "the local size is not known".into()));
+    }
+    limits.push(((MAX_LANES as u64 / register).min(8), "it is the widest packet".into()));
+    let rounded = |registers: u64| 1 << registers.max(1).ilog2();
+    let (registers, reason) =
+        limits.into_iter().min_by_key(|limit| rounded(limit.0)).expect("some limits");
+    ((rounded(registers) * register) as u8, reason)
+}
+
+/// What a region asks of the machine, with one register for each 32-bit value.
+struct Demand {
+    /// The depth of its deepest loop.
+    depth: u32,
+    /// The most registers in use in one of those loops, or in the region if it has none.
+    live: u64,
+    is_divergent: bool,
+    /// Roughly the machine instructions.
+    size: u64,
+}
+
+impl Demand {
+    fn of(region: &Region, shapes: &Shapes) -> Self {
+        let (function, loops) = (&region.function, &region.graph.loops);
+        let is_hot = |block: &&Block| !function.blocks[**block].cold;
+        let blocks = || shapes.order.blocks.iter().filter(is_hot).copied();
+        let depth = blocks().map(|block| loops.block_depth(block)).max().unwrap_or(0);
+        let mut stretches: FxHashMap<_, Vec<Block>> = FxHashMap::default();
+        for block in blocks().filter(|&block| loops.block_depth(block) == depth) {
+            stretches.entry(loops.innermost(block)).or_default().push(block);
+        }
+        let is_divergent =
+            stretches.keys().flatten().any(|&id| shapes.is_divergent_loop(loops.header(id)));
+        let live =
+            stretches.values().map(|blocks| most_live(function, shapes, blocks)).max().unwrap_or(0);
+        let values = shapes.order.blocks.iter().flat_map(|&block| &function.blocks[block].values);
+        let size = values.map(|&value| size(function, shapes, value)).sum();
+        Self { depth, live: live + u64::from(is_divergent), is_divergent, size }
+    }
+}
+
+fn registers(function: &Function, shapes: &Shapes, value: Value) -> u64 {
+    match (shapes.of(value), function.ty(value)) {
+        (Shape::Strided(_), _) | (_, Type::Void) => 0,
+        // An address is only ever needed as its 32-bit index.
+        (_, Type::Ptr) => 1,
+        (_, ty) => ty.bits().div_ceil(32).into(),
+    }
+}
+
+fn size(function: &Function, shapes: &Shapes, value: Value) -> u64 {
+    let Some(touch) = Touch::of(function.op(value)) else {
+        return registers(function, shapes, value);
+    };
+    match shapes.of(touch.address) {
+        Shape::UNIFORM => 0,
+        Shape::Strided(stride) if stride == touch.unit.bytes().into() && stride <= 8 => 1,
+        _ => 30,
+    }
+}
+
+/// The most registers that the values defined in `blocks` need at once. Those from outside can be
+/// reloaded where they are used.
+fn most_live(function: &Function, shapes: &Shapes, blocks: &[Block]) -> u64 {
+    let values: Vec<Value> =
+        blocks.iter().flat_map(|&block| &function.blocks[block].values).copied().collect();
+    let mut is_inside = SecondaryMap::<Value, bool>::new();
+    values.iter().for_each(|&value| is_inside[value] = true);
+    let mut is_live = SecondaryMap::<Value, bool>::new();
+    let (mut live, mut most) = (0, 0);
+    let mut read = |value: Value, is_live: &mut SecondaryMap<Value, bool>, live: &mut u64| {
+        if is_inside[value] && !std::mem::replace(&mut is_live[value], true) {
+            *live += registers(function, shapes, value);
+        }
+        most = most.max(*live);
+    };
+    for &phi in function.phis(blocks[0]) {
+        function.op(phi).for_each_operand(|operand| read(operand, &mut is_live, &mut live));
+    }
+    for &value in values[function.phis(blocks[0]).len()..].iter().rev() {
+        if std::mem::take(&mut is_live[value]) {
+            live -= registers(function, shapes, value);
+        }
+        if !matches!(function.op(value), Op::Result(..)) {
+            function.op(value).for_each_operand(|operand| read(operand, &mut is_live, &mut live));
+        }
+    }
+    most
+}

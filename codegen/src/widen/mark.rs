@@ -1,0 +1,135 @@
+//! How instruction selection tells widening what it meant. Marks travel as source locations.
+
+use iced_x86::{Code, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
+
+/// What becomes of the machine instructions that Cranelift makes for one of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mark {
+    /// They stay as they are, and see only the low half of a register.
+    Scalar,
+    /// They do the same to both halves.
+    Lanewise,
+    /// A lanewise load with one use, which that use may take as its memory operand.
+    Foldable,
+    /// They are one placeholder, which has the operands of the instruction that is wanted.
+    Replaced(Replacement),
+}
+
+/// A Cranelift instruction that always becomes one machine instruction, which no rule looks through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Placeholder {
+    /// `isub.i32x4` or `fsub.f32x4`: a result and two operands.
+    Subtract,
+    /// `fma`: the same, but the result starts as a third operand.
+    Fma,
+    /// A vector `load` or `store`. The memory is the second operand.
+    Move,
+}
+
+/// An operand of a replacement, named for its role in the placeholder. `Low` is the 128-bit half.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operand {
+    Result,
+    ResultLow,
+    First,
+    FirstLow,
+    /// This one may be in memory.
+    Second,
+    SecondLow,
+    /// The memory this far from the pinned register.
+    Pinned(i32),
+    Immediate(u8),
+}
+
+/// The instruction that a placeholder stands for. With `Code::INVALID` it stands for none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Replacement {
+    placeholder: Placeholder,
+    code: Code,
+    operands: [Option<Operand>; 4],
+}
+
+impl Mark {
+    /// Whether the mark belongs to just one of Cranelift's instructions.
+    pub fn is_single(self) -> bool {
+        matches!(self, Self::Foldable | Self::Replaced(_))
+    }
+}
+
+impl Replacement {
+    pub fn new(placeholder: Placeholder, code: Code, operands: &[Operand]) -> Self {
+        Self {
+            placeholder,
+            code,
+            operands: std::array::from_fn(|index| operands.get(index).copied()),
+        }
+    }
+
+    /// Whether `found` is the placeholder.
+    pub(super) fn replaces(&self, found: &Instruction) -> bool {
+        use Mnemonic::*;
+        match self.placeholder {
+            Placeholder::Subtract => matches!(found.mnemonic(), Vpsubd | Vsubps),
+            Placeholder::Fma => {
+                matches!(found.mnemonic(), Vfmadd213ps | Vfmadd213pd | Vfmadd132ps | Vfmadd132pd)
+            }
+            Placeholder::Move => matches!(found.mnemonic(), Vmovdqu | Vmovups | Vmovupd),
+        }
+    }
+
+    /// Whether the second operand is a whole register that could as well be memory.
+    pub(super) fn can_fold(&self) -> bool {
+        self.placeholder != Placeholder::Move
+            && self.operands[2] == Some(Operand::Second)
+            && self.operands[0] == Some(Operand::Result)
+    }
+
+    /// The wanted instruction, on the operands of `found`.
+    pub(super) fn apply(&self, found: &Instruction) -> Option<Instruction> {
+        if self.code == Code::INVALID {
+            return None;
+        }
+        let (first, second) = match (self.placeholder, found.op0_kind()) {
+            (Placeholder::Move, OpKind::Memory) => (1, 0),
+            (Placeholder::Move, _) => (0, 1),
+            _ => (1, 2),
+        };
+        let mut wanted = Instruction::with(self.code);
+        copy_memory(found, &mut wanted);
+        for (place, operand) in (0..).zip(self.operands.into_iter().flatten()) {
+            let (role, is_low) = match operand {
+                Operand::Result | Operand::ResultLow => (0, operand == Operand::ResultLow),
+                Operand::First | Operand::FirstLow => (first, operand == Operand::FirstLow),
+                Operand::Second | Operand::SecondLow => (second, operand == Operand::SecondLow),
+                Operand::Immediate(byte) => {
+                    wanted.set_op_kind(place, OpKind::Immediate8);
+                    wanted.set_immediate8(byte);
+                    continue;
+                }
+                Operand::Pinned(offset) => {
+                    let memory = MemoryOperand::with_base_displ(Register::R15, offset.into());
+                    wanted.set_op_kind(place, OpKind::Memory);
+                    wanted.set_memory_base(memory.base);
+                    wanted.set_memory_displacement64(memory.displacement as u64);
+                    wanted.set_memory_displ_size(1);
+                    continue;
+                }
+            };
+            wanted.set_op_kind(place, found.op_kind(role));
+            if found.op_kind(role) == OpKind::Register {
+                let file = if is_low { Register::XMM0 } else { Register::YMM0 };
+                wanted.set_op_register(place, file + found.op_register(role).number() as u32);
+            }
+        }
+        Some(wanted)
+    }
+}
+
+/// Gives `to` the memory operand's address of `from`.
+pub(super) fn copy_memory(from: &Instruction, to: &mut Instruction) {
+    to.set_memory_base(from.memory_base());
+    to.set_memory_index(from.memory_index());
+    to.set_memory_index_scale(from.memory_index_scale());
+    to.set_memory_displacement64(from.memory_displacement64());
+    to.set_memory_displ_size(from.memory_displ_size().min(1));
+}

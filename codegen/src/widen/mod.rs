@@ -1,0 +1,172 @@
+//! Re-encodes Cranelift's 128-bit code for 256-bit registers.
+//!
+//! Invariant: each vector that Cranelift saw stands for two 128-bit halves, and each instruction is
+//! one of these, by its [`Mark`] and the lists in [`kinds`]:
+//!
+//! - lanewise: it does the same to both halves, and only its length bit changes;
+//! - scalar: it is meant for the low half or for no vector at all, and stays;
+//! - a placeholder for an instruction that crosses the halves, or that Cranelift lacks;
+//! - the register allocator's copy, spill or reload, which takes the whole register.
+//!
+//! The stack holds nothing but spills, so doubling every offset from `rsp` doubles every slot.
+//! Anything else is an error, and the kernel is compiled again for 128 bits.
+
+mod kinds;
+mod mark;
+mod writer;
+
+pub(crate) use mark::{Mark, Operand, Placeholder, Replacement};
+
+use iced_x86::{
+    Code, Decoder, DecoderOptions, EncodingKind, FlowControl, Instruction, OpKind, Register,
+};
+
+use writer::Writer;
+
+/// Widened code, with its constants after it.
+pub(crate) struct Widened {
+    pub bytes: Vec<u8>,
+    pub code_size: usize,
+    /// The old and new offset of each instruction.
+    pub offsets: Vec<(u32, u32)>,
+}
+
+/// The instruction that could not be widened.
+pub(crate) struct Refusal(pub String);
+
+/// Widens a function. `mark_at` is asked about ascending offsets.
+pub(crate) fn widen(code: &[u8], mut mark_at: impl FnMut(u32) -> Mark) -> Result<Widened, Refusal> {
+    let instructions = decode(code)?;
+    let marks: Vec<Mark> = instructions.iter().map(|found| mark_at(found.ip() as u32)).collect();
+    let mut writer = Writer::new(code, &instructions);
+    let mut folded = None;
+    for (index, (found, &mark)) in instructions.iter().zip(&marks).enumerate() {
+        writer.start(found);
+        let mut found = *found;
+        if let Some(load) = folded.take() {
+            fold(&load, &mut found);
+        } else if mark == Mark::Foldable
+            && let Some(user) = instructions.get(index + 1)
+            && can_fold(&found, user, marks[index + 1])
+            && !writer.is_target(user)
+        {
+            folded = Some(found);
+            continue;
+        }
+        let is_changed = !found.eq_all_bits(&instructions[index]);
+        rewrite(&mut writer, &found, mark, is_changed).ok_or_else(|| Refusal(found.to_string()))?;
+    }
+    Ok(writer.finish())
+}
+
+/// The instructions, which end where nothing falls or jumps any further. Constants follow.
+fn decode(code: &[u8]) -> Result<Vec<Instruction>, Refusal> {
+    let (mut instructions, mut reach) = (Vec::new(), 0);
+    for found in &mut Decoder::new(64, code, DecoderOptions::NONE) {
+        instructions.push(found);
+        reach = reach.max(found.near_branch_target());
+        match found.flow_control() {
+            FlowControl::IndirectBranch | FlowControl::Call => {
+                return Err(Refusal(found.to_string()));
+            }
+            FlowControl::Return | FlowControl::UnconditionalBranch | FlowControl::Exception => {
+                if found.is_invalid() {
+                    return Err(Refusal(found.to_string()));
+                }
+                if reach < found.next_ip() {
+                    break;
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(instructions)
+}
+
+fn rewrite(
+    writer: &mut Writer<'_>,
+    found: &Instruction,
+    mark: Mark,
+    is_changed: bool,
+) -> Option<()> {
+    let mnemonic = found.mnemonic();
+    let has_vector = (0..found.op_count()).any(|operand| found.op_register(operand).is_xmm());
+    if !has_vector {
+        match found.flow_control() {
+            FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch => {
+                writer.branch(found)
+            }
+            FlowControl::Return | FlowControl::IndirectCall => {
+                writer.clear_upper_halves();
+                writer.copy(found, false)?;
+            }
+            _ if found.op0_register() == Register::RSP => match found.code() {
+                Code::Sub_rm64_imm8 | Code::Sub_rm64_imm32 => {
+                    writer.open_frame(2 * found.immediate(1))?
+                }
+                // The frame pointer brings `rsp` back.
+                Code::Add_rm64_imm8 | Code::Add_rm64_imm32 => {}
+                _ if found.op1_register() == Register::RBP => writer.copy(found, false)?,
+                _ => return None,
+            },
+            _ => writer.copy(found, false)?,
+        }
+        return Some(());
+    }
+    let has_memory = found.op_kinds().any(|kind| kind == OpKind::Memory);
+    if found.encoding() == EncodingKind::Legacy {
+        let is_allocators = kinds::is_legacy_move(mnemonic)
+            && (!has_memory || found.memory_base() == Register::RSP);
+        if !is_allocators && mark != Mark::Scalar {
+            return None;
+        }
+        writer.copy(found, false)?;
+        writer.make_vex(found, kinds::repeats_destination(mnemonic, has_memory)?)?;
+        return if is_allocators { writer.make_wide() } else { Some(()) };
+    }
+    match mark {
+        Mark::Scalar => writer.copy(found, false),
+        Mark::Replaced(replacement) if replacement.replaces(found) => {
+            match replacement.apply(found) {
+                Some(wanted) => writer.encode(&wanted),
+                None => Some(()),
+            }
+        }
+        Mark::Lanewise | Mark::Foldable if widens(found) => {
+            writer.copy(found, is_changed)?;
+            writer.make_wide()
+        }
+        _ => None,
+    }
+}
+
+fn widens(found: &Instruction) -> bool {
+    let is_immediate_shift =
+        kinds::is_shift(found.mnemonic()) && found.op2_kind() == OpKind::Immediate8;
+    kinds::widens(found.mnemonic()) || is_immediate_shift
+}
+
+/// Whether `user` reads what `load` loaded just once, as the operand that may be memory.
+fn can_fold(load: &Instruction, user: &Instruction, mark: Mark) -> bool {
+    let loaded = load.op0_register();
+    let is_load = load.encoding() == EncodingKind::VEX && load.op1_kind() == OpKind::Memory;
+    let takes_memory = match mark {
+        Mark::Replaced(replacement) => replacement.replaces(user) && replacement.can_fold(),
+        Mark::Lanewise => kinds::widens(user.mnemonic()),
+        _ => false,
+    };
+    let overwrites_operand = kinds::is_fused(user.mnemonic()) && user.op0_register() == loaded;
+    is_load
+        && takes_memory
+        && user.op2_register() == loaded
+        && user.op1_register() != loaded
+        && user.op3_register() != loaded
+        && !overwrites_operand
+}
+
+/// Cranelift folds few loads: none that leads, however indirectly, to a value with two uses.
+fn fold(load: &Instruction, user: &mut Instruction) {
+    user.set_op2_kind(OpKind::Memory);
+    user.set_op2_register(Register::None);
+    mark::copy_memory(load, user);
+}
