@@ -144,7 +144,7 @@ impl Work<'_> {
                 unsafe { code.run(self.launch, scratch.as_ptr(), groups) }
             })
         };
-        let stack = (1 << 20) + HOST_STACK;
+        let stack = code.stack_size() + HOST_STACK;
         if let Err(stop) = stacker::maybe_grow(stack, stack + HOST_STACK, run) {
             // In this order, so that the interruptions that we cause do not hide their cause.
             _ = self.failure.set(stop);

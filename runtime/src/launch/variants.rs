@@ -27,6 +27,8 @@ const MOST_WITH_FORMATS: u32 = 256;
 const REPAYS_OPTIMIZING: Duration = Duration::from_millis(2);
 /// The run time in fully optimized code that repays another compile.
 const REPAYS_SPECIALIZING: Duration = Duration::from_millis(5);
+/// The compile time that a kernel may spend on specializing before it has run for long.
+const ALLOWANCE: Duration = Duration::from_millis(50);
 /// How long a value that has changed once must stay before it is trusted again.
 const SETTLING: Duration = Duration::from_millis(10);
 /// A guess at the time of one IR instruction for one work-item, before anything is measured.
@@ -40,8 +42,8 @@ pub(super) struct Variants {
     history: History,
     compiles: u32,
     specialized_compiles: u32,
-    /// How long a full compile takes, if any compile has been timed.
-    compile_time: Option<Duration>,
+    /// How long a full compile takes, judged by the last compile.
+    compile_time: Duration,
     /// The time run since compiling was last considered.
     unrepaid: Duration,
     /// From the last launch, summed over its threads.
@@ -127,13 +129,14 @@ impl Variants {
     ) -> Option<Variant> {
         let best = best.map(|index| &self.kept[index].0);
         let mode = request.settings.specialization;
-        let is_repaid = {
-            let is_optimized = best.is_some_and(|best| !best.quick);
-            let least = if is_optimized { REPAYS_SPECIALIZING } else { REPAYS_OPTIMIZING };
+        let price = match best {
+            // Specializing saves only a part of the run time.
+            Some(best) if !best.quick => REPAYS_SPECIALIZING.max(4 * self.compile_time),
             // A kernel that has earned full optimization once does not go back to quick code.
-            let was_hot = best.is_none() && self.specialized_compiles > 0;
-            was_hot || self.unrepaid + at_hand >= least.max(self.compile_time.unwrap_or_default())
+            None if self.specialized_compiles > 0 => Duration::ZERO,
+            _ => REPAYS_OPTIMIZING.max(self.compile_time),
         };
+        let is_repaid = self.unrepaid + at_hand >= price;
         if mode == Specialization::Auto && best.is_some() && !is_repaid {
             return None;
         }
@@ -147,7 +150,11 @@ impl Variants {
             Specialization::Auto if !is_repaid => variant.quick = true,
             Specialization::Auto => {
                 self.unrepaid = Duration::ZERO;
-                if self.specialized_compiles < MOST_SPECIALIZED {
+                // A wrong guess forces another compile, which a large kernel can ill afford.
+                let staked = self.compile_time * self.specialized_compiles;
+                if self.specialized_compiles < MOST_SPECIALIZED
+                    && staked <= ALLOWANCE + self.history.clock / 16
+                {
                     request.specialize(&mut variant.facts, |fact| self.history.is_steady(fact));
                 }
                 if best.is_some_and(|best| merit(best) >= merit(&variant)) {
@@ -168,7 +175,7 @@ impl Variants {
         let begun = Instant::now();
         let (module, kernel) = (&optimized.module, optimized.kernel());
         let code = shielded(|| cranecl_codegen::compile(module, kernel, &variant))??;
-        self.compile_time = Some(begun.elapsed() * if variant.quick { 2 } else { 1 });
+        self.compile_time = begun.elapsed() * if variant.quick { 2 } else { 1 };
         self.compiles += 1;
         self.kept.truncate(MOST_KEPT - 1);
         self.kept.insert(0, (variant, Arc::new(code)));
