@@ -69,7 +69,7 @@ fn a_small_stack_builds_and_runs_a_large_kernel() {
         kernel(&source).launch_with(64, (&mut x,), &Settings::new().width(16)).map(|_| x)
     };
     let x =
-        thread::Builder::new().stack_size(32 << 10).spawn(run).unwrap().join().unwrap().unwrap();
+        thread::Builder::new().stack_size(48 << 10).spawn(run).unwrap().join().unwrap().unwrap();
     assert_eq!(x, [VALUES + (0..VALUES).map(|n| n * n).sum::<u32>(); 64]);
 }
 

@@ -4,6 +4,7 @@
 //! stays warm. It takes that in shrinking chunks, and then helps with the others' stretches.
 
 use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -145,7 +146,10 @@ impl Work<'_> {
             })
         };
         let stack = code.stack_size() + HOST_STACK;
-        if let Err(stop) = stacker::maybe_grow(stack, stack + HOST_STACK, run) {
+        // Only `stacker` can panic here, when it gets no memory.
+        let run = AssertUnwindSafe(|| stacker::maybe_grow(stack, stack + HOST_STACK, run));
+        if let Err(stop) = panic::catch_unwind(run).unwrap_or(Err(Stop::OutOfMemory(stack as u64)))
+        {
             // In this order, so that the interruptions that we cause do not hide their cause.
             _ = self.failure.set(stop);
             raise(self.launch.stop, Reason::Failed);

@@ -174,11 +174,11 @@ impl Variants {
         }
         let begun = Instant::now();
         let (module, kernel) = (&optimized.module, optimized.kernel());
-        let code = shielded(|| cranecl_codegen::compile(module, kernel, &variant))??;
+        let code = shielded(|| cranecl_codegen::compile(module, kernel, &variant).map(Arc::new))??;
         self.compile_time = begun.elapsed() * if variant.quick { 2 } else { 1 };
         self.compiles += 1;
         self.kept.truncate(MOST_KEPT - 1);
-        self.kept.insert(0, (variant, Arc::new(code)));
+        self.kept.insert(0, (variant, code));
         Ok(true)
     }
 }
