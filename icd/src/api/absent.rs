@@ -10,7 +10,6 @@ use super::{produce, status};
 use crate::context::Context;
 use crate::device::Device;
 use crate::kernel::Kernel;
-use crate::memory::Memory;
 use crate::program::Program;
 use crate::queue::Queue;
 use crate::status::Result;
@@ -36,7 +35,6 @@ refused! {
     clEnqueueSVMMigrateMem(Queue);
     clEnqueueSVMUnmap(Queue);
     clGetKernelSubGroupInfo(Kernel);
-    clGetPipeInfo(Memory);
     clSetDefaultDeviceCommandQueue(Context);
     clSetKernelArgSVMPointer(Kernel);
     clSetKernelExecInfo(Kernel);
@@ -51,6 +49,11 @@ pub(super) extern "C" fn clSVMAlloc() -> Opaque {
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clSVMFree() {}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clGetPipeInfo() -> cl_int {
+    CL_INVALID_MEM_OBJECT
+}
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clCreatePipe(

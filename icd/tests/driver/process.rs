@@ -1,0 +1,95 @@
+//! What belongs to a whole process: the settings, and `fork`.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::process::Command;
+use std::ptr::{null, null_mut};
+
+use opencl_sys::*;
+
+use crate::client::*;
+use crate::kernels::ADD;
+
+/// Runs `body` in a process that runs only the current test, and gives its standard error.
+/// In that process it gives `None`.
+fn alone(variables: &[(&str, &str)], body: fn()) -> Option<String> {
+    const MARK: &str = "DRIVER_TEST_IS_ALONE";
+    if std::env::var_os(MARK).is_some() {
+        body();
+        return None;
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", std::thread::current().name().unwrap()]).env(MARK, "1");
+    let output = command.envs(variables.iter().copied()).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.contains("1 passed"), "{report}");
+    Some(String::from_utf8_lossy(&output.stderr).into())
+}
+
+fn assert_works(client: &Client) {
+    let (kernel, out) = (client.kernel(ADD), client.buffer(&vec![1; 1 << 20]));
+    assert_eq!([set(kernel, 0, out), set(kernel, 1, 2)], [CL_SUCCESS; 2]);
+    let launched = client.launch(kernel, 1 << 20);
+    ok!(clFlush(client.queue));
+    assert_eq!(watch(launched, CL_COMPLETE).next(), CL_COMPLETE);
+    assert!(client.read::<i32>(out) == vec![3; 1 << 20]);
+}
+
+#[test]
+fn a_fault_fails_its_event_and_is_described() {
+    extern "C" fn post(message: *const c_char, _: *const c_void, _: usize, mailbox: *mut c_void) {
+        // SAFETY: the message is a C string.
+        Mailbox::post(mailbox, unsafe { CStr::from_ptr(message) }.to_string_lossy().into_owned());
+    }
+    let printed = alone(&[("CRANECL_CHECK", "1")], || {
+        let (Client { device, .. }, heard) = (Client::new(), Mailbox::<String>::new());
+        let context =
+            create!(clCreateContext(null(), 1, &device, Some(post), heard.address())).unwrap();
+        let queue = create!(clCreateCommandQueue(context, device, 0)).unwrap();
+        let client = Client { device, context, queue };
+        let kernel = client.kernel(ADD);
+        assert_eq!([set(kernel, 0, client.buffer(&[0; 4])), set(kernel, 1, 1)], [CL_SUCCESS; 2]);
+        let mut after = null_mut();
+        let launched = client.launch(kernel, 5);
+        ok!(clEnqueueMarkerWithWaitList(queue, 1, &launched, &mut after));
+        ok!(clFinish(queue));
+        assert!(status(launched) < 0 && status(after) < 0);
+        assert!(heard.next().contains("out of bounds"));
+        assert_works(&client);
+    });
+    assert!(
+        printed.is_none_or(|text| text.contains("out of bounds") && text.contains("<source>:1"))
+    );
+}
+
+#[test]
+fn a_time_limit_stops_a_runaway_kernel() {
+    let printed = alone(&[("CRANECL_TIMEOUT", "0.05")], || {
+        let client = Client::new();
+        let kernel = client.kernel("kernel void k(volatile global int *p) { while (!*p) {} }");
+        assert_eq!(set(kernel, 0, client.buffer(&[0])), CL_SUCCESS);
+        let code = call!(clWaitForEvents(1, &client.launch(kernel, 1)));
+        assert_eq!(code, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    });
+    assert!(printed.is_none_or(|text| text.contains("timed out")));
+}
+
+#[test]
+fn the_child_of_a_fork_can_go_on_and_nothing_is_printed() {
+    let printed = alone(&[], || {
+        let inherited = Client::new();
+        assert_works(&inherited);
+        // Lets the driver's threads go to sleep, which they do holding no lock.
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        // SAFETY: no other test runs in this process, and the child leaves by `_exit`.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                let work = || [Client::new(), inherited].iter().for_each(assert_works);
+                libc::_exit(std::panic::catch_unwind(work).is_err().into());
+            }
+            let mut status = 1;
+            assert_eq!((libc::waitpid(child, &mut status, 0), status), (child, 0));
+        }
+    });
+    assert!(printed.is_none_or(|text| text.is_empty()));
+}
