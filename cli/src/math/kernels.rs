@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use cranecl::{Arg, Kernel, NdRange, Settings, Source};
 use cranecl_accuracy::{Column, Subject};
+use cranecl_runtime::{
+    Argument, Buffer, Kernel, NdRange, Program, Settings, Source, Specialization,
+};
 
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 
 pub struct Kernels {
     pub subject: Subject,
@@ -15,51 +17,58 @@ pub struct Kernels {
 
 impl Kernels {
     pub fn build(subject: Subject) -> Outcome<Self> {
-        let build = || {
-            let source = Source::new(subject.source() + &chain(&subject));
-            let program = source.options(subject.options()).build()?;
-            Ok(Self { subject, apply: program.kernel("apply")?, chain: program.kernel("chain")? })
-        };
-        build().map_err(|error: cranecl::Error| Failure::new(error))
+        let source = Source::new(subject.to_string(), subject.source() + &chain(&subject));
+        let program = Program::build(source.with_options(subject.options())?)?;
+        Ok(Self { subject, apply: program.kernel("apply")?, chain: program.kernel("chain")? })
     }
 
-    /// Calls the function on each input, `passes` times over, on this thread.
+    /// Calls the function on each input, `passes` times over.
     pub fn apply(&self, inputs: &[&[u8]], results: &mut [u8], passes: usize) -> Outcome<Duration> {
         let count = results.len() / self.subject.result().bytes();
-        let sizes = self.subject.params().into_iter().map(|param| count * param.bytes());
-        assert!(inputs.iter().map(|input| input.len()).eq(sizes));
-        let (range, settings) = (NdRange::new([count, passes]), Settings::new().threads(1));
-        // SAFETY: work-item `i` reads element `i` of each input and writes that of the results, and
-        // each buffer has `count` elements.
-        let report =
-            unsafe { self.apply.launch_unchecked(range, args(inputs, results), &settings) };
-        Ok(report.map_err(Failure::new)?.run_time())
+        self.launch(&self.apply, [count, passes], inputs, results)
     }
 
-    /// Makes `count` calls in one work-item, each of which waits for the last.
+    /// Calls the function on each of `count` inputs in one work-item, each call waiting for the last.
     pub fn chain(&self, inputs: &[&[u8]], count: usize) -> Outcome<Duration> {
-        let mut zero = [0u64];
-        let mut args = args(inputs, bytemuck::cast_slice_mut(&mut zero));
-        args.push((count as u32).into());
-        let report = self.chain.launch_with(1, args, &Settings::new().threads(1).width(1));
-        Ok(report.map_err(Failure::new)?.run_time())
+        let mut zeros = self.subject.result().pack((0..count).map(|_| 0.0));
+        self.launch(&self.chain, [1, 1], inputs, bytemuck::cast_slice_mut(&mut zeros))
     }
-}
 
-fn args<'a>(inputs: &[&'a [u8]], results: &'a mut [u8]) -> Vec<Arg<'a>> {
-    let inputs = inputs.iter().map(|input| Arg::buffer_bytes(input));
-    inputs.chain([Arg::buffer_bytes_mut(results)]).collect()
+    /// Runs on this thread, with the code that a long-running program would get.
+    fn launch(
+        &self,
+        kernel: &Kernel,
+        size: [usize; 2],
+        inputs: &[&[u8]],
+        results: &mut [u8],
+    ) -> Outcome<Duration> {
+        let count = results.len() / self.subject.result().bytes();
+        let sizes = self.subject.params().into_iter().map(|param| count * param.bytes());
+        assert!(inputs.iter().map(|input| input.len()).eq(sizes) && size[0] <= count);
+        let buffers =
+            inputs.iter().map(|input| Buffer::shared(input)).chain([Buffer::exclusive(results)]);
+        let count = (count as u32).to_ne_bytes();
+        let arguments = buffers.map(Argument::Buffer).chain([Argument::Bytes(&count)]);
+        let arguments: Vec<_> = arguments.take(kernel.params().len()).collect();
+        let range = NdRange::new(&size.map(|size| size as u64), None, None)?;
+        let (threads, specialization) = (Some(1), Specialization::Always);
+        let settings = Settings { checked: false, threads, specialization, ..Settings::default() };
+        // SAFETY: both kernels stay within the first `count` elements of each buffer, and write only
+        // the results.
+        Ok(unsafe { kernel.launch(&range, &arguments, &settings) }?.run_time)
+    }
 }
 
 /// A kernel that adds each result, times a zero that the compiler cannot see, to the next argument.
 fn chain(subject: &Subject) -> String {
     let (real, params) = (subject.format.name(), subject.params());
+    let result = subject.result().name();
     let declare =
         |(index, param): (usize, &Column)| format!("global const {} *in{index}, ", param.name());
     let buffers: String = params.iter().enumerate().map(declare).collect();
     let others: String = (1..params.len()).map(|index| format!(", in{index}[i]")).collect();
     format!(
-        "kernel void chain({buffers}global {real} *out, uint count) {{
+        "kernel void chain({buffers}global {result} *out, uint count) {{
             {real} zero = *out, last = zero;
             for (uint i = 0; i < count; i++) last = subject(mad(last, zero, in0[i]){others});
             *out = last;

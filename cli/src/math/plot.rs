@@ -8,7 +8,6 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use super::errors::along;
-use super::report::brief;
 use super::{Form, Study};
 use crate::failure::{Failure, Outcome};
 
@@ -57,10 +56,7 @@ fn draw_profiles(area: &Area<'_>, study: &Study) -> Drawn {
     // The axis counts shares of the range, as the range itself may be too wide or too narrow to draw.
     let mut chart = frame(area, study, "error over the range")
         .build_cartesian_2d(0.0..1.0, errors.log_scale())?;
-    let label = |&share: &f64| {
-        let x = along(&study.range, share);
-        format!("{}{}", if x < 0.0 { "-" } else { "" }, brief(x.abs()))
-    };
+    let label = |&share: &f64| tick(&study.range, share);
     (chart.configure_mesh().max_light_lines(0).label_style((FONT, 15)))
         .x_desc("first argument")
         .y_desc("worst error (ULP)")
@@ -69,7 +65,9 @@ fn draw_profiles(area: &Area<'_>, study: &Study) -> Drawn {
         .y_label_formatter(&|&ulps| decade(ulps))
         .draw()?;
     // The precise form goes on top. Where forms agree, wider lines show under narrower ones.
-    for (form, width) in study.forms.iter().zip(1..5).rev() {
+    for (index, form) in study.forms.iter().enumerate().rev() {
+        let hiding = study.forms[..index].iter().filter(|other| other.profile == form.profile);
+        let width = 2 + 2 * hiding.count() as u32;
         let parts = form.profile.len() as f64;
         let point = |(part, &ulps)| ((part as f64 + 0.5) / parts, drawn(ulps));
         let style = colour(form.subject.grade).stroke_width(width);
@@ -117,6 +115,18 @@ fn frame<'a, 'b>(
 /// Whole decades, at least two, that hold the errors.
 fn error_axis(errors: impl Iterator<Item = f64>) -> Range<f64> {
     DRAWN_ERRORS.start..10f64.powf((1.5 * errors.map(drawn).fold(1.0, f64::max)).log10().ceil())
+}
+
+/// A point of the range, with enough digits to tell it from the next tick.
+fn tick(range: &Range<f64>, share: f64) -> String {
+    let (x, half_width) = (along(range, share), range.end / 2.0 - range.start / 2.0);
+    let size = range.start.abs().max(range.end.abs());
+    let digits = |number: f64| (number.log10().ceil() as i32).clamp(0, 17) as usize;
+    if (1e-3..1e6).contains(&size) {
+        format!("{x:.*}", digits(40.0 / half_width))
+    } else {
+        format!("{x:.*e}", digits(size / half_width * 4.0))
+    }
 }
 
 fn drawn(ulps: f64) -> f64 {

@@ -58,7 +58,7 @@ pub fn json(studies: &[Study]) -> String {
 }
 
 /// Three or four digits of a number that is not negative.
-pub fn brief(number: f64) -> String {
+fn brief(number: f64) -> String {
     match number {
         0.0 => "0".into(),
         0.01..100.0 => format!("{number:.2}"),

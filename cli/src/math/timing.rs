@@ -11,7 +11,7 @@ use crate::failure::Outcome;
 
 /// So few that all the buffers stay in the first-level cache.
 const INPUTS: usize = 1024;
-const PASSES: usize = 256;
+const PASSES: usize = 128;
 
 /// Times are in nanoseconds for each call.
 pub struct Timing {

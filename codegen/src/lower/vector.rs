@@ -92,7 +92,8 @@ impl<'a> Lowerer<'a> {
             UnaryOp::ReciprocalEstimate => Code::VEX_Vrcpps_ymm_ymmm256,
             UnaryOp::RsqrtEstimate => Code::VEX_Vrsqrtps_ymm_ymmm256,
             _ => {
-                return self.zip_freely([a], lanes, |this, [a]| float_unary(this.lanewise(), op, a));
+                return self
+                    .zip_freely([a], lanes, |this, [a]| float_unary(this.lanewise(), op, a));
             }
         };
         self.zip_freely([a], lanes, |this, [a]| this.special_unary(estimate, &[Result, First], a))
