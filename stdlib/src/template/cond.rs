@@ -73,8 +73,22 @@ impl<'b> Cond<'b> {
     }
 
     /// The `usual` values, or what a cold block makes of `rare` when the condition holds.
-    pub fn rarely<V: AsMut<[Expr<'b>]>>(self, usual: V, rare: impl FnOnce() -> V) -> V {
-        self.diamond(true, rare, || usual)
+    pub fn rarely<V: AsMut<[Expr<'b>]>>(self, mut usual: V, rare: impl FnOnce() -> V) -> V {
+        if let Some(is_true) = self.as_constant() {
+            return if is_true { rare() } else { usual };
+        }
+        // With no block on the usual way, a packet blends the values only when it has a rare lane.
+        let b = self.emitter;
+        let (before, [cold, join]) = (b.block.get(), [true, false].map(|cold| b.add_block(cold)));
+        b.build(|builder| builder.branch(self.value, cold, join));
+        b.block.set(cold);
+        let mut values = rare();
+        b.build(|builder| builder.jump(join));
+        let cold = b.block.replace(join);
+        for (x, y) in values.as_mut().iter_mut().zip(usual.as_mut()) {
+            *x = b.phi(x.element(), &[(cold, *x), (before, *y)]);
+        }
+        values
     }
 
     /// [`Self::branch`] where the condition rarely holds.
