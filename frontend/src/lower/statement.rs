@@ -16,8 +16,8 @@ use crate::stack::with_stack;
 
 /// A variable with a longer constant initializer is copied from a table.
 const MAX_STORED_PARTS: usize = 128;
-/// A table is made only of initializers that are no larger.
-const MAX_TABLE_BYTES: u64 = 1 << 24;
+/// Keeps a table in proportion to the text of its initializer, however sparse that is.
+const MAX_TABLE_BYTES_PER_PART: u64 = 1024;
 /// Up to this many cases are tested one after another.
 const MAX_LINEAR_CASES: usize = 3;
 
@@ -165,10 +165,10 @@ impl Lowerer<'_, '_, '_> {
         let is_read_in_place =
             !variable.is_written && !variable.is_addressed && variable.is_indexed;
         let is_worthwhile = is_read_in_place || parts.len() > MAX_STORED_PARTS;
-        if !is_worthwhile || size > MAX_TABLE_BYTES {
+        if !is_worthwhile || size > MAX_TABLE_BYTES_PER_PART * parts.len() as u64 {
             return None;
         }
-        let data = program.data(initializer, MAX_TABLE_BYTES).ok()?;
+        let data = program.data(initializer, size).ok()?;
         let name = self.unit.context.symbols[variable.name].to_owned();
         let global =
             self.unit.add_global(name, Linkage::Internal, Space::Constant, size, variable.align);

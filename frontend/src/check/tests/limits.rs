@@ -9,11 +9,11 @@ fn kernel(body: &str) -> String {
 fn huge_objects_cost_no_more_than_their_text() {
     let source = format!(
         "constant int t[1 << 28] = {{1}}; {}",
-        kernel("int a[1 << 28] = {0}; a[i] = t[i];")
+        kernel("int a[1 << 28] = {0}, b[] = {[1 << 20] = 1}; a[i] = t[i] + b[i];")
     );
     let module = module(&source, &Options::default());
     assert_eq!(module.globals.values().map(|global| global.initial.len()).sum::<usize>(), 4);
-    assert!(module.functions.values().all(|function| function.values.len() < 50));
+    assert!(module.functions.values().all(|function| function.values.len() < 80));
 }
 
 #[test]
