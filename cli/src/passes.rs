@@ -44,12 +44,15 @@ impl PassFlags {
 }
 
 /// The module without the functions that no kernel calls. One with no kernel stays whole.
-pub fn pruned(module: Module) -> Module {
+pub fn pruned(mut module: Module) -> Outcome<Module> {
     if module.kernels.is_empty() {
-        module
-    } else {
-        cranecl_runtime::extract(&module, &module.kernels)
+        return Ok(module);
     }
+    // Calls that were inlined count until their leftovers are dropped.
+    let mut schedule = Schedule::default();
+    schedule.push("compact")?;
+    schedule.run(&mut module, None)?;
+    Ok(cranecl_runtime::extract(&module, &module.kernels))
 }
 
 /// The names in a list with commas.

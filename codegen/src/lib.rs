@@ -61,6 +61,9 @@ pub fn emit(
             return Ok(functions.iter().map(|f| format!("{}:\n{}", f.name, f.listing)).collect());
         }
         let mut job = Job::vectorize(module, kernel, variant, target.machine(variant))?;
+        if stage == Stage::Graph {
+            return Ok(text::graph(module, &job.functions));
+        }
         let count = 0..job.functions.len();
         let print = |index: usize| match stage {
             Stage::Clif => {

@@ -27,6 +27,8 @@ impl Error {
 pub enum Stage {
     /// The vectorized IR.
     Simd,
+    /// The same, as a graph for Graphviz.
+    Graph,
     /// Cranelift's input.
     Clif,
     /// The machine code.

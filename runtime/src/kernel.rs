@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use cranecl_codegen::{Facts, Target};
-use cranecl_ir::{KernelParam, text};
+use cranecl_codegen::{Facts, Stage, Target};
+use cranecl_ir::KernelParam;
 
 use crate::launch::{Launcher, general_variant};
 use crate::optimized::Optimized;
@@ -23,19 +23,6 @@ pub(crate) struct KernelState {
     footprint: Footprint,
     /// With the usual inlining, and with the least.
     launchers: [OnceLock<Result<Box<Launcher>, Error>>; 2],
-}
-
-/// A form that a kernel takes on its way to machine code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    /// The optimized scalar IR.
-    Opt,
-    /// The vectorized IR.
-    Simd,
-    /// Cranelift's input.
-    Clif,
-    /// The machine code.
-    Asm,
 }
 
 impl KernelState {
@@ -98,12 +85,6 @@ impl Kernel {
         settings.validate()?;
         let target = triple.map_or_else(Target::host, Target::from_triple)?;
         let optimized = &self.launcher(settings.minimal_inlining)?.optimized;
-        let stage = match stage {
-            Stage::Opt => return shielded(|| text::print(&optimized.pruned())),
-            Stage::Simd => cranecl_codegen::Stage::Simd,
-            Stage::Clif => cranecl_codegen::Stage::Clif,
-            Stage::Asm => cranecl_codegen::Stage::Asm,
-        };
         let local_size = self.required_local_size();
         let facts = Facts { small: true, disjoint: true, local_size, ..Facts::default() };
         let variant = general_variant(settings, facts);

@@ -26,7 +26,7 @@ mod source;
 mod stop;
 mod survey;
 
-pub use cranecl_codegen::{Error as CodegenError, Explanation, RegionReport, Target};
+pub use cranecl_codegen::{Error as CodegenError, Explanation, RegionReport, Stage, Target};
 pub use cranecl_frontend::Options;
 pub use cranecl_ir as ir;
 pub use cranecl_ir::{
@@ -37,7 +37,7 @@ pub use argument::{Argument, ArgumentProblem, Buffer};
 pub use error::Error;
 pub use fault::FaultReport;
 pub use image::{Addressing, Filter, ImageFormat, ImageLayout, ImageProblem, Sampler};
-pub use kernel::{Kernel, Stage};
+pub use kernel::Kernel;
 pub use launch::{Report, default_threads, parallel_for};
 pub use memory::Memory;
 pub use optimized::extract;

@@ -56,11 +56,6 @@ impl Optimized {
         &self.module.kernels[0]
     }
 
-    /// The module without the functions that inlining has left unused.
-    pub(crate) fn pruned(&self) -> Module {
-        extract(&self.module, &self.module.kernels)
-    }
-
     /// The same kernel, taking the answers to [`EXTENT`] as further arguments.
     pub(crate) fn with_extent_arguments(&self) -> Self {
         let Self { mut module, traits } = self.clone();

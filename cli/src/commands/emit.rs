@@ -68,6 +68,7 @@ impl Emit {
             (Stage::Ir | Stage::Opt, _) => return self.scalar_ir(),
             (Stage::Pp, false) => return self.preprocess(),
             (Stage::Simd, false) => cranecl_runtime::Stage::Simd,
+            (Stage::Simd, true) => cranecl_runtime::Stage::Graph,
             (Stage::Clif, false) => cranecl_runtime::Stage::Clif,
             (Stage::Asm, false) => cranecl_runtime::Stage::Asm,
             (_, true) => return Err(Failure::usage("--graph draws the stages ir, opt and simd")),
@@ -92,7 +93,7 @@ impl Emit {
             schedule.run(&mut module, None)?;
         }
         if self.stage == Stage::Opt || self.kernel.is_some() {
-            module = passes::pruned(module);
+            module = passes::pruned(module)?;
         }
         Ok(if self.graph {
             text::graph(&module, module.functions.values())

@@ -75,7 +75,7 @@ impl Opt {
         if self.time_passes {
             terminal::remark(&time_table(times));
         }
-        output::save_or_print(self.output.as_deref(), &text::print(&pruned(module)))
+        output::save_or_print(self.output.as_deref(), &text::print(&pruned(module)?))
     }
 
     fn show(&self, event: &Event<'_>, before: &mut String) {
