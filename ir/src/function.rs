@@ -212,6 +212,7 @@ impl Function {
 
 impl Terminator {
     /// The blocks that may run next.
+    #[inline]
     pub fn successors(&self) -> SmallVec<[Block; 2]> {
         match *self {
             Self::Jump(target) => smallvec![target],

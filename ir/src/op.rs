@@ -298,11 +298,13 @@ impl Op {
     }
 
     /// Visits the operands in order.
+    #[inline(always)]
     pub fn for_each_operand(&self, mut visit: impl FnMut(Value)) {
         visit_operands!(self, |value: &Value| visit(*value));
     }
 
     /// Replaces each operand with what `map` makes of it.
+    #[inline(always)]
     pub fn map_operands(&mut self, mut map: impl FnMut(Value) -> Value) {
         visit_operands!(self, |value: &mut Value| *value = map(*value));
     }

@@ -29,7 +29,8 @@ impl Cfg {
 
         ranks[Function::ENTRY.index()] = 0;
         search_tree.push((Function::ENTRY, 0));
-        let mut stack = vec![(Function::ENTRY, 0, successors(Function::ENTRY))];
+        let mut stack = Vec::with_capacity(count.min(64));
+        stack.push((Function::ENTRY, 0, successors(Function::ENTRY)));
         while let Some((block, number, unvisited)) = stack.last_mut() {
             // The last successor is searched first, so that the first comes first in the end.
             match unvisited.pop() {
@@ -50,7 +51,9 @@ impl Cfg {
         let mut edges = Vec::with_capacity(order.len() * 2);
         for (rank, &block) in (0..).zip(&order) {
             ranks[block.index()] = rank;
-            edges.extend(successors(block).into_iter().map(|successor| (successor, block)));
+            for &successor in &successors(block) {
+                edges.push((successor, block));
+            }
         }
         Self { order, ranks, predecessors: Groups::new(count, &edges), search_tree }
     }

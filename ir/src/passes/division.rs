@@ -2,37 +2,51 @@
 //!
 //! This runs last, as the range of `x % 7` cannot be seen in `x - q * 7`.
 
-use super::edit::Forwarding;
-use crate::BinaryOp::*;
-use crate::analysis::Cfg;
-use crate::{Builder, Function, Op, Value};
+use super::edit::{Forwarding, instructions};
+use crate::BinaryOp::{self, *};
+use crate::analysis::{Assumptions, Cfg, Dominators, Interval, Ranges};
+use crate::{Builder, Function, Op, Type, Value};
 
-pub(super) fn run(function: &mut Function) -> bool {
+pub(super) fn run(function: &mut Function, assumptions: &Assumptions) -> bool {
     let cfg = Cfg::new(function);
+    if !instructions(function, cfg.order()).any(|value| as_division(function, value).is_some()) {
+        return false;
+    }
+    let ranges = Ranges::new(function, &cfg, &Dominators::new(&cfg), assumptions);
     let mut forwarding = Forwarding::default();
     for &block in cfg.order() {
         let old = std::mem::take(&mut function.blocks[block].values);
         let mut builder = Builder::new(function, block);
         for value in old {
             builder.position = builder.function.values[value].position;
-            match expand(&mut builder, value) {
+            match expand(&mut builder, value, &ranges) {
                 Some(replacement) => forwarding.replace(value, replacement),
                 None => builder.function.blocks[block].values.push(value),
             }
         }
     }
     forwarding.apply(function, cfg.order());
-    forwarding.count() > 0
+    true
 }
 
-fn expand(builder: &mut Builder, value: Value) -> Option<Value> {
-    let Op::Binary(op @ (SDiv | UDiv | SRem | URem), a, b) = *builder.function.op(value) else {
+/// The operation, the dividend and the divisor's bits, if the divisor is a constant.
+fn as_division(function: &Function, value: Value) -> Option<(BinaryOp, Value, u64)> {
+    let Op::Binary(op @ (SDiv | UDiv | SRem | URem), a, b) = *function.op(value) else {
         return None;
     };
-    let bits = builder.function.as_constant(b)?.max(1);
+    Some((op, a, function.as_constant(b)?.max(1)))
+}
+
+fn expand(builder: &mut Builder, value: Value, ranges: &Ranges) -> Option<Value> {
+    let (op, a, bits) = as_division(builder.function, value)?;
+    let (ty, range) = (builder.ty(a), ranges.at(a, builder.block));
     let quotient = match op {
-        UDiv | URem => unsigned_quotient(builder, a, bits),
-        _ => signed_quotient(builder, a, builder.ty(a).signed(bits)),
+        _ if let Some((factor, shift)) = short_reciprocal(bits, ty, range) => {
+            let product = builder.binary_constant(Mul, a, factor as i64);
+            builder.binary_constant(UShr, product, shift.into())
+        }
+        UDiv | URem => unsigned_quotient(builder, a, bits, range),
+        _ => signed_quotient(builder, a, ty.signed(bits)),
     };
     if matches!(op, SDiv | UDiv) {
         return Some(quotient);
@@ -57,13 +71,26 @@ fn reciprocal(divisor: u64, size: u32, precision: u32) -> (u128, u32) {
     }
 }
 
-fn unsigned_quotient(builder: &mut Builder, mut a: Value, divisor: u64) -> Value {
+/// A factor and a shift that divide the numbers of `range` with a plain multiplication, which
+/// vector units have, unlike the high half of one.
+fn short_reciprocal(divisor: u64, ty: Type, range: Interval) -> Option<(u64, u32)> {
+    if !range.is_non_negative() || ty.signed(divisor) < 0 || divisor.is_power_of_two() {
+        return None;
+    }
+    let precision = (64 - range.max.leading_zeros()).max(1);
+    let (factor, shift) = reciprocal(divisor, precision, precision);
+    let fits = factor * range.max as u128 <= ty.mask().into() && precision + shift < ty.bits();
+    fits.then_some((factor as u64, precision + shift))
+}
+
+fn unsigned_quotient(builder: &mut Builder, mut a: Value, divisor: u64, range: Interval) -> Value {
     let zeros = divisor.trailing_zeros();
     if divisor.is_power_of_two() {
         return builder.binary_constant(UShr, a, zeros.into());
     }
     let size = builder.ty(a).bits();
-    let (mut factor, mut shift) = reciprocal(divisor, size, size);
+    let (mut factor, mut shift) =
+        reciprocal(divisor, size, size - u32::from(range.is_non_negative()));
     if factor >> size != 0 && zeros > 0 {
         a = builder.binary_constant(UShr, a, zeros.into());
         (factor, shift) = reciprocal(divisor >> zeros, size, size - zeros);

@@ -14,6 +14,11 @@ pub(super) struct Forwarding {
 }
 
 impl Forwarding {
+    /// For a pass that expects to replace many of `function`'s values.
+    pub fn with_room(function: &Function) -> Self {
+        Self { targets: SecondaryMap::with_capacity(function.values.len()), count: 0 }
+    }
+
     /// Arranges for `old` to leave its block, and for its users to use `new`.
     pub fn replace(&mut self, old: Value, new: Value) {
         self.targets[old] = Some(new).into();
@@ -30,6 +35,7 @@ impl Forwarding {
     }
 
     /// What stands for `value` after all replacements so far.
+    #[inline]
     pub fn resolve(&mut self, mut value: Value) -> Value {
         while let Some(next) = self.targets[value].expand() {
             if self.targets[next].is_some() {

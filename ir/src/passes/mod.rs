@@ -23,7 +23,7 @@ mod inline;
 mod loop_form;
 mod loop_memory;
 mod merge_blocks;
-mod narrow_flags;
+mod narrow_phis;
 mod pipeline;
 mod promote;
 mod registry;
@@ -146,8 +146,8 @@ pub fn specialize(
 
 /// Replaces division by constants with multiplication and shifts. Code generation does this when it
 /// has no more use for the range analysis, which understands only the division.
-pub fn expand_division(function: &mut Function) {
-    if division::run(function) {
+pub fn expand_division(function: &mut Function, assumptions: &Assumptions) {
+    if division::run(function, assumptions) {
         simplify::run(function, None);
     }
 }

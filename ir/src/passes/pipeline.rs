@@ -69,6 +69,9 @@ impl Run<'_, '_> {
         if self.module.skipped_passes.contains(&step.name()) {
             return false;
         }
+        if step.needs_branches() && self.function.blocks.len() == 1 {
+            return false;
+        }
         let changed = step.apply(self.pipeline, self.function, self.module);
         (self.pipeline.observer)(step.name(), self.function);
         changed
@@ -93,11 +96,8 @@ impl Run<'_, '_> {
 
     fn tidy_branches(&mut self) {
         for _ in 0..BRANCH_ROUNDS {
-            if self.function.blocks.len() == 1 {
-                break;
-            }
             self.step(Step::MergeBlocks);
-            self.step_and_simplify(Step::NarrowFlags);
+            self.step_and_simplify(Step::NarrowPhis);
             if !(self.step(Step::IfConvert) | self.step(Step::ThreadJumps)) {
                 return;
             }
@@ -117,11 +117,12 @@ impl Run<'_, '_> {
         self.tidy_branches();
         let mut has_unrolled = false;
         for _ in 0..UNROLLING_ROUNDS {
-            if !self.step_and_simplify(Step::Unroll) {
+            if !self.step(Step::Unroll) {
                 break;
             }
             has_unrolled = true;
             self.step(Step::MergeBlocks);
+            self.step(Step::Simplify);
             self.promote();
         }
         if self.step_and_simplify(Step::FoldRanges) || has_unrolled {

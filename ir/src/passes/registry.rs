@@ -4,8 +4,8 @@ use super::call_graph::CallGraph;
 use super::pipeline::Pipeline;
 use super::{
     Error, Options, check_graph, copy, dead_code, division, fold_ranges, forward_memory, hoist,
-    if_convert, loop_form, loop_memory, merge_blocks, narrow_flags, promote, simplify,
-    thread_jumps, unroll, with_function,
+    if_convert, loop_form, loop_memory, merge_blocks, narrow_phis, promote, simplify, thread_jumps,
+    unroll, with_function,
 };
 use crate::analysis::Assumptions;
 use crate::{Function, Module};
@@ -40,7 +40,7 @@ passes! {
     Simplify "simplify" "Fold constants and branches, apply identities and number values",
     DeadCode "dead-code" "Remove instructions that nothing depends on",
     MergeBlocks "merge-blocks" "Skip empty blocks and join straight chains of blocks",
-    NarrowFlags "narrow-flags" "Turn integer phis of 0 and 1 into booleans",
+    NarrowPhis "narrow-phis" "Turn phis of extended values into phis of booleans or 32-bit integers",
     IfConvert "if-convert" "Replace branches around a little arithmetic with selects",
     ThreadJumps "thread-jumps" "Send an edge past a branch whose outcome it decides",
     LoopForm "loop-form" "Give each loop a preheader and one latch",
@@ -82,6 +82,22 @@ impl Step {
         PASSES[self as usize].name
     }
 
+    /// Whether the pass has nothing to do in a function of one block.
+    pub(super) fn needs_branches(self) -> bool {
+        use Step::*;
+        matches!(
+            self,
+            MergeBlocks
+                | NarrowPhis
+                | IfConvert
+                | ThreadJumps
+                | LoopForm
+                | Unroll
+                | Hoist
+                | LoopMemory
+        )
+    }
+
     /// Runs the pass, and tells whether it changed anything.
     pub(super) fn apply(
         self,
@@ -97,7 +113,7 @@ impl Step {
             Self::Simplify => simplify::run(function, Some(module)),
             Self::DeadCode => dead_code::run(function),
             Self::MergeBlocks => merge_blocks::run(function),
-            Self::NarrowFlags => narrow_flags::run(function),
+            Self::NarrowPhis => narrow_phis::run(function),
             Self::IfConvert => if_convert::run(function),
             Self::ThreadJumps => thread_jumps::run(function),
             Self::LoopForm => loop_form::run(function),
@@ -108,7 +124,7 @@ impl Step {
             }
             Self::Hoist => hoist::run(function),
             Self::LoopMemory => loop_memory::run(function, graph, assumptions.disjoint_params),
-            Self::Division => division::run(function),
+            Self::Division => division::run(function, assumptions),
             Self::Compact => {
                 copy::compact(function);
                 false

@@ -6,11 +6,13 @@
 //! There is no fixed point to reach. One walk takes each loop's phis to be anything; a second
 //! bounds them by what the first proved at the back edges.
 
+mod counters;
 mod interval;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 pub use interval::Interval;
 
+use self::counters::{BackEdge, Counter};
 use super::{Cfg, Dominators};
 use crate::{BinaryOp, Block, ConvertOp, Function, Op, Query, Terminator, Type, UnaryOp, Value};
 
@@ -132,14 +134,11 @@ impl Ranges {
                     }
                 }
             }
+            self.visit_phis(function, cfg, dominators, block, first);
             for &value in &function.blocks[block].values {
-                if !(function.ty(value).is_int() || function.ty(value) == Type::Bool) {
-                    continue;
-                }
                 self.intervals[value.index()] = match *function.op(value) {
-                    Op::Phi(ref incoming) => {
-                        self.phi(function, dominators, value, incoming, block, first)
-                    }
+                    _ if !is_tracked(function.ty(value)) => continue,
+                    Op::Phi(_) => continue,
                     Op::Select(condition, a, b) => self.select(function, condition, a, b, block),
                     _ => transfer(function, value, |operand| self.at(operand, block)),
                 };
@@ -177,29 +176,43 @@ impl Ranges {
         }
     }
 
-    fn phi(
-        &self,
+    fn visit_phis(
+        &mut self,
         function: &Function,
+        cfg: &Cfg,
         dominators: &Dominators,
-        phi: Value,
-        incoming: &[(Block, Value)],
         block: Block,
         first: Option<&Self>,
-    ) -> Interval {
-        let full = Interval::full(function.ty(phi));
-        let is_behind = |source: Block| self.places[source.index()] < self.places[block.index()];
-        let entries = incoming.iter().filter(|edge| is_behind(edge.0));
-        let entries = entries.map(|&(source, input)| self.on_edge(function, input, source, block));
-        let Some(start) = entries.reduce(Interval::union) else { return full };
-        let back_edges = || incoming.iter().filter(|edge| !is_behind(edge.0));
-        let has_one_latch = back_edges().count() == 1;
-        back_edges().fold(start, |all, &(latch, next)| {
-            let Some(first) = first else { return full };
-            let on_edge = |value| first.on_edge(function, value, latch, block);
-            let has_trend = has_one_latch && dominators.dominates(block, latch);
-            let bound = if has_trend { trend(function, phi, next, start, on_edge) } else { full };
-            all.union(on_edge(next).narrowed(bound))
-        })
+    ) {
+        let is_ahead = |source: Block| cfg.rank(source) >= cfg.rank(block);
+        let back_edge =
+            first.and_then(|first| BackEdge::new(function, cfg, dominators, block, first));
+        let mut counters = Vec::new();
+        for &phi in function.phis(block).iter().filter(|&&phi| is_tracked(function.ty(phi))) {
+            let Op::Phi(incoming) = function.op(phi) else { continue };
+            let full = Interval::full(function.ty(phi));
+            let inputs = incoming.iter().filter_map(|&(source, input)| match first {
+                _ if !is_ahead(source) => Some(self.on_edge(function, input, source, block)),
+                _ if back_edge.is_some() => None,
+                Some(first) => Some(first.on_edge(function, input, source, block)),
+                None => Some(full),
+            });
+            let start = inputs.reduce(Interval::union).unwrap_or(full);
+            self.intervals[phi.index()] = start;
+            let next = incoming.iter().find(|edge| is_ahead(edge.0));
+            counters.extend(next.map(|&(_, next)| Counter { phi, start, next }));
+        }
+        let Some(back_edge) = back_edge else { return };
+        let trips = counters.iter().filter_map(|&counter| {
+            self.intervals[counter.phi.index()] = back_edge.bound(counter);
+            back_edge.max_trips(counter, self.of(counter.phi))
+        });
+        let Some(trips) = trips.min() else { return };
+        for counter in counters {
+            if let Some(bound) = back_edge.bound_by_trips(counter, trips) {
+                self.intervals[counter.phi.index()] = self.of(counter.phi).narrowed(bound);
+            }
+        }
     }
 
     fn on_edge(&self, function: &Function, value: Value, source: Block, target: Block) -> Interval {
@@ -300,11 +313,15 @@ fn narrower(wanted: Value, interval: &mut Interval) -> impl FnMut(Value, Interva
     }
 }
 
+fn is_tracked(ty: Type) -> bool {
+    ty.is_int() || ty == Type::Bool
+}
+
 /// The interval of an instruction, from those of its operands.
 fn transfer(function: &Function, value: Value, of: impl Fn(Value) -> Interval) -> Interval {
     let ty = function.ty(value);
     match *function.op(value) {
-        _ if ty.is_float() || ty == Type::Ptr => None,
+        _ if !is_tracked(ty) => None,
         Op::Unary(op, a) => Some(Interval::unary(op, ty, of(a))),
         Op::Binary(op, a, b) => Interval::binary(op, ty, of(a), of(b)),
         Op::Compare(condition, a, b) if function.ty(a).is_int() => {
@@ -316,33 +333,4 @@ fn transfer(function: &Function, value: Value, of: impl Fn(Value) -> Interval) -
         _ => None,
     }
     .unwrap_or(Interval::full(ty))
-}
-
-/// Bounds the `next` value of a loop's `phi` by its `start`, if it only ever moves one way.
-fn trend(
-    function: &Function,
-    phi: Value,
-    next: Value,
-    start: Interval,
-    at_latch: impl Fn(Value) -> Interval,
-) -> Interval {
-    use BinaryOp::*;
-    let ty = function.ty(phi);
-    let full = Interval::full(ty);
-    let (op, step) = match *function.op(next) {
-        Op::Binary(op, a, step) if a == phi => (op, at_latch(step)),
-        Op::Binary(Add, step, b) if b == phi => (Add, at_latch(step)),
-        _ => return full,
-    };
-    let never_wraps = Interval::without_wrap(op, ty, at_latch(phi), step).is_some();
-    let (rises, falls) = (Interval::new(start.min, full.max), Interval::new(full.min, start.max));
-    match op {
-        Add if never_wraps && step.min >= 0 => rises,
-        Sub if never_wraps && step.max <= 0 => rises,
-        Add if never_wraps && step.max <= 0 => falls,
-        Sub if never_wraps && step.min >= 0 => falls,
-        UShr | SShr | UDiv | And if start.is_non_negative() => Interval::new(0, start.max),
-        SDiv if start.is_non_negative() && step.is_non_negative() => Interval::new(0, start.max),
-        _ => full,
-    }
 }

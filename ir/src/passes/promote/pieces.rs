@@ -28,7 +28,8 @@ pub(super) struct Pieces {
 
 impl Pieces {
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
-        let mut pieces = Self { all: Vec::new(), of_slot: Vec::new(), places: SecondaryMap::new() };
+        let places = SecondaryMap::with_capacity(function.values.len());
+        let mut pieces = Self { all: Vec::new(), of_slot: Vec::new(), places };
         for value in instructions(function, cfg.order()) {
             if let Op::PtrAdd(base, offset) = *function.op(value)
                 && let Some(bytes) = function.as_constant(offset)

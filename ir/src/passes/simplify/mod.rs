@@ -11,15 +11,14 @@ mod compare;
 mod convert;
 mod float;
 mod integer;
+mod numbering;
 mod select;
 
-use std::collections::hash_map::Entry;
-
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use self::numbering::Numbering;
 use super::dead_code;
-use super::edit::{Forwarding, edit_phis, incoming, prune_phis, size_of};
+use super::edit::{Forwarding, edit_phis, incoming, prune_phis};
 use crate::analysis::{Cfg, Dominators};
 use crate::{
     BinaryOp, Block, Condition, ConvertOp, Effect, Function, Module, Op, Position, Terminator,
@@ -33,16 +32,14 @@ const MAX_DEPTH: u32 = 12;
 pub(super) fn run(function: &mut Function, module: Option<&Module>) -> bool {
     let mut cfg = Cfg::new(function);
     let dominators = Dominators::new(&cfg);
+    let forwarding = Forwarding::with_room(function);
     let mut simplifier = Simplifier {
-        numbered: FxHashMap::with_capacity_and_hasher(
-            size_of(function, cfg.order()).min(1 << 16),
-            FxBuildHasher,
-        ),
+        numbering: Numbering::new(function),
         visits: vec![Visit::Pending; function.blocks.len()],
         function,
         module,
         dominators: &dominators,
-        forwarding: Forwarding::default(),
+        forwarding,
         outcomes: SecondaryMap::new(),
         block: Function::ENTRY,
         position: Position::default(),
@@ -91,9 +88,7 @@ struct Simplifier<'a> {
     function: &'a mut Function,
     module: Option<&'a Module>,
     dominators: &'a Dominators,
-    /// The latest instruction of each form. In this walk, an earlier one cannot dominate if the
-    /// latest does not.
-    numbered: FxHashMap<(Op, Type, u8), (Value, Block)>,
+    numbering: Numbering,
     forwarding: Forwarding,
     /// What a `Bool` is known to be in the blocks that a block dominates.
     outcomes: SecondaryMap<Value, Option<(Block, bool)>>,
@@ -183,15 +178,17 @@ impl Simplifier<'_> {
         let (mut op, ty) = (std::mem::replace(&mut data.op, Op::Fence), data.ty);
         self.position = data.position;
         op.map_operands(|operand| self.resolve(operand));
-        let mut replacement = self.rewrite(&mut op, ty);
-        if replacement.is_none() && op.effect() == Effect::Pure {
-            if !matches!(op, Op::Packet(..)) {
-                self.function.values[value].lanes = self.widest_operand(&op);
-            }
-            replacement = self.number(&op, ty, self.function.values[value].lanes, value);
+        let replacement = self.rewrite(&mut op, ty);
+        let is_numbered = replacement.is_none() && op.effect() == Effect::Pure;
+        if is_numbered && !matches!(op, Op::Packet(..)) {
+            self.function.values[value].lanes = self.widest_operand(&op);
         }
         self.function.values[value].op = op;
-        replacement
+        if is_numbered { self.equal_to(value) } else { replacement }
+    }
+
+    fn equal_to(&mut self, value: Value) -> Option<Value> {
+        self.numbering.find_or_add(self.function, self.dominators, value, self.block)
     }
 
     /// The one value that reaches `phi`, if that is clear before its back edges have been seen.
@@ -235,37 +232,18 @@ impl Simplifier<'_> {
         lanes
     }
 
-    /// Gives an equal instruction that is available here, or records that `value` is the one.
-    fn number(&mut self, op: &Op, ty: Type, lanes: u8, value: Value) -> Option<Value> {
-        let mut form = op.clone();
-        if let Some((a, b)) = commuting_operands(&mut form)
-            && a > b
-        {
-            std::mem::swap(a, b);
-        }
-        match self.numbered.entry((form, ty, lanes)) {
-            Entry::Occupied(entry) if self.dominators.dominates(entry.get().1, self.block) => {
-                Some(entry.get().0)
-            }
-            entry => {
-                entry.insert_entry((value, self.block));
-                None
-            }
-        }
-    }
-
     /// The simplest value for a pure operation, added to the block if need be.
     fn emit(&mut self, mut op: Op, ty: Type) -> Value {
         self.depth += 1;
         let rewritten = self.rewrite(&mut op, ty);
         self.depth -= 1;
-        let next = self.function.values.next_key();
-        rewritten.or_else(|| self.number(&op, ty, self.widest_operand(&op), next)).unwrap_or_else(
-            || {
-                self.kept.push(next);
-                self.function.add_value(op, ty, self.position)
-            },
-        )
+        rewritten.unwrap_or_else(|| {
+            let value = self.function.add_value(op, ty, self.position);
+            self.equal_to(value).unwrap_or_else(|| {
+                self.kept.push(value);
+                value
+            })
+        })
     }
 
     /// Moves a constant to the right, and applies the first rule that fits.

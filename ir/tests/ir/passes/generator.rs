@@ -295,12 +295,27 @@ impl<'a> Generator<'a> {
         self.builder.function.blocks[taken].cold = self.rng.u8(..10) == 0;
         self.builder.branch(condition, taken, other);
         let kept = self.recent.len();
+        let shared = self.rng.bool().then(|| self.rng.u64(..));
         for arm in [taken, other] {
             self.enter(arm, kept);
-            self.statements(depth);
+            match shared {
+                Some(seed) => self.update(seed),
+                None => self.statements(depth),
+            }
             self.builder.jump(join);
         }
         self.enter(join, kept);
+    }
+
+    /// Changes a place that depends on `seed`, so that two arms can agree on it.
+    fn update(&mut self, seed: u64) {
+        let seed = if self.rng.u8(..4) == 0 { self.rng.u64(..) } else { seed };
+        let own = std::mem::replace(self.rng, Rng::with_seed(seed));
+        let (access, address) = self.place(Type::I32, true);
+        *self.rng = own;
+        let (old, change) = (self.builder.load(access, address), self.expression(Type::I32, 1));
+        let new = self.builder.binary(BinaryOp::Add, old, change);
+        self.builder.store(access, address, new);
     }
 
     fn repetition(&mut self, depth: u32) {
@@ -353,6 +368,12 @@ impl<'a> Generator<'a> {
         self.builder.jump(next);
 
         self.enter(next, kept);
+        if self.rng.bool() {
+            let (follower, stride) = (self.variables[0].0, self.operand(Type::I32));
+            let (old, op) = (self.read(follower, Type::I32), self.pick(&[Add, Sub]));
+            let new = self.builder.binary(op, old, stride);
+            self.write(follower, new);
+        }
         let old = self.read(counter, Type::I32);
         let new = self.builder.binary_constant(step, old, by);
         self.write(counter, new);

@@ -92,7 +92,7 @@ fn pipelines_keep_results() {
         module.functions[id] = kernel;
         case.check(&module, "specialize");
 
-        passes::expand_division(&mut module.functions[id]);
+        passes::expand_division(&mut module.functions[id], &assumptions);
         passes::clean_up(&mut module.functions[id]);
         case.check(&module, "clean_up");
     }

@@ -1,15 +1,20 @@
 //! Replaces branches around a little pure arithmetic with selects, and two tests that share an
 //! outcome with one. Inner shapes go first, so that nests collapse in one pass.
 
+mod zip;
+
 use cranelift_entity::SecondaryMap;
 
+use self::zip::Zip;
 use super::edit::{Forwarding, edit_phis, incoming_from, rename_edge};
 use super::merge_blocks::absorb;
 use crate::analysis::Cfg;
-use crate::{BinaryOp, Block, Builder, Effect, Function, Op, Terminator, UnaryOp, Value};
+use crate::{BinaryOp, Block, Builder, Function, Terminator, UnaryOp, Value};
 
 /// The most work, in simple instructions, that a branch is traded for.
 const MAX_COST: usize = 14;
+/// The most instructions in an arm, counting those that the other arm shares.
+const MAX_ARM: usize = 64;
 /// Joins with more edges are left alone: each change would search all of them.
 const MAX_EDGES: usize = 16;
 
@@ -58,6 +63,14 @@ impl Converter<'_> {
             self.function.blocks[head].terminator = Terminator::Jump(join);
             return Some(());
         }
+        if let (Terminator::Return(first), Terminator::Return(second)) =
+            (self.terminator(taken), self.terminator(other))
+        {
+            let inputs = first.iter().zip(second).map(|(&a, &b)| [a, b]).collect();
+            let results = self.run_both(head, condition, [taken, other], inputs)?;
+            self.function.blocks[head].terminator = Terminator::Return(results);
+            return Some(());
+        }
         self.convert_side(head, condition, taken, other, true)
             .or_else(|| self.convert_side(head, condition, other, taken, false))
     }
@@ -84,7 +97,8 @@ impl Converter<'_> {
                 }
                 self.flatten(head, condition, arms, join)?;
                 rename_edge(self.function, onward, side, head);
-                let mut builder = self.builder(head);
+                let position = self.function.blocks[head].position;
+                let mut builder = Builder { function: self.function, block: head, position };
                 // An `And` of what leads onward, or an `Or` of what leads to the join.
                 let op = if taken == onward { BinaryOp::And } else { BinaryOp::Or };
                 let is_inverted = outcome != (taken == onward);
@@ -98,10 +112,6 @@ impl Converter<'_> {
         Some(())
     }
 
-    fn builder(&mut self, block: Block) -> Builder<'_> {
-        Builder { position: self.function.blocks[block].position, function: self.function, block }
-    }
-
     /// Moves the code of `arms` into `head`, and makes their two edges to `join` one edge from
     /// `head`. An arm that is `head` stands for a direct edge. Gives none if that would not pay.
     fn flatten(
@@ -111,26 +121,14 @@ impl Converter<'_> {
         arms: [Block; 2],
         join: Block,
     ) -> Option<()> {
-        let sides = || arms.into_iter().filter(move |&arm| arm != head);
-        let work = sides().map(|side| self.cost(side)).sum::<Option<usize>>()?;
         let phis = self.function.phis(join);
         let has_too_many_inputs = !phis.is_empty() && self.edges[join] > MAX_EDGES;
-        if has_too_many_inputs || phis.len() > 8 * MAX_COST {
+        if has_too_many_inputs || phis.len() > 2 * MAX_ARM {
             return None;
         }
         let inputs = |&phi: &Value| arms.map(|arm| incoming_from(self.function, phi, arm));
-        let inputs: Vec<[Value; 2]> = phis.iter().map(inputs).collect();
-        if work + inputs.iter().filter(|[a, b]| a != b).count() > MAX_COST {
-            return None;
-        }
-
-        for side in sides() {
-            let values = std::mem::take(&mut self.function.blocks[side].values);
-            self.function.blocks[head].values.extend(values);
-        }
-        let mut builder = self.builder(head);
-        let choose = |[a, b]: [Value; 2]| if a == b { a } else { builder.select(condition, a, b) };
-        let mut chosen = inputs.into_iter().map(choose).collect::<Vec<_>>().into_iter();
+        let inputs = phis.iter().map(inputs).collect();
+        let mut chosen = self.run_both(head, condition, arms, inputs)?.into_iter();
         edit_phis(self.function, join, |_, incoming| {
             incoming.retain(|edge| !arms.contains(&edge.0));
             incoming.extend(chosen.next().map(|value| (head, value)));
@@ -139,22 +137,32 @@ impl Converter<'_> {
         Some(())
     }
 
-    /// What it costs to run `side` unconditionally; none if it must not be.
-    fn cost(&self, side: Block) -> Option<usize> {
-        use BinaryOp::*;
-        let data = &self.function.blocks[side];
-        if self.edges[side] != 1 || data.cold || data.values.len() > MAX_COST {
+    /// Moves the code of `arms` into `head` if that pays, and selects between each pair of `inputs`.
+    fn run_both(
+        &mut self,
+        head: Block,
+        condition: Value,
+        arms: [Block; 2],
+        mut inputs: Vec<[Value; 2]>,
+    ) -> Option<Vec<Value>> {
+        let [first, second] = arms.map(|arm| {
+            let data = &self.function.blocks[arm];
+            let can_move = self.edges[arm] == 1 && !data.cold && data.values.len() <= MAX_ARM;
+            if arm == head { Some(&[][..]) } else { can_move.then_some(&data.values[..]) }
+        });
+        let zip = Zip::new(self.function, first?, second?)?;
+        inputs.iter_mut().for_each(|pair| pair[1] = zip.twin_of(pair[1]));
+        if zip.cost + inputs.iter().filter(|[a, b]| a != b).count() > MAX_COST {
             return None;
         }
-        let cost = |&value: &Value| match *self.function.op(value) {
-            ref op if op.effect() != Effect::Pure => None,
-            Op::Binary(SDiv | UDiv | SRem | URem, _, divisor) => {
-                self.function.as_constant(divisor).map(|_| 5)
-            }
-            Op::Binary(FDiv, ..) | Op::Unary(UnaryOp::Sqrt, _) => Some(8),
-            _ => Some(1),
-        };
-        data.values.iter().map(cost).sum()
+        for arm in arms.into_iter().filter(|&arm| arm != head) {
+            self.function.blocks[arm].values.clear();
+        }
+        let position = self.function.blocks[head].position;
+        let mut builder = Builder { function: self.function, block: head, position };
+        zip.append(&mut builder, condition, &mut self.forwarding);
+        let choose = |[a, b]: [Value; 2]| if a == b { a } else { builder.select(condition, a, b) };
+        Some(inputs.into_iter().map(choose).collect())
     }
 
     /// Joins a small block that now follows only `head`, so that `head` can be an arm in its turn.
@@ -163,7 +171,7 @@ impl Converter<'_> {
         let data = &self.function.blocks[join];
         let successors = data.terminator.successors();
         if self.edges[join] == 1
-            && data.values.len() <= 2 * MAX_COST
+            && data.values.len() <= MAX_ARM
             && data.cold == self.function.blocks[head].cold
             && successors.iter().all(|&successor| self.edges[successor] <= MAX_EDGES)
         {

@@ -1,0 +1,136 @@
+//! Bounds the phis of a loop with one latch by how they step.
+//!
+//! Each rule is an induction over the trips. It rests on the phi's interval on entry, and on what
+//! the first walk proved about the values at the back edge.
+
+use super::{Interval, Ranges};
+use crate::BinaryOp::{self, *};
+use crate::analysis::{Cfg, Dominators};
+use crate::{Block, Condition, Function, Op, Terminator, Value};
+
+/// The back edge of a loop.
+pub(super) struct BackEdge<'a> {
+    function: &'a Function,
+    first: &'a Ranges,
+    latch: Block,
+    header: Block,
+    /// Whether the latch is reached only through the first and the second successor of the header.
+    follows: [bool; 2],
+}
+
+/// A phi of the loop's header.
+#[derive(Clone, Copy)]
+pub(super) struct Counter {
+    pub phi: Value,
+    /// Its interval on entry.
+    pub start: Interval,
+    /// Its value on the back edge.
+    pub next: Value,
+}
+
+impl<'a> BackEdge<'a> {
+    /// None unless `header` heads a loop with one latch.
+    pub fn new(
+        function: &'a Function,
+        cfg: &Cfg,
+        dominators: &Dominators,
+        header: Block,
+        first: &'a Ranges,
+    ) -> Option<Self> {
+        let &[.., entry, latch] = cfg.predecessors(header) else { return None };
+        if cfg.rank(entry) >= cfg.rank(header) || !dominators.dominates(header, latch) {
+            return None;
+        }
+        let leads_to_latch =
+            |side| cfg.predecessors(side) == [header] && dominators.dominates(side, latch);
+        let follows = match function.blocks[header].terminator {
+            Terminator::Branch(_, taken, other) => [taken, other].map(leads_to_latch),
+            _ => [false; 2],
+        };
+        Some(Self { function, first, latch, header, follows })
+    }
+
+    fn interval(&self, value: Value) -> Interval {
+        self.first.on_edge(self.function, value, self.latch, self.header)
+    }
+
+    /// The operation and the operand that take a counter to its next value.
+    fn step(&self, Counter { phi, next, .. }: Counter) -> Option<(BinaryOp, Interval)> {
+        match *self.function.op(next) {
+            Op::Binary(op, a, step) if a == phi => Some((op, self.interval(step))),
+            Op::Binary(Add, step, b) if b == phi => Some((Add, self.interval(step))),
+            _ => None,
+        }
+    }
+
+    /// What a trip adds to a counter, modulo its size.
+    fn stride(&self, counter: Counter) -> Option<Interval> {
+        let (op @ (Add | Sub), step) = self.step(counter)? else { return None };
+        Interval::without_wrap(op, self.function.ty(counter.phi), Interval::exactly(0), step)
+    }
+
+    /// The interval of a counter, from its own steps.
+    pub fn bound(&self, counter: Counter) -> Interval {
+        let next = self.interval(counter.next);
+        let next = self.trend(counter).map_or(next, |trend| next.narrowed(trend));
+        self.approach(counter).unwrap_or(counter.start.union(next))
+    }
+
+    /// Bounds a counter by its start, if it only ever moves one way.
+    fn trend(&self, counter: Counter) -> Option<Interval> {
+        let Counter { phi, start, .. } = counter;
+        if let Some(stride) = self.stride(counter) {
+            Interval::without_wrap(Add, self.function.ty(phi), self.interval(phi), stride)?;
+            return match stride {
+                Interval { min: 0.., .. } => Some(Interval::new(start.min, i64::MAX)),
+                Interval { max: ..=0, .. } => Some(Interval::new(i64::MIN, start.max)),
+                _ => None,
+            };
+        }
+        let (op, step) = self.step(counter)?;
+        let shrinks = matches!(op, UShr | SShr | UDiv | And) || (op == SDiv && step.min >= 0);
+        (shrinks && start.is_non_negative()).then_some(Interval::new(0, start.max))
+    }
+
+    /// Bounds a counter that steps by one toward a limit, and goes on only while it differs.
+    fn approach(&self, counter: Counter) -> Option<Interval> {
+        let function = self.function;
+        let Terminator::Branch(test, ..) = function.blocks[self.header].terminator else {
+            return None;
+        };
+        let limit = match (function.op(test), self.follows) {
+            (&Op::Compare(Condition::Ne, a, limit), [true, _])
+            | (&Op::Compare(Condition::Eq, a, limit), [_, true])
+                if a == counter.phi && function.op(limit).is_leaf() =>
+            {
+                self.first.of(limit)
+            }
+            _ => return None,
+        };
+        let is_ahead = match self.stride(counter)?.as_constant()? {
+            1 => counter.start.max <= limit.min,
+            -1 => limit.max <= counter.start.min,
+            _ => false,
+        };
+        is_ahead.then(|| counter.start.union(limit))
+    }
+
+    /// How often the loop goes round at most, given that `counter` stays within `bound`.
+    pub fn max_trips(&self, counter: Counter, bound: Interval) -> Option<i64> {
+        let stride = self.stride(counter)?;
+        let before = self.interval(counter.phi).narrowed(bound);
+        // A counter that wraps could come round again.
+        let ty = self.function.ty(counter.phi);
+        Interval::without_wrap(Add, ty, before, stride)?;
+        let least = stride.min.max(stride.max.checked_neg()?);
+        (least > 0).then_some(bound.max.checked_sub(bound.min)? / least.max(1))
+    }
+
+    /// The interval of a counter in a loop that goes round at most `trips` times.
+    pub fn bound_by_trips(&self, counter: Counter, trips: i64) -> Option<Interval> {
+        let ty = self.function.ty(counter.phi);
+        let travel =
+            Interval::without_wrap(Mul, ty, self.stride(counter)?, Interval::new(0, trips))?;
+        Interval::without_wrap(Add, ty, counter.start, travel)
+    }
+}
