@@ -21,8 +21,7 @@ fn hoist(function: &mut Function, nest: &mut Nest) -> bool {
     let mut changed = false;
     for place in 0..nest.loops.order().len() {
         let block = nest.loops.order()[place];
-        let innermost = nest.loops.innermost(block);
-        if innermost.is_none() || function.blocks[block].cold {
+        if nest.loops.innermost(block).is_none() || function.blocks[block].cold {
             continue;
         }
         let mut values = std::mem::take(&mut function.blocks[block].values);
@@ -37,8 +36,8 @@ fn hoist(function: &mut Function, nest: &mut Nest) -> bool {
                 op.for_each_operand(|operand| is_invariant &= nest.is_invariant(id, operand));
                 is_invariant
             };
-            let around = std::iter::successors(innermost, |&id| nest.loops.parent(id));
-            let Some(id) = around.take(MAX_CLIMB).take_while(can_leave).last() else { return true };
+            let outermost = nest.around(block).take(MAX_CLIMB).take_while(can_leave).last();
+            let Some(id) = outermost else { return true };
             let preheader = nest.preheader(id);
             function.blocks[preheader].values.push(value);
             nest.definitions.set(value, preheader);

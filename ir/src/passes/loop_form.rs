@@ -60,6 +60,11 @@ impl Nest {
         self.cfg.predecessors(self.loops.header(id))[1]
     }
 
+    /// The loops that hold `block`, from the inside out.
+    pub fn around(&self, block: Block) -> impl Iterator<Item = Loop> {
+        std::iter::successors(self.loops.innermost(block), |&id| self.loops.parent(id))
+    }
+
     /// Whether `value` is defined outside a loop.
     pub fn is_invariant(&self, id: Loop, value: Value) -> bool {
         self.definitions.block(value).is_none_or(|block| !self.loops.contains(id, block))

@@ -204,7 +204,10 @@ fn apply(function: &mut Function, nest: &Nest, id: Loop, exits: &[(Block, Block)
     let guard = copy_header_test(function, nest, id);
     let mut slots = Vec::new();
     for it in kept {
-        let slot = Builder::new(function, Function::ENTRY).slot("", 8, 8);
+        let mut builder = Builder::new(function, nest.preheader(id));
+        // Without this, a value would seem to come round from the last run of the loop.
+        let (slot, zero) = (builder.slot("", 8, 8), builder.int(it.access.cell.ty(), 0));
+        builder.store(Access::new(it.access.cell, Space::Private), slot, zero);
         for &value in &it.uses {
             if let Op::Load(access, address) | Op::Store(access, address, _) =
                 &mut function.values[value].op

@@ -30,6 +30,20 @@ const MAX_DEPTH: u32 = 12;
 
 /// Simplifies `function` and removes what that leaves dead. `module` supplies constant data.
 pub(super) fn run(function: &mut Function, module: Option<&Module>) -> bool {
+    let Sweep { changed, has_folded_branch } = sweep(function, module);
+    // With fewer edges, more instructions dominate their repeats.
+    if has_folded_branch {
+        sweep(function, module);
+    }
+    changed
+}
+
+struct Sweep {
+    changed: bool,
+    has_folded_branch: bool,
+}
+
+fn sweep(function: &mut Function, module: Option<&Module>) -> Sweep {
     let mut cfg = Cfg::new(function);
     let dominators = Dominators::new(&cfg);
     let forwarding = Forwarding::with_room(function);
@@ -55,7 +69,8 @@ pub(super) fn run(function: &mut Function, module: Option<&Module>) -> bool {
         cfg = prune_phis(function);
     }
     finish_phis(function, &cfg, &mut forwarding);
-    dead_code::sweep(function, &cfg) || has_folded_branch || forwarding.count() > 0
+    let changed = dead_code::sweep(function, &cfg) || has_folded_branch || forwarding.count() > 0;
+    Sweep { changed, has_folded_branch }
 }
 
 /// Updates the values on back edges, and removes the phis that turn out to have one input.

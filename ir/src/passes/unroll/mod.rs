@@ -1,7 +1,7 @@
 //! Fully unrolls loops with a constant trip count, when the result is small or frees a private
 //! array. Each run takes one level of a nest, inner loops first if they can be counted.
 
-mod arrays;
+mod gains;
 mod peel;
 mod trip_count;
 
@@ -9,6 +9,7 @@ use std::cell::OnceCell;
 
 use cranelift_entity::SecondaryMap;
 
+use self::gains::Gain;
 use self::trip_count::Counter;
 use super::edit::prune_phis;
 use super::loop_form::Nest;
@@ -38,19 +39,18 @@ fn weight(op: &Op) -> usize {
 pub(super) fn run(function: &mut Function, assumptions: &Assumptions, budget: &mut usize) -> bool {
     let Some(nest) = Nest::new(function) else { return false };
     let sizes = nest.totals(function, weight);
-    let frees_array = arrays::loops_that_free_arrays(function, &nest);
+    let gains = gains::estimate(function, &nest);
     let ranges = OnceCell::new();
     let mut has_inner: SecondaryMap<Loop, bool> = SecondaryMap::new();
     let mut has_changed_inner: SecondaryMap<Loop, bool> = SecondaryMap::new();
     let mut chosen = Vec::new();
     for id in nest.loops.iter() {
         let is_cold = function.blocks[nest.loops.header(id)].cold;
-        let (max_size, max_trips) = if frees_array[id] {
-            (FREES_ARRAY, FREES_ARRAY_TRIPS)
-        } else if has_inner[id] || is_cold {
-            (0, 1)
-        } else {
-            (SMALL, SMALL_TRIPS)
+        let (max_size, max_trips) = match gains[id] {
+            Gain::Array => (FREES_ARRAY, FREES_ARRAY_TRIPS),
+            Gain::InnerCount if !is_cold => (SMALL / 2, SMALL_TRIPS),
+            _ if has_inner[id] || is_cold => (0, 1),
+            _ => (SMALL, SMALL_TRIPS),
         };
         let interval_of = |value| {
             let new = || Ranges::new(function, &nest.cfg, &nest.dominators, assumptions);

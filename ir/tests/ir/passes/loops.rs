@@ -65,6 +65,16 @@ fn a_long_loop_is_unrolled_to_free_an_array() {
 }
 
 #[test]
+fn a_triangular_nest_is_unrolled_from_the_outside() {
+    let nest = "jump block1
+        block1:; %0: i32 = phi(block0: 0, block4: %2); %1: bool = slt %0, 4; branch %1, block2, block5
+        block2:; %3: i32 = phi(block1: 0, block3: %5); %4: bool = slt %3, %0; branch %4, block3, block4
+        block3:; store volatile global i32 %p, %3; %5: i32 = add %3, 1; jump block2
+        block4:; %2: i32 = add %0, 1; jump block1; block5:; return";
+    assert_eq!(accesses(&specialize(nest, false)), [("store", 0, false); 1 + 2 + 3]);
+}
+
+#[test]
 fn a_window_around_an_index_is_unrolled_only_if_it_cannot_wrap() {
     let window = |centre| {
         let start = format!("%3: i32 = {centre}; %4: i32 = add %3, -1; %5: i32 = add %3, 2");

@@ -1,0 +1,135 @@
+//! Estimates what unrolling a loop gains besides its own overhead, by following the values that
+//! would become constants.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use crate::analysis::Loop;
+use crate::passes::edit::{incoming_from, instructions};
+use crate::passes::loop_form::Nest;
+use crate::{Block, Effect, Function, Op, Slot, Value};
+
+/// A larger array would only move from its slot to spill slots.
+const MAX_ARRAY_BYTES: u64 = 1024;
+
+/// A value that full unrolling would make a constant, or a constant offset into a slot.
+#[derive(Clone, Copy, Default)]
+struct Steady {
+    /// A bit for the depth of each loop that has to be unrolled.
+    depths: u32,
+    slot: Option<Slot>,
+}
+
+/// What unrolling a loop may lead to.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Gain {
+    #[default]
+    Nothing,
+    /// The trips of an inner loop can be counted.
+    InnerCount,
+    /// A private array can be promoted.
+    Array,
+}
+
+pub(super) fn estimate(function: &Function, nest: &Nest) -> SecondaryMap<Loop, Gain> {
+    let mut gains = SecondaryMap::new();
+    if function.slots.is_empty() && nest.loops.iter().all(|id| nest.loops.depth(id) == 1) {
+        return gains;
+    }
+    let mut steady: SecondaryMap<Value, Option<Steady>> = SecondaryMap::new();
+    steady.resize(function.values.len());
+    for (value, data) in function.values.iter() {
+        match data.op {
+            Op::Const(_) => steady[value] = Some(Steady::default()),
+            Op::Slot(slot) => steady[value] = Some(Steady { depths: 0, slot: Some(slot) }),
+            _ => {}
+        }
+    }
+    for value in instructions(function, nest.cfg.order()) {
+        steady[value] = steadiness(function, nest, value, &steady);
+    }
+
+    // The loops to unroll before a loop's header can be decided.
+    let test_depths = |id| {
+        let test = function.blocks[nest.loops.header(id)].terminator.operands().first();
+        test.and_then(|&test| steady[test]).map_or(0, |test| test.depths)
+    };
+    for id in nest.loops.iter() {
+        if let Some(parent) = nest.loops.parent(id)
+            && test_depths(id) & depth_bit(nest, parent) != 0
+        {
+            gains[parent] = Gain::InnerCount;
+        }
+    }
+    for (block, mut depths) in promotable_accesses(function, nest, &steady) {
+        for id in nest.around(block).take(u32::BITS as usize) {
+            if depths & depth_bit(nest, id) != 0 {
+                gains[id] = Gain::Array;
+                depths |= test_depths(id);
+            }
+        }
+    }
+    gains
+}
+
+/// The block and the [`Steady::depths`] of each access to a small slot that has no other kind of use.
+fn promotable_accesses(
+    function: &Function,
+    nest: &Nest,
+    steady: &SecondaryMap<Value, Option<Steady>>,
+) -> Vec<(Block, u32)> {
+    let mut is_stuck: Vec<bool> =
+        function.slots.values().map(|slot| slot.size > MAX_ARRAY_BYTES).collect();
+    let mut accesses = Vec::new();
+    for &block in nest.cfg.order() {
+        for &value in &function.blocks[block].values {
+            let op = function.op(value);
+            let address = match *op {
+                Op::Load(_, address) => Some(address),
+                Op::Store(_, address, stored) if address != stored => Some(address),
+                _ if steady[value].is_some() => continue,
+                _ => None,
+            };
+            op.for_each_operand(|operand| match steady[operand] {
+                Some(Steady { depths, slot: Some(slot) }) if address == Some(operand) => {
+                    accesses.push((slot, block, depths));
+                }
+                Some(Steady { slot: Some(slot), .. }) => is_stuck[slot.index()] = true,
+                _ => {}
+            });
+        }
+    }
+    accesses.retain(|(slot, ..)| !is_stuck[slot.index()]);
+    accesses.into_iter().map(|(_, block, depths)| (block, depths)).collect()
+}
+
+fn depth_bit(nest: &Nest, id: Loop) -> u32 {
+    1 << (nest.loops.depth(id) % u32::BITS)
+}
+
+fn steadiness(
+    function: &Function,
+    nest: &Nest,
+    value: Value,
+    steady: &SecondaryMap<Value, Option<Steady>>,
+) -> Option<Steady> {
+    let op = function.op(value);
+    if let Op::Phi(_) = op {
+        let id = nest.loops.headed_by(nest.definitions.block(value)?)?;
+        let start = steady[incoming_from(function, value, nest.preheader(id))]?;
+        let step = match *function.op(incoming_from(function, value, nest.latch(id))) {
+            Op::Binary(_, a, step) | Op::PtrAdd(a, step) if a == value => steady[step]?,
+            // The counter of an inner loop that goes on where it left off.
+            Op::Phi(ref inputs) if inputs.iter().any(|edge| edge.1 == value) => Steady::default(),
+            _ => return None,
+        };
+        return Some(Steady { depths: start.depths | step.depths | depth_bit(nest, id), ..start });
+    }
+    let mut result = (op.effect() == Effect::Pure).then_some(Steady::default());
+    op.for_each_operand(|operand| {
+        result = result.zip(steady[operand]).map(|(own, other)| Steady {
+            depths: own.depths | other.depths,
+            slot: own.slot.or(other.slot).filter(|_| !matches!(op, Op::Compare(..))),
+        });
+    });
+    result
+}
