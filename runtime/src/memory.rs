@@ -10,6 +10,9 @@ const PAGE: usize = 4096;
 const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, fresh pages are cheaper than clearing recycled ones.
 const SMALLEST_MAPPING: usize = 128 << 10;
+/// Spare bytes after each allocation on the heap; a mapping has a page of them anyway. Unchecked
+/// kernels that overrun a little are common, and would otherwise corrupt the host's allocator.
+const SLACK: usize = 512;
 
 /// An allocation that starts as zeros.
 #[derive(Debug)]
@@ -87,7 +90,7 @@ impl Memory {
     }
 
     fn on_heap(size: usize, align: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(size.max(1), align).ok()?;
+        let layout = Layout::from_size_align(size + SLACK, align).ok()?;
         // SAFETY: the layout's size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         Some(Self { start, size, origin: Origin::Heap(layout) })

@@ -62,7 +62,7 @@ fn another_thread_cancels_a_running_launch() {
     let settings = Settings::new().cancel(&cancel).on_print(move |_| _ = sender.send(()));
     thread::scope(|scope| {
         let launch = scope.spawn(|| chatter.launch_with(128, (), &settings));
-        running.recv().unwrap();
+        running.recv_timeout(Duration::from_secs(120)).expect("the kernel prints");
         cancel.cancel();
         assert_fails(launch.join().unwrap(), ErrorKind::Cancelled, "cancelled");
     });
