@@ -59,6 +59,8 @@ pub(crate) struct Header {
     pub local_id: [u64; 3],
     /// One bit for each lane that failed a check.
     pub fault_lanes: u64,
+    /// The status of a function that preserves every register, and so cannot return one.
+    pub status: u64,
 }
 
 /// The offset of a word of [`Header`].

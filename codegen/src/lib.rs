@@ -43,6 +43,7 @@ pub fn compile(module: &Module, kernel: &Kernel, variant: &Variant) -> Result<Co
             job.layout,
             module.host_calls.clone(),
             job.explanation,
+            variant.clone(),
         )
     })
 }

@@ -67,6 +67,8 @@ pub enum PacketOp {
     MaskedStore,
     /// `[function, a, b]`: calls a function of the frame and two `I64`s, which gives an `I64`.
     Invoke,
+    /// `[function]`: calls a function of the frame that gives nothing and preserves every register.
+    InvokeCold,
 }
 
 /// What each lane of a packet access moves.
@@ -110,7 +112,8 @@ impl PacketOp {
             | Self::Save(_)
             | Self::Store(..)
             | Self::MaskedStore
-            | Self::Invoke => Effect::Writes,
+            | Self::Invoke
+            | Self::InvokeCold => Effect::Writes,
         }
     }
 }

@@ -11,10 +11,13 @@ mod register;
 mod scalar;
 mod vector;
 
-use cranecl_ir::analysis::Cfg;
-use cranecl_ir::{Block, Function, Op, PacketOp, Position, Terminator, Type, Value};
-use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder, MemFlagsData, types};
-use cranelift_codegen::isa::TargetIsa;
+use cranecl_ir::analysis::{Cfg, Dominators, Loops};
+use cranecl_ir::{Block, Function, Inlining, Op, PacketOp, Position, Terminator, Type, Value};
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::ir::{
+    self as clif, AbiParam, BlockArg, InstBuilder, InstructionData, MemFlagsData, types,
+};
+use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_entity::SecondaryMap;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use smallvec::SmallVec;
@@ -54,6 +57,7 @@ struct Lowerer<'a> {
     notes: Notes,
     position: Position,
     signature: clif::SigRef,
+    cold_signature: clif::SigRef,
 }
 
 /// `is_entry` says that Rust calls the function, and so expects the pinned register back.
@@ -66,10 +70,14 @@ pub(crate) fn lower(
     let mut signature = clif::Signature::new(isa.default_call_conv());
     signature.params = vec![AbiParam::new(types::I64); 3];
     signature.returns.push(AbiParam::new(types::I64));
-    let mut function = clif::Function::with_name_signature(Default::default(), signature.clone());
+    let mut cold_signature = clif::Signature::new(CallConv::PreserveAll);
+    cold_signature.params.push(AbiParam::new(types::I64));
+    let own = if source.inlining == Inlining::Cold { &cold_signature } else { &signature };
+    let mut function = clif::Function::with_name_signature(Default::default(), own.clone());
     let mut context = FunctionBuilderContext::new();
     let mut builder = FunctionBuilder::new(&mut function, &mut context);
     let cfg = Cfg::new(source);
+    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
     let mut blocks = SecondaryMap::<Block, Option<clif::Block>>::new();
     for &block in cfg.order() {
         blocks[block] = Some(builder.create_block());
@@ -82,6 +90,7 @@ pub(crate) fn lower(
         layout,
         frame: builder.block_params(clif_block(Function::ENTRY))[0],
         signature: builder.import_signature(signature),
+        cold_signature: builder.import_signature(cold_signature),
         builder,
         values: SecondaryMap::with_capacity(source.values.len()),
         uses: count_uses(source, &cfg),
@@ -101,7 +110,7 @@ pub(crate) fn lower(
             pinned = Some(lowerer.scalar_ins().get_pinned_reg(types::I64));
         }
         lowerer.block(block);
-        lowerer.terminator(block, clif_block, pinned);
+        lowerer.terminator(block, clif_block, pinned, &loops);
     }
     lowerer.builder.seal_all_blocks();
     lowerer.builder.finalize(isa.frontend_config());
@@ -189,31 +198,60 @@ impl Lowerer<'_> {
         block: Block,
         clif_block: impl Fn(Block) -> clif::Block,
         pinned: Option<clif::Value>,
+        loops: &Loops,
     ) {
-        self.position = self.source.blocks[block].position;
+        let source = self.source;
+        self.position = source.blocks[block].position;
+        let merit = |target: Block| {
+            let stays = loops.innermost(block).is_none_or(|id| loops.contains(id, target));
+            (!source.blocks[target].cold, stays && loops.place(target) > loops.place(block))
+        };
+        let prefers = |a: Block, b: Block| merit(a) >= merit(b);
         match self.source.blocks[block].terminator {
             Terminator::Jump(target) => {
                 let arguments = self.arguments(block, target);
                 self.scalar_ins().jump(clif_block(target), &arguments);
             }
             Terminator::Branch(condition, taken, other) => {
-                let [first, second] = [taken, other].map(|target| self.arguments(block, target));
-                let condition = self.scalar(condition);
+                // Cranelift lays the second target out next.
+                let (away, next) =
+                    if prefers(taken, other) { (other, taken) } else { (taken, other) };
+                let [first, second] = [away, next].map(|target| self.arguments(block, target));
+                let condition = self.condition(condition, away == other);
                 self.scalar_ins().brif(
                     condition,
-                    clif_block(taken),
+                    clif_block(away),
                     &first,
-                    clif_block(other),
+                    clif_block(next),
                     &second,
                 );
             }
             Terminator::Return(ref results) => {
-                let status = self.scalar(results[0]);
+                let results: Vec<_> = results.iter().map(|&status| self.scalar(status)).collect();
                 if let Some(pinned) = pinned {
                     self.scalar_ins().set_pinned_reg(pinned);
                 }
-                self.scalar_ins().return_(&[status]);
+                self.marked(if pinned.is_some() { Mark::Leaves } else { Mark::Scalar })
+                    .return_(&results);
             }
+        }
+    }
+
+    /// A branch's condition, or its opposite in a form that still fuses with the branch.
+    fn condition(&mut self, condition: Value, is_inverted: bool) -> clif::Value {
+        let condition = self.scalar(condition);
+        if !is_inverted {
+            return condition;
+        }
+        let dfg = &self.builder.func.dfg;
+        match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => {
+                self.scalar_ins().icmp(cond.complement(), a, b)
+            }
+            Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => {
+                self.scalar_ins().fcmp(cond.complement(), a, b)
+            }
+            _ => self.scalar_ins().icmp_imm_u(IntCC::Equal, condition, 0),
         }
     }
 

@@ -14,7 +14,7 @@ use crate::widen::{Mark, Operand, Operand::*, Placeholder, Replacement};
 pub(super) type Place = (clif::Value, i32);
 
 impl<'a> Lowerer<'a> {
-    fn marked(&mut self, mark: Mark) -> FuncInstBuilder<'_, 'a> {
+    pub(super) fn marked(&mut self, mark: Mark) -> FuncInstBuilder<'_, 'a> {
         let note = (self.position, mark);
         if self.notes.last() != Some(&note) || mark.is_single() {
             self.builder.set_srcloc(clif::SourceLoc::new(self.notes.len() as u32));

@@ -10,6 +10,7 @@ use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, types};
 use super::register::Place;
 use super::{Lowered, Lowerer, flags, scalar_type};
 use crate::graph::signed_constant;
+use crate::widen::Mark;
 
 impl Lowerer<'_> {
     /// A one-lane value. A `Bool` is a byte that is 0 or 1.
@@ -125,6 +126,12 @@ impl Lowerer<'_> {
                 self.scalar_ins().fence();
                 return Lowered::Nothing;
             }
+            Op::Packet(PacketOp::InvokeCold, ref operands) => {
+                let (signature, function, frame) =
+                    (self.cold_signature, self.scalar(operands[0]), self.frame);
+                self.scalar_ins().call_indirect(signature, function, &[frame]);
+                return Lowered::Nothing;
+            }
             Op::Packet(op, ref operands) => self.scalar_packet(op, operands, ty),
             ref other => unreachable!("the vectorizer leaves no {other:?}"),
         })
@@ -140,7 +147,8 @@ impl Lowerer<'_> {
             PacketOp::Invoke => {
                 let [function, a, b] = [0, 1, 2].map(|index| self.scalar(operands[index]));
                 let signature = self.signature;
-                let call = self.scalar_ins().call_indirect(signature, function, &[frame, a, b]);
+                let call =
+                    self.marked(Mark::Leaves).call_indirect(signature, function, &[frame, a, b]);
                 self.builder.inst_results(call)[0]
             }
             PacketOp::MaskBits(lanes) => self.mask_bits(operands[0], lanes),

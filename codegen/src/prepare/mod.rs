@@ -126,6 +126,7 @@ fn callers_first(
 }
 
 fn finish(function: &mut Function, assumptions: &Assumptions) {
+    passes::expand_division(function, assumptions);
     passes::clean_up(function);
     interleave::interleave(function);
     let graph = Graph::new(function);

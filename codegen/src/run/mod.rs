@@ -12,7 +12,7 @@ use cranelift_entity::PrimaryMap;
 
 use crate::assemble::Assembly;
 use crate::frame::{Header, Layout, Owner, Word, status};
-use crate::{Error, Explanation};
+use crate::{Error, Explanation, Variant};
 use code::Code;
 
 /// The alignment of a `local` argument: that of the largest vector type.
@@ -29,6 +29,7 @@ pub struct Compiled {
     host_calls: PrimaryMap<HostCall, HostCallData>,
     stack_size: usize,
     explanation: Explanation,
+    variant: Variant,
 }
 
 /// One run, as the services and fault reports see it.
@@ -48,6 +49,7 @@ impl Compiled {
         layout: Layout,
         host_calls: PrimaryMap<HostCall, HostCallData>,
         explanation: Explanation,
+        variant: Variant,
     ) -> Result<Self, Error> {
         Ok(Self {
             code: Code::new(isa, functions)?,
@@ -56,7 +58,13 @@ impl Compiled {
             host_calls,
             stack_size: functions.iter().map(|function| function.stack_size).sum(),
             explanation,
+            variant,
         })
+    }
+
+    /// What the code was compiled for.
+    pub fn variant(&self) -> &Variant {
+        &self.variant
     }
 
     /// What was done to the kernel, and why.

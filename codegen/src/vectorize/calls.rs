@@ -3,13 +3,13 @@
 //! A helper is compiled once for each width and pattern of argument shapes. Its arguments, mask and
 //! results have fixed places in the frame, so no SIMD register crosses a call.
 
-use cranecl_ir::{Builder, Function, FunctionId, Terminator, Type, Value};
+use cranecl_ir::{Builder, Function, FunctionId, Inlining, PacketOp, Type, Value};
 
 use super::emitter::{Emitter, Scope, lane_bytes};
 use super::serial::Kept;
 use super::storage::Storage;
 use super::{Inputs, Shape, Shapes, Vectorizer};
-use crate::frame::{Word, status};
+use crate::frame::{Word, header, status};
 use crate::graph::Emit;
 use crate::prepare::canonicalize;
 
@@ -80,6 +80,9 @@ impl Vectorizer<'_> {
         self.layout.private.extend(storage.exposed(Some(offset)));
 
         let mut out = self.new_function(format!("{}.x{width}.{number}", source.name));
+        if self.prepared.traits[&function].is_called_per_lane {
+            (out.inlining, out.results) = (Inlining::Cold, Vec::new());
+        }
         let mut builder = Builder::new(&mut out, Function::ENTRY);
         let scope = Scope {
             params: Vec::new(),
@@ -103,7 +106,7 @@ impl Vectorizer<'_> {
             emitter.send(offset, lanes, width);
         }
         let done = emitter.out.int(Type::I64, status::DONE);
-        emitter.out.terminate(Terminator::Return(vec![done]));
+        emitter.leave(done);
         out
     }
 }
@@ -143,9 +146,16 @@ impl Emitter<'_, '_> {
         if let Some(offset) = instance.mask {
             self.send(offset, self.mask, width);
         }
-        let unused = self.out.int(Type::I64, 0);
-        let status = self.invoke(Word::Function(number + 1), unused, unused);
-        let variant = self.vectorizer.variant;
+        let (variant, function) = (self.vectorizer.variant, Word::Function(number + 1));
+        let status = if self.vectorizer.prepared.traits[&callee].is_called_per_lane {
+            // An ordinary call would have the hot code around it keep its values on the stack.
+            let function = self.out.frame_word(self.vectorizer.layout.word(function), Type::Ptr);
+            self.out.packet(PacketOp::InvokeCold, &[function], Type::Void, 1);
+            self.receive(header!(status).into(), Type::I64, 1)
+        } else {
+            let unused = self.out.int(Type::I64, 0);
+            self.invoke(function, unused, unused)
+        };
         if variant.checked || variant.interruptible {
             self.pass_on(status);
         }

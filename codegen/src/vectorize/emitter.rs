@@ -308,8 +308,18 @@ impl<'e, 'a> Emitter<'e, 'a> {
         self.out.branch(condition, stop, rest);
         self.out.block = stop;
         let status = report(self);
-        self.out.terminate(Terminator::Return(vec![status]));
+        self.leave(status);
         self.out.block = rest;
+    }
+
+    /// Returns from the compiled function.
+    pub fn leave(&mut self, status: Value) {
+        let mut results = vec![status];
+        if self.out.function.results.is_empty() {
+            let address = self.out.frame_address(header!(status).into());
+            self.spill(address, results.remove(0), 1);
+        }
+        self.out.terminate(Terminator::Return(results));
     }
 
     /// Stops if the launch has been told to.

@@ -3,7 +3,7 @@
 //! Each varying value takes one or more registers. More of them hide the latency of a dependent
 //! chain and share the scalar work, until the hottest code runs out of registers.
 
-use cranecl_ir::{Block, Function, Op, Type, Value};
+use cranecl_ir::{Block, Function, Op, Terminator, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
@@ -125,8 +125,21 @@ impl Demand {
         for block in blocks().filter(|&block| loops.block_depth(block) == depth) {
             stretches.entry(loops.innermost(block)).or_default().push(block);
         }
-        let is_divergent =
-            stretches.keys().flatten().any(|&id| shapes.is_divergent_loop(loops.header(id)));
+        // Lanes that compare values with strides part only in the last iteration or two.
+        let scatters_lanes = |&block: &Block| match function.blocks[block].terminator {
+            Terminator::Branch(condition, ..) => {
+                let mut varies = false;
+                function
+                    .op(condition)
+                    .for_each_operand(|operand| varies |= shapes.of(operand) == Shape::Varying);
+                varies
+            }
+            _ => false,
+        };
+        let is_divergent = stretches.iter().any(|(id, blocks)| {
+            id.is_some_and(|id| shapes.is_divergent_loop(loops.header(id)))
+                && blocks.iter().any(scatters_lanes)
+        });
         let live =
             stretches.values().map(|blocks| most_live(function, shapes, blocks)).max().unwrap_or(0);
         let values = shapes.order.blocks.iter().flat_map(|&block| &function.blocks[block].values);

@@ -7,6 +7,8 @@ use iced_x86::{Code, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
 pub(crate) enum Mark {
     /// They stay as they are, and see only the low half of a register.
     Scalar,
+    /// The same, but the call or return among them may reach code that was not widened.
+    Leaves,
     /// They do the same to both halves.
     Lanewise,
     /// A lanewise load with one use, which that use may take as its memory operand.

@@ -96,7 +96,7 @@ fn rewrite(
             FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch => {
                 writer.branch(found)
             }
-            FlowControl::Return | FlowControl::IndirectCall => {
+            FlowControl::Return | FlowControl::IndirectCall if mark == Mark::Leaves => {
                 writer.clear_upper_halves();
                 writer.copy(found, false)?;
             }

@@ -19,8 +19,11 @@ use cranecl_ir::{Geometry, Launch, Position, SourceFile, Stop};
 use crate::argument::{Role, Words};
 use crate::optimized::Optimized;
 use crate::process::lock;
+use crate::process::shielded;
 use crate::stop::StopFlag;
-use crate::{Argument, Error, FaultReport, Kernel, NdRange, Settings, limits, survey};
+use crate::{
+    Argument, Error, FaultReport, Kernel, NdRange, Settings, Stage, Target, limits, survey,
+};
 use dispatch::Dispatch;
 use grouping::Plan;
 use output::Output;
@@ -46,6 +49,8 @@ pub struct Report {
     /// What each source line did, if the settings asked the interpreter for it.
     pub profile: Option<Profile>,
     code: Option<Arc<Compiled>>,
+    /// Whether that is the code of [`Launcher::divisible`].
+    is_divided: bool,
 }
 
 /// An optimized kernel, with its code and what its launches have taught us.
@@ -96,6 +101,7 @@ impl Kernel {
         let plan = launcher.plan(&range, threads);
         if plan.rest.is_some() && launcher.optimized.traits.sees_extent {
             launcher = launcher.divisible();
+            report.is_divided = true;
             words.push_integers([range.offset[0], range.global[0]]);
         }
         let request = Request { settings, range: &range, plan: &plan, words: &words };
@@ -153,6 +159,17 @@ impl Kernel {
             _ = writeln!(text, "{}note: {remark}", place(*position));
         }
         text
+    }
+
+    /// One stage of the code that a launch of this kernel ran; nothing if it ran none.
+    pub fn emit_launched(&self, report: &Report, stage: Stage) -> Result<String, Error> {
+        let Some(variant) = report.code.as_deref().map(Compiled::variant) else {
+            return Ok(String::new());
+        };
+        let launcher = self.launcher(variant.inline_only_barriers)?;
+        let optimized = &if report.is_divided { launcher.divisible() } else { launcher }.optimized;
+        let (kernel, target) = (optimized.kernel(), Target::host()?);
+        Ok(shielded(|| cranecl_codegen::emit(&optimized.module, kernel, variant, &target, stage))??)
     }
 
     fn accept(
@@ -251,6 +268,7 @@ impl Report {
             threads: 1,
             profile: None,
             code: None,
+            is_divided: false,
         }
     }
 

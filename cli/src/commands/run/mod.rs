@@ -80,6 +80,10 @@ pub struct Run {
     #[arg(long, help_heading = "Study")]
     explain: bool,
 
+    /// Print a stage of the code that ran, which knows this launch's sizes and arguments
+    #[arg(long, value_name = "STAGE", help_heading = "Study", conflicts_with = "interpret")]
+    emit: Option<LaunchedStage>,
+
     /// Interpret, and count operations and memory traffic for each source line
     #[arg(long, help_heading = "Study")]
     count: bool,
@@ -101,6 +105,13 @@ pub struct Run {
     find_wrong_pass: bool,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LaunchedStage {
+    Simd,
+    Clif,
+    Asm,
+}
+
 #[derive(Clone)]
 struct Sizes(Vec<u64>);
 
@@ -118,6 +129,14 @@ impl Run {
         self.deliver(&job)?;
         if self.explain {
             terminal::remark(&listing::explanation(&job.kernel, &reports[reports.len() - 1]));
+        }
+        if let Some(stage) = self.emit {
+            let stage = match stage {
+                LaunchedStage::Simd => cranecl_runtime::Stage::Simd,
+                LaunchedStage::Clif => cranecl_runtime::Stage::Clif,
+                LaunchedStage::Asm => cranecl_runtime::Stage::Asm,
+            };
+            terminal::remark(&job.kernel.emit_launched(&reports[reports.len() - 1], stage)?);
         }
         if let Some(profile) = &reports[0].profile {
             terminal::remark(&listing::counts(&job.kernel.program().module().files, profile));
