@@ -38,7 +38,7 @@ pub fn print(module: &Module) -> String {
     print_numbered(module, Numbering::Sequential)
 }
 
-/// As [`print`], with a choice of numbers.
+/// As [`print()`], with a choice of numbers.
 pub fn print_numbered(module: &Module, numbering: Numbering) -> String {
     Printer::new(module).module(numbering)
 }

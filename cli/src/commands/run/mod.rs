@@ -101,7 +101,7 @@ pub struct Run {
     tolerance: f64,
 
     /// Interpret the IR after each pass, and name the first that changes the results
-    #[arg(long, help_heading = "Study")]
+    #[arg(long, help_heading = "Study", conflicts_with_all = ["versus", "versus_file"])]
     find_wrong_pass: bool,
 }
 
