@@ -1,7 +1,7 @@
 //! Internal to cranecl: OpenCL C source to IR.
 //!
 //! A build preprocesses its source into tokens, parses them into an arena AST, checks that and
-//! lowers it. Each stage reports to one [`Context`] and carries on where it can, so that one run
+//! lowers it. Each stage reports to one `Context` and carries on where it can, so that one run
 //! finds several errors.
 
 mod arithmetic;
