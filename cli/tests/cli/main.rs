@@ -3,6 +3,7 @@
 mod arguments;
 mod files;
 mod manual;
+mod math;
 mod process;
 mod study;
 

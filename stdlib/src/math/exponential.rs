@@ -13,7 +13,7 @@ use crate::template::{Cond, Expr};
 
 pub fn exp(x: Expr<'_>) -> Expr<'_> {
     let (n, r) = split_natural(x);
-    scale_one_plus(r * r.polynomial(&EXP), n)
+    reconstruct(n, r, &EXP)
 }
 
 pub fn exp2(x: Expr<'_>) -> Expr<'_> {
@@ -24,7 +24,7 @@ pub fn exp10(x: Expr<'_>) -> Expr<'_> {
     let x = saturate(x, LOG2_10);
     let n = x.nearest_whole(LOG2_10, 2 * x.bias());
     let r = x.less_multiple(n.number, &LOG10_2_PARTS, 1.0);
-    scale_one_plus(r * r.polynomial(&EXP10), n)
+    reconstruct(n, r, &EXP10)
 }
 
 pub fn expm1(x: Expr<'_>) -> Expr<'_> {
@@ -64,7 +64,7 @@ pub fn exp2_with<'b>(x: Expr<'b>, polynomial: &ByType) -> Expr<'b> {
     let x = saturate(x, 1.0);
     let n = x.to_whole(2 * x.bias());
     let r = x - n.number;
-    scale_one_plus(r * r.polynomial(polynomial), n)
+    reconstruct(n, r, polynomial)
 }
 
 /// `2^(x * doublings)` to 13 bits. It is zero below 2^-126.5, and infinite above 2^127.5.
@@ -100,10 +100,10 @@ pub fn saturate(x: Expr<'_>, doublings: f64) -> Expr<'_> {
     x.at_least(-limit).at_most(limit)
 }
 
-/// `(1 + excess) * 2^n`.
-fn scale_one_plus<'b>(excess: Expr<'b>, n: Whole<'b>) -> Expr<'b> {
+/// `(1 + r P(r)) * 2^n`.
+fn reconstruct<'b>(n: Whole<'b>, r: Expr<'b>, polynomial: &ByType) -> Expr<'b> {
     let (first, second) = two_factors(n);
-    excess.mad(first, first) * second
+    r.polynomial(polynomial).mad(r, 1.0) * first * second
 }
 
 fn expm1_of_rest(r: Expr<'_>) -> Expr<'_> {
