@@ -22,8 +22,8 @@ fn each_form_is_measured_tabled_saved_and_drawn() {
     // The reported error is the one that a kernel shows at the reported input.
     let x = native["worst_absolute_at"][0].as_f64().unwrap();
     folder.write("k.cl", "kernel void k(global float *x) { *x = native_exp(*x); }");
-    folder.succeed(&format!("run k.cl --global 1 --arg x={x} --out x=x.raw"));
-    let got = f32::from_le_bytes(folder.read("x.raw").try_into().unwrap());
+    folder.succeed(&format!("run k.cl --global 1 --arg x={x},0 --out x=x.raw"));
+    let got = f32::from_le_bytes(folder.read("x.raw")[..4].try_into().unwrap());
     let error = (f64::from(got) - x.exp()).abs();
     assert!((error / native["worst_absolute"].as_f64().unwrap() - 1.0).abs() < 1e-6);
 
@@ -78,6 +78,6 @@ fn each_swap_is_compared_alone_and_with_the_rest() {
 #[test]
 fn a_kernel_with_nothing_to_swap_is_told_so() {
     let folder = Folder::with_kernel("kernel void k(global float *x) { *x = sqrt(*x); }");
-    let ended = folder.succeed("run k.cl --global 1 --arg x=4 --compare-native");
+    let ended = folder.succeed("run k.cl --global 1 --arg x=4,9 --compare-native");
     assert_contains(&ended.stderr, &["calls no precise float builtin"]);
 }
