@@ -221,14 +221,17 @@ impl Lowerer<'_> {
     }
 
     fn gather(&mut self, cell: Cell, addresses: Lanes, register: usize) -> clif::Value {
-        let (ty, count) = (register_type(cell.ty()), self.lanes_of(cell));
+        let (ty, count) = (register_type(cell.ty().as_int()), self.lanes_of(cell));
         let in_half = ty.lane_count() as usize;
         let mut halves = Registers::new();
         for first in (register * count..(register + 1) * count).step_by(in_half) {
             let mut half = None;
             for lane in 0..in_half {
                 let place = self.lane_place(addresses, first + lane);
-                let element = self.load_cell(cell, place);
+                let element = match cell.bytes() {
+                    ..4 => self.load_cell(cell, place),
+                    _ => self.load_for_one_use(ty.lane_type(), place),
+                };
                 half = Some(match half {
                     None => self.scalar_ins().scalar_to_vector(ty, element),
                     Some(half) => self.scalar_ins().insertlane(half, element, lane as u8),

@@ -126,7 +126,7 @@ impl<'a> Lowerer<'a> {
         usize::from(lanes) * ty.bits().max(32) as usize / 8 / self.register_bytes()
     }
 
-    /// A whole register from memory, which its one user may fold in.
+    /// A load that its one user may fold in.
     pub(super) fn load_for_one_use(
         &mut self,
         ty: clif::Type,

@@ -6,6 +6,7 @@
 mod canonical;
 mod checks;
 mod coalesce;
+mod conditions;
 mod interleave;
 mod narrow;
 mod objects;
@@ -83,6 +84,9 @@ pub(crate) fn prepare(
             provenance.complete(function, layout);
         }
         finish(function, &assumptions);
+        if variant.width != Some(1) && !variant.quick {
+            conditions::split_mixed_conditions(function);
+        }
     }
     let mut traits = FxHashMap::default();
     for (id, function) in functions.iter().rev() {

@@ -37,6 +37,9 @@ pub(crate) struct Saved {
     pub ty: Type,
     /// The best shape that it could be saved in.
     pub shape: Shape,
+    /// Whether a region may save it more than once, or restore it after saving it. Unless all lanes
+    /// take part each time, they then hold values from different iterations.
+    pub is_revisited: bool,
     pub position: Position,
 }
 
@@ -289,7 +292,7 @@ impl Splitter<'_> {
             match own {
                 // Some lanes may have defined it again by now, and others not.
                 Some(own) if may_be_new(own) => {
-                    self.saved[number as usize].shape = Shape::Varying;
+                    self.saved[number as usize].is_revisited = true;
                     return Builder::new(&mut copy.function, block).push(restore, data.ty);
                 }
                 Some(_) => (restore, Function::ENTRY),
@@ -309,6 +312,7 @@ impl Splitter<'_> {
             self.saved.push(Saved {
                 ty: data.ty,
                 shape: self.shapes[value],
+                is_revisited: false,
                 position: data.position,
             });
             self.saved.len() as u32 - 1
@@ -325,9 +329,7 @@ impl Splitter<'_> {
             let mut flush = |builder: &mut Builder<'_>, due: &mut Vec<Value>| {
                 for value in due.drain(..) {
                     let number = saves[&value];
-                    if copy.loops.block_depth(block) > 0 {
-                        self.saved[number as usize].shape = Shape::Varying;
-                    }
+                    self.saved[number as usize].is_revisited |= copy.loops.block_depth(block) > 0;
                     builder.packet(PacketOp::Save(number), &[value], Type::Void, 1);
                 }
             };

@@ -6,7 +6,7 @@
 use cranecl_ir::{Builder, Function, FunctionId, Inlining, PacketOp, Type, Value};
 
 use super::emitter::{Emitter, Scope, lane_bytes};
-use super::serial::Kept;
+use super::serial::{Kept, Pace};
 use super::storage::Storage;
 use super::{Inputs, Shape, Shapes, Vectorizer};
 use crate::frame::{Word, header, status};
@@ -121,7 +121,7 @@ impl Emitter<'_, '_> {
         if !traits.is_called_per_lane {
             return self.call_at(callee, &kept, self.width);
         }
-        self.for_each_lane(&kept, |emitter, scalars| {
+        self.for_each_lane(&kept, Pace::Rare, |emitter, scalars| {
             let scalars: Vec<Kept> =
                 scalars.iter().map(|&scalar| (scalar, Shape::UNIFORM)).collect();
             emitter.call_at(callee, &scalars, 1)

@@ -42,6 +42,7 @@ pub(super) struct Emitter<'e, 'a> {
     /// The active lanes; the constant `true` when that is all of them.
     pub mask: Value,
     pub likely: SecondaryMap<Value, Shape>,
+    pub is_used: SecondaryMap<Value, bool>,
     values: SecondaryMap<Value, PackedOption<Value>>,
     /// What each call or quad load gave.
     pub results: SecondaryMap<Value, Vec<Value>>,
@@ -57,7 +58,27 @@ impl<'e, 'a> Emitter<'e, 'a> {
     ) -> Self {
         let (mask, likely) = (scope.mask, likely_strides(source, graph, shapes));
         let (values, results) = Default::default();
-        Self { vectorizer, source, graph, shapes, scope, out, width, mask, likely, values, results }
+        let mut is_used = SecondaryMap::new();
+        for data in graph.cfg.order().iter().map(|&block| &source.blocks[block]) {
+            data.values
+                .iter()
+                .for_each(|&value| source.op(value).for_each_operand(|used| is_used[used] = true));
+            data.terminator.operands().iter().for_each(|&used| is_used[used] = true);
+        }
+        Self {
+            vectorizer,
+            source,
+            graph,
+            shapes,
+            scope,
+            out,
+            width,
+            mask,
+            likely,
+            is_used,
+            values,
+            results,
+        }
     }
 
     /// Emits the instructions of `block` that follow its phis.
@@ -77,7 +98,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
             Op::Store(access, address, stored) => {
                 return self.store(Unit::Cell(access.cell), access, address, &[stored]);
             }
-            Op::Atomic(..) | Op::CompareExchange(..) => self.atomic(op),
+            Op::Atomic(..) | Op::CompareExchange(..) => self.atomic(value),
             Op::Call(callee, ref arguments) => {
                 self.results[value] = self.call(callee, arguments);
                 return;

@@ -8,7 +8,7 @@ use cranecl_ir::{Access, BinaryOp, Condition, ConvertOp, Op, PacketOp, Spread, T
 
 use super::Shape;
 use super::emitter::Emitter;
-use super::serial::Kept;
+use super::serial::{Kept, Pace};
 use crate::graph::{Emit, signed_constant};
 
 /// The addresses of a packet's lanes.
@@ -113,13 +113,14 @@ impl Emitter<'_, '_> {
         &mut self,
         address: &Address,
         values: &[Kept],
-        body: impl FnOnce(&mut Self, Value, &[Value]) -> Vec<Value>,
+        pace: Pace,
+        mut body: impl FnMut(&mut Self, Value, &[Value]) -> Vec<Value>,
     ) -> Vec<Value> {
         let varying_part = match *address {
             Address::Strided { base, stride, .. } => (base, Shape::Strided(stride)),
             Address::Indexed { index, .. } => (index, Shape::Varying),
         };
-        self.for_each_lane(&[&[varying_part], values].concat(), |emitter, scalars| {
+        self.for_each_lane(&[&[varying_part], values].concat(), pace, |emitter, scalars| {
             let address = match *address {
                 Address::Strided { .. } => scalars[0],
                 Address::Indexed { base, shift, .. } => emitter.element(base, scalars[0], shift),
@@ -141,7 +142,7 @@ impl Emitter<'_, '_> {
 
     fn load_from(&mut self, unit: Unit, access: Access, address: Address) -> Vec<Value> {
         let by_lane = |emitter: &mut Self| {
-            emitter.for_each_address(&address, &[], |e, address, _| {
+            emitter.for_each_address(&address, &[], Pace::Rare, |e, address, _| {
                 e.load_scalar(unit, access, address)
             })
         };
@@ -226,7 +227,7 @@ impl Emitter<'_, '_> {
             Vec::new()
         };
         let by_lane = |emitter: &mut Self| {
-            emitter.for_each_address(&address, &kept, |emitter, address, values| {
+            emitter.for_each_address(&address, &kept, Pace::Rare, |emitter, address, values| {
                 emitter.store_scalar(access, address, values);
                 Vec::new()
             })

@@ -4,6 +4,7 @@
 //! crosses lanes or takes several to memory is a `PacketOp`, so the register width is a matter for
 //! the later stages alone.
 
+mod atomics;
 mod calls;
 mod emitter;
 mod flow;

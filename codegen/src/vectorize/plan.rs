@@ -6,7 +6,7 @@ use super::storage::Storage;
 use super::{Inputs, Shape, Shapes, Vectorizer, width};
 use crate::RegionReport;
 use crate::graph::Graph;
-use crate::prepare::regions::{self, FINISHED, Region};
+use crate::prepare::regions::{self, FINISHED, Region, Saved};
 use crate::prepare::scalar_reason;
 
 /// After this many tries every saved value keeps all of its lanes.
@@ -55,7 +55,7 @@ impl Vectorizer<'_> {
             shapes = regions.iter().zip(&reasons).map(analyse).collect();
             let mut changed = false;
             for (region, shapes) in regions.iter().zip(&shapes) {
-                changed |= self.demote(region, shapes, &mut formats);
+                changed |= self.demote(region, shapes, &saved, &mut formats);
             }
             if !changed {
                 break;
@@ -103,7 +103,13 @@ impl Vectorizer<'_> {
     }
 
     /// Gives all their lanes to the saved values that `region` does not make in the hoped-for shape.
-    fn demote(&self, region: &Region, shapes: &Shapes, formats: &mut [Shape]) -> bool {
+    fn demote(
+        &self,
+        region: &Region,
+        shapes: &Shapes,
+        saved: &[Saved],
+        formats: &mut [Shape],
+    ) -> bool {
         let mut changed = false;
         for &block in region.graph.cfg.order() {
             for &value in &region.function.blocks[block].values {
@@ -114,9 +120,11 @@ impl Vectorizer<'_> {
                 let format = &mut formats[number as usize];
                 // A stride would give values to lanes that were not there, behind the back of the
                 // range proofs that drop checks.
-                let invents =
-                    self.variant.checked && *format != Shape::UNIFORM && !shapes.is_full(block);
-                if *format != Shape::Varying && (invents || shapes.of(operands[0]) != *format) {
+                let invents = self.variant.checked && *format != Shape::UNIFORM;
+                let needs_all = invents || saved[number as usize].is_revisited;
+                if *format != Shape::Varying
+                    && ((needs_all && !shapes.is_full(block)) || shapes.of(operands[0]) != *format)
+                {
                     *format = Shape::Varying;
                     changed = true;
                 }

@@ -1,8 +1,8 @@
-//! What a packet does one lane at a time: atomics, host calls, and the rare ways to reach memory.
+//! What a packet does one lane at a time: host calls, and the rare ways to reach memory.
 
-use cranecl_ir::{
-    AtomicOp, BinaryOp, Condition, ConvertOp, HostCall, Op, PacketOp, Space, Type, UnaryOp, Value,
-};
+use std::cell::RefCell;
+
+use cranecl_ir::{BinaryOp, Condition, ConvertOp, HostCall, Op, PacketOp, Type, UnaryOp, Value};
 use cranelift_entity::EntityRef;
 
 use super::Shape;
@@ -13,6 +13,16 @@ use crate::graph::Emit;
 /// An emitted value with the shape that it is kept in.
 pub(super) type Kept = (Value, Shape);
 
+/// Whether a loop over lanes is worth more code.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pace {
+    Hot,
+    Rare,
+}
+
+/// Emits the work of the lane that is a constant ahead of a variable one, and gives its results' types.
+type Step<'s, E> = dyn FnMut(&mut E, Value, i64) -> Vec<Type> + 's;
+
 impl Emitter<'_, '_> {
     pub(super) fn kept(&mut self, value: Value) -> Kept {
         (self.lowered(value), self.shapes.of(value))
@@ -22,44 +32,90 @@ impl Emitter<'_, '_> {
     pub(super) fn for_each_lane(
         &mut self,
         operands: &[Kept],
-        body: impl FnOnce(&mut Self, &[Value]) -> Vec<Value>,
+        pace: Pace,
+        mut body: impl FnMut(&mut Self, &[Value]) -> Vec<Value>,
     ) -> Vec<Value> {
         if self.width == 1 {
             return body(self, &operands.iter().map(|operand| operand.0).collect::<Vec<_>>());
         }
         self.spill_varying(operands);
-        let (from, is_dense) = (self.out.block, self.is_unmasked());
-        let first = if is_dense { self.out.int(Type::I64, 0) } else { self.mask_bits(self.mask) };
-        let is_cold = self.out.function.blocks[from].cold;
-        let [head, done] = [(); 2].map(|()| self.new_block(is_cold));
+        let mut step = |emitter: &mut Self, lane: Value, ahead: i64| {
+            let scalars = emitter.lane_of_each(operands, lane, ahead);
+            let results = body(emitter, &scalars);
+            for (index, &result) in results.iter().enumerate() {
+                let address = emitter.lane_address(
+                    operands.len() + index,
+                    emitter.out.ty(result),
+                    lane,
+                    ahead,
+                );
+                emitter.spill(address, result, 1);
+            }
+            results.iter().map(|&result| emitter.out.ty(result)).collect::<Vec<Type>>()
+        };
+        let is_hot = pace == Pace::Hot && !self.vectorizer.variant.quick;
+        let types = if self.is_unmasked() {
+            self.loop_over_all_lanes(if is_hot { 4 } else { 1 }, &mut step)
+        } else if is_hot {
+            let (all, step) = (self.all(self.mask), RefCell::new(step));
+            let mut types = Vec::new();
+            let dense = |emitter: &mut Self| {
+                types = emitter.loop_over_all_lanes(4, &mut *step.borrow_mut());
+                Vec::new()
+            };
+            self.either(all, 1, dense, |emitter| {
+                emitter.loop_over_active_lanes(&mut *step.borrow_mut());
+                Vec::new()
+            });
+            types
+        } else {
+            self.loop_over_active_lanes(&mut step)
+        };
+        let gather = |(index, ty): (usize, Type)| {
+            let offset = self.buffer(operands.len() + index);
+            let address = self.out.frame_address(offset);
+            self.fill(address, ty, self.width)
+        };
+        types.into_iter().enumerate().map(gather).collect()
+    }
+
+    fn loop_over_all_lanes(&mut self, unrolled: i64, step: &mut Step<'_, Self>) -> Vec<Type> {
+        let (first, mut types) = (self.out.int(Type::I64, 0), Vec::new());
+        self.repeat_until(first, self.width.into(), |emitter, lane| {
+            (0..unrolled).for_each(|ahead| types = step(emitter, lane, ahead));
+            emitter.out.binary_constant(BinaryOp::Add, lane, unrolled)
+        });
+        types
+    }
+
+    fn loop_over_active_lanes(&mut self, step: &mut Step<'_, Self>) -> Vec<Type> {
+        let (active, mut types) = (self.mask_bits(self.mask), Vec::new());
+        self.repeat_until(active, 0, |emitter, left| {
+            let lane = emitter.out.unary(UnaryOp::Ctz, left);
+            types = step(emitter, lane, 0);
+            let borrowed = emitter.out.binary_constant(BinaryOp::Add, left, -1);
+            emitter.out.binary(BinaryOp::And, left, borrowed)
+        });
+        types
+    }
+
+    /// A loop over a number that `advance` changes, until that is `end`.
+    fn repeat_until(
+        &mut self,
+        first: Value,
+        end: i64,
+        advance: impl FnOnce(&mut Self, Value) -> Value,
+    ) {
+        let from = self.out.block;
+        let [head, done] = [(); 2].map(|()| self.new_block(self.out.function.blocks[from].cold));
         self.out.jump(head);
         self.out.block = head;
-        // The lane's number when all are active, and else a bit for each that is left.
         let state = self.out.phi(Type::I64, vec![(from, first)]);
-        let lane = if is_dense { state } else { self.out.unary(UnaryOp::Ctz, state) };
-        let scalars = self.lane_of_each(operands, lane);
-        let results = body(self, &scalars);
-        for (index, &result) in results.iter().enumerate() {
-            let address = self.lane_address(operands.len() + index, self.out.ty(result), lane);
-            self.spill(address, result, 1);
-        }
-        let (next, end) = if is_dense {
-            (self.out.binary_constant(BinaryOp::Add, state, 1), self.width.into())
-        } else {
-            let borrowed = self.out.binary_constant(BinaryOp::Add, state, -1);
-            (self.out.binary(BinaryOp::And, state, borrowed), 0)
-        };
+        let (next, end) = (advance(self, state), self.out.int(Type::I64, end));
         self.out.add_incoming(state, self.out.block, next);
-        let end = self.out.int(Type::I64, end);
         let has_more = self.out.compare(Condition::Ne, next, end);
         self.out.branch(has_more, head, done);
         self.out.block = done;
-        let gather = |(index, &result): (usize, &Value)| {
-            let offset = self.buffer(operands.len() + index);
-            let address = self.out.frame_address(offset);
-            self.fill(address, self.out.ty(result), self.width)
-        };
-        results.iter().enumerate().map(gather).collect()
     }
 
     /// The values that the first active lane has.
@@ -70,7 +126,7 @@ impl Emitter<'_, '_> {
             true => self.out.int(Type::I64, 0),
             false => self.out.unary(UnaryOp::Ctz, bits),
         };
-        self.lane_of_each(operands, lane)
+        self.lane_of_each(operands, lane, 0)
     }
 
     /// The values that the last active lane has.
@@ -79,7 +135,7 @@ impl Emitter<'_, '_> {
         let bits = self.mask_bits(self.mask);
         let above = self.out.unary(UnaryOp::Clz, bits);
         let lane = self.out.binary_constant(BinaryOp::Xor, above, 63);
-        self.lane_of_each(operands, lane)
+        self.lane_of_each(operands, lane, 0)
     }
 
     fn spill_varying(&mut self, operands: &[Kept]) {
@@ -92,12 +148,14 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn lane_of_each(&mut self, operands: &[Kept], lane: Value) -> Vec<Value> {
+    /// The values of the lane that is `ahead` of `lane`.
+    fn lane_of_each(&mut self, operands: &[Kept], lane: Value, ahead: i64) -> Vec<Value> {
         let lane_of = |(index, &(value, shape)): (usize, &Kept)| {
             let ty = self.out.ty(value);
             match shape {
                 Shape::UNIFORM => value,
                 Shape::Strided(stride) => {
+                    let lane = self.out.binary_constant(BinaryOp::Add, lane, ahead);
                     let mut step = self.out.binary_constant(BinaryOp::Mul, lane, stride);
                     if ty == Type::I32 {
                         step = self.out.convert(ConvertOp::Truncate, step, ty);
@@ -105,7 +163,7 @@ impl Emitter<'_, '_> {
                     self.add(value, step)
                 }
                 Shape::Varying => {
-                    let address = self.lane_address(index, ty, lane);
+                    let address = self.lane_address(index, ty, lane, ahead);
                     self.fill(address, ty, 1)
                 }
             }
@@ -113,51 +171,19 @@ impl Emitter<'_, '_> {
         operands.iter().enumerate().map(lane_of).collect()
     }
 
-    fn lane_address(&mut self, buffer: usize, ty: Type, lane: Value) -> Value {
+    fn lane_address(&mut self, buffer: usize, ty: Type, lane: Value, ahead: i64) -> Value {
         let (frame, offset) = (self.out.frame_address(0), self.buffer(buffer));
         let address = self.element(frame, lane, lane_bytes(ty).ilog2() as u8);
-        self.out.ptr_offset(address, offset)
+        self.out.ptr_offset(address, offset + ahead * lane_bytes(ty) as i64)
     }
 
     /// Does arithmetic that no machine has in SIMD form.
     pub(super) fn arithmetic_per_lane(&mut self, op: &Op, operands: &[Value], ty: Type) -> Value {
         let operands: Vec<Kept> = operands.iter().map(|&operand| self.kept(operand)).collect();
-        self.for_each_lane(&operands, |emitter, scalars| {
+        self.for_each_lane(&operands, Pace::Rare, |emitter, scalars| {
             let (mut op, mut scalars) = (op.clone(), scalars.iter());
             op.map_operands(|_| *scalars.next().expect("one for each operand"));
             vec![emitter.out.push(op, ty)]
-        })[0]
-    }
-
-    pub(super) fn atomic(&mut self, op: &Op) -> Value {
-        let (access, address) = op.access().expect("an atomic touches memory");
-        self.remark("atomic, lane by lane");
-        let mut operands = Vec::new();
-        op.for_each_operand(|operand| operands.push(operand));
-        let values: Vec<Kept> = operands[1..].iter().map(|&operand| self.kept(operand)).collect();
-        let address = self.address(address);
-        self.for_each_address(&address, &values, |emitter, address, values| {
-            let out = &mut emitter.out;
-            if matches!(access.space, Space::Global | Space::Generic) {
-                let mut operands = std::iter::once(address).chain(values.iter().copied());
-                let mut op = op.clone();
-                op.map_operands(|_| operands.next().expect("one for each operand"));
-                return vec![out.push(op, access.cell.ty())];
-            }
-            // A group runs on one thread, so nobody else can see its local memory.
-            let access = cranecl_ir::Access { volatile: true, ..access };
-            let old = out.load(access, address);
-            let new = match *op {
-                Op::Atomic(kind, ..) => {
-                    AtomicOp::as_binary(kind).map_or(values[0], |op| out.binary(op, old, values[0]))
-                }
-                _ => {
-                    let is_expected = out.compare(Condition::Eq, old, values[0]);
-                    out.select(is_expected, values[1], old)
-                }
-            };
-            out.store(access, address, new);
-            vec![old]
         })[0]
     }
 
@@ -189,7 +215,7 @@ impl Emitter<'_, '_> {
     ) -> Value {
         let operands: Vec<Kept> = arguments.iter().map(|&argument| self.kept(argument)).collect();
         let words = self.vectorizer.layout.allocate(8 * arguments.len() as u64, 8);
-        let results = self.for_each_lane(&operands, |emitter, scalars| {
+        let results = self.for_each_lane(&operands, Pace::Rare, |emitter, scalars| {
             for (offset, &scalar) in (words..).step_by(8).zip(scalars) {
                 let out = &mut emitter.out;
                 let mut bits = scalar;

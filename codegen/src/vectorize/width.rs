@@ -3,14 +3,14 @@
 //! Each varying value takes one or more registers. More of them hide the latency of a dependent
 //! chain and share the scalar work, until the hottest code runs out of registers.
 
-use cranecl_ir::{Block, Function, Op, Terminator, Type, Value};
+use cranecl_ir::{BinaryOp, Block, Effect, Function, Op, Terminator, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::{Shape, Shapes};
 use crate::Variant;
 use crate::frame::MAX_LANES;
-use crate::graph::Touch;
+use crate::graph::{Touch, incoming};
 use crate::prepare::regions::Region;
 use crate::prepare::{Prepared, Traits};
 use crate::target::Machine;
@@ -64,6 +64,9 @@ pub(super) fn choose(
         regions.iter().map(|&(region, shapes)| Demand::of(region, shapes)).collect();
     let deepest = demands.iter().map(|demand| demand.depth).max().unwrap_or(0);
     let hottest = || demands.iter().filter(|demand| demand.depth == deepest);
+    if hottest().all(|demand| demand.walks) {
+        return (1, "its loop would be mostly gathers, with lanes idle".into());
+    }
     let live = hottest().map(|demand| demand.live).max().unwrap_or(1).max(1);
     let mut limits =
         vec![(machine.registers() / live, format!("{live} varying values are live at once"))];
@@ -111,6 +114,8 @@ struct Demand {
     /// The most registers in use in one of those loops, or in the region if it has none.
     live: u64,
     is_divergent: bool,
+    /// Whether in those loops each lane does little but walk along its own stretch of memory.
+    walks: bool,
     /// Roughly the machine instructions.
     size: u64,
 }
@@ -120,7 +125,11 @@ impl Demand {
         let (function, loops) = (&region.function, &region.graph.loops);
         let is_hot = |block: &&Block| !function.blocks[**block].cold;
         let blocks = || shapes.order.blocks.iter().filter(is_hot).copied();
-        let depth = blocks().map(|block| loops.block_depth(block)).max().unwrap_or(0);
+        let has_lanes = |&block: &Block| {
+            function.blocks[block].values.iter().any(|&value| size(function, shapes, value) > 0)
+        };
+        let depth =
+            blocks().filter(has_lanes).map(|block| loops.block_depth(block)).max().unwrap_or(0);
         let mut stretches: FxHashMap<_, Vec<Block>> = FxHashMap::default();
         for block in blocks().filter(|&block| loops.block_depth(block) == depth) {
             stretches.entry(loops.innermost(block)).or_default().push(block);
@@ -143,8 +152,13 @@ impl Demand {
         let live =
             stretches.values().map(|blocks| most_live(function, shapes, blocks)).max().unwrap_or(0);
         let values = shapes.order.blocks.iter().flat_map(|&block| &function.blocks[block].values);
-        let size = values.map(|&value| size(function, shapes, value)).sum();
-        Self { depth, live: live + u64::from(is_divergent), is_divergent, size }
+        Self {
+            depth,
+            live: live + u64::from(is_divergent),
+            is_divergent,
+            walks: is_divergent && stretches.values().all(|blocks| walks(function, shapes, blocks)),
+            size: values.map(|&value| size(function, shapes, value)).sum(),
+        }
     }
 }
 
@@ -195,4 +209,28 @@ fn most_live(function: &Function, shapes: &Shapes, blocks: &[Block]) -> u64 {
         }
     }
     most
+}
+
+/// Whether a loop gathers through a counter that starts elsewhere in each lane, with little
+/// arithmetic beside. Scalar code then has no chain to wait for and no idle lanes.
+fn walks(function: &Function, shapes: &Shapes, blocks: &[Block]) -> bool {
+    let values = || blocks.iter().flat_map(|&block| &function.blocks[block].values).copied();
+    let is_counter = |&phi: &Value| {
+        shapes.of(phi) == Shape::Varying
+            && incoming(function, phi).iter().any(|&(_, next)| match *function.op(next) {
+                Op::Binary(BinaryOp::Add, from, step) | Op::PtrAdd(from, step) => {
+                    from == phi && shapes.of(step) == Shape::UNIFORM
+                }
+                _ => false,
+            })
+    };
+    let addresses =
+        values().filter_map(|value| Touch::of(function.op(value))).map(|touch| touch.address);
+    let gathers = addresses.filter(|&address| shapes.of(address) == Shape::Varying).count();
+    let is_arithmetic = |&value: &Value| {
+        function.op(value).effect() == Effect::Pure && function.ty(value) != Type::Ptr
+    };
+    let arithmetic: u64 =
+        values().filter(is_arithmetic).map(|value| registers(function, shapes, value)).sum();
+    function.phis(blocks[0]).iter().any(is_counter) && arithmetic < 3 * gathers as u64
 }

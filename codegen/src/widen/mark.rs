@@ -11,7 +11,7 @@ pub(crate) enum Mark {
     Leaves,
     /// They do the same to both halves.
     Lanewise,
-    /// A lanewise load with one use, which that use may take as its memory operand.
+    /// A lanewise or integer load with one use, which that use may take as its memory operand.
     Foldable,
     /// They are one placeholder, which has the operands of the instruction that is wanted.
     Replaced(Replacement),

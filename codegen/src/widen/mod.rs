@@ -18,7 +18,8 @@ mod writer;
 pub(crate) use mark::{Mark, Operand, Placeholder, Replacement};
 
 use iced_x86::{
-    Code, Decoder, DecoderOptions, EncodingKind, FlowControl, Instruction, OpKind, Register,
+    Code, Decoder, DecoderOptions, EncodingKind, FlowControl, Instruction, Mnemonic, OpKind,
+    Register,
 };
 
 use writer::Writer;
@@ -125,7 +126,7 @@ fn rewrite(
         return if is_allocators { writer.make_wide() } else { Some(()) };
     }
     match mark {
-        Mark::Scalar => writer.copy(found, false),
+        Mark::Scalar => writer.copy(found, is_changed),
         Mark::Replaced(replacement) if replacement.replaces(found) => {
             match replacement.apply(found) {
                 Some(wanted) => writer.encode(&wanted),
@@ -149,6 +150,12 @@ fn widens(found: &Instruction) -> bool {
 /// Whether `user` reads what `load` loaded just once, as the operand that may be memory.
 fn can_fold(load: &Instruction, user: &Instruction, mark: Mark) -> bool {
     let loaded = load.op0_register();
+    if matches!(load.code(), Code::Mov_r32_rm32 | Code::Mov_r64_rm64)
+        && load.op1_kind() == OpKind::Memory
+    {
+        let inserts = matches!(user.mnemonic(), Mnemonic::Vpinsrd | Mnemonic::Vpinsrq);
+        return inserts && user.op2_register() == loaded && load.memory_base() != Register::RSP;
+    }
     let is_load = load.encoding() == EncodingKind::VEX && load.op1_kind() == OpKind::Memory;
     let takes_memory = match mark {
         Mark::Replaced(replacement) => replacement.replaces(user) && replacement.can_fold(),

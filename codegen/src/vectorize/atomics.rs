@@ -1,0 +1,94 @@
+//! Atomics. Lanes take their turns in order, and share one locked instruction where they can.
+
+use cranecl_ir::{Access, AtomicOp, BinaryOp, Builder, Condition, Op, Space, Type, Value};
+
+use super::emitter::Emitter;
+use super::memory::Address;
+use super::serial::{Kept, Pace};
+use crate::graph::Emit;
+
+impl Emitter<'_, '_> {
+    /// Gives each lane's old value, if anything uses it.
+    pub(super) fn atomic(&mut self, value: Value) -> Value {
+        let (op, is_used) = (self.source.op(value), self.is_used[value]);
+        let (access, pointer) = op.access().expect("an atomic touches memory");
+        let mut operands = Vec::new();
+        op.for_each_operand(|operand| operands.push(operand));
+        let kept: Vec<Kept> = operands[1..].iter().map(|&operand| self.kept(operand)).collect();
+        let address = self.address(pointer);
+        // A group runs on one thread, so nobody else can see its local memory.
+        let is_shared = matches!(access.space, Space::Global | Space::Generic);
+        if let (&Op::Atomic(kind, ..), Address::Strided { base, stride: 0, .. }) = (op, address)
+            && let Some(arithmetic) = kind.as_binary()
+            && is_shared
+            && self.width > 1
+        {
+            self.remark("one atomic for the whole packet");
+            let (total, before) = self.prefixes(arithmetic, kept[0]);
+            let old = self.out.push(Op::Atomic(kind, access, base, total), access.cell.ty());
+            return self.out.binary(arithmetic, old, before);
+        }
+        self.remark("atomic, lane by lane");
+        let pace = if is_shared { Pace::Rare } else { Pace::Hot };
+        let results = self.for_each_address(&address, &kept, pace, |emitter, address, values| {
+            let old = if is_shared {
+                let mut operands = std::iter::once(address).chain(values.iter().copied());
+                let mut op = op.clone();
+                op.map_operands(|_| operands.next().expect("one for each operand"));
+                emitter.out.push(op, access.cell.ty())
+            } else {
+                unlocked(&mut emitter.out, op, Access { volatile: true, ..access }, address, values)
+            };
+            Vec::from_iter(is_used.then_some(old))
+        });
+        results.first().copied().unwrap_or(self.mask)
+    }
+
+    /// Combines the active lanes' operands. Gives the total, and what came before each lane.
+    fn prefixes(&mut self, op: BinaryOp, operand: Kept) -> (Value, Value) {
+        let ty = self.out.ty(operand.0);
+        let op = if op == BinaryOp::Sub { BinaryOp::Add } else { op };
+        let (offset, start) = (self.buffer(2), self.out.int(ty, identity(op, ty)));
+        let running = self.out.frame_address(offset);
+        self.spill(running, start, 1);
+        let before = self.for_each_lane(&[operand], Pace::Rare, |emitter, values| {
+            let before = emitter.fill(running, ty, 1);
+            let after = emitter.out.binary(op, before, values[0]);
+            emitter.spill(running, after, 1);
+            vec![before]
+        });
+        (self.fill(running, ty, 1), before[0])
+    }
+}
+
+fn identity(op: BinaryOp, ty: Type) -> i64 {
+    let least = i64::MIN >> (64 - ty.bits());
+    match op {
+        BinaryOp::And | BinaryOp::UMin => -1,
+        BinaryOp::SMax => least,
+        BinaryOp::SMin => !least,
+        _ => 0,
+    }
+}
+
+/// Does what the atomic `op` does with a plain load and store, and gives the old value.
+fn unlocked(
+    out: &mut Builder<'_>,
+    op: &Op,
+    access: Access,
+    address: Value,
+    values: &[Value],
+) -> Value {
+    let old = out.load(access, address);
+    let new = match *op {
+        Op::Atomic(kind, ..) => {
+            AtomicOp::as_binary(kind).map_or(values[0], |op| out.binary(op, old, values[0]))
+        }
+        _ => {
+            let is_expected = out.compare(Condition::Eq, old, values[0]);
+            out.select(is_expected, values[1], old)
+        }
+    };
+    out.store(access, address, new);
+    old
+}
