@@ -51,6 +51,8 @@ pub(crate) struct Header {
     pub global_size: [u64; 3],
     pub local_size: [u64; 3],
     pub group_counts: [u64; 3],
+    /// See `Query::SpaceBound`.
+    pub space_bounds: [u64; 5],
     /// How many groups to run.
     pub groups: u64,
     /// The first group to run, and later the running one.

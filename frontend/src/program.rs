@@ -186,6 +186,8 @@ pub enum NodeKind {
     Address(NodeId),
     /// Between scalars and pointers, between vectors of one length, or to `void`.
     Convert(NodeId),
+    /// A generic pointer if it points into the address space of the result's type, or else null.
+    Narrow(NodeId),
     /// The same bytes as another scalar or vector type.
     Reinterpret(NodeId),
     Splat(NodeId),

@@ -15,6 +15,9 @@ pub(crate) static DEVICE: Object<Device> = Object::fixed(Device);
 
 /// A work-group of a multiple of this size fills every SIMD packet that is commonly chosen.
 pub(crate) const WORK_GROUP_MULTIPLE: usize = 32;
+
+/// The size of a program-scope variable that can still be initialized in full.
+const GLOBAL_VARIABLE_BYTES: usize = 16 << 20;
 /// The runtime allows more, but programs size their tiles by this, and those should stay in cache.
 const LOCAL_MEMORY: u64 = 512 << 10;
 const FLOAT_BASICS: cl_device_fp_config = CL_FP_DENORM
@@ -90,7 +93,12 @@ fn identity(name: cl_device_info) -> Option<Info> {
 
 fn execution(name: cl_device_info) -> Option<Info> {
     let group = limits::WORK_GROUP_SIZE as usize;
-    let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+    let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED
+        | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
+        | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
+        | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
+        | CL_DEVICE_ATOMIC_SCOPE_DEVICE
+        | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => Info::uint(settings::threads() as u32),
         CL_DEVICE_MAX_CLOCK_FREQUENCY => {
@@ -109,7 +117,11 @@ fn execution(name: cl_device_info) -> Option<Info> {
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Info::flag(true),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Info::ulong(atomics),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
-            Info::ulong(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+            Info::ulong(atomics | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
+        }
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => Info::flag(true),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            Info::size(GLOBAL_VARIABLE_BYTES)
         }
         _ => return None,
     })
@@ -190,7 +202,6 @@ fn absent_features(name: cl_device_info) -> Option<Info> {
     Some(match name {
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
         | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
-        | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
         | CL_DEVICE_PIPE_SUPPORT => Info::flag(false),
         CL_DEVICE_MAX_NUM_SUB_GROUPS
@@ -209,10 +220,7 @@ fn absent_features(name: cl_device_info) -> Option<Info> {
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Info::ulong(0),
-        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE
-        | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE
-        | CL_DEVICE_PARENT_DEVICE
-        | CL_DEVICE_PARTITION_PROPERTIES => Info::size(0),
+        CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES => Info::size(0),
         CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
         CL_DEVICE_ILS_WITH_VERSION
         | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION

@@ -152,7 +152,12 @@ impl Program {
                     Some(ProgramKind::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
                 })
             }
-            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => Info::size(0),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+                let globals = build.product.iter().flat_map(|it| it.module().globals.values());
+                let variables =
+                    globals.filter(|global| global.space == cranecl_runtime::ir::Space::Global);
+                Info::size(variables.map(|global| global.size as usize).sum())
+            }
             _ => return Err(CL_INVALID_VALUE),
         })
     }

@@ -82,6 +82,9 @@ pub enum Query {
     NumGroups(u8),
     GlobalOffset(u8),
     WorkDim,
+    /// One of five rising addresses that tell the address spaces apart. From each to the next,
+    /// memory is private, local, private and local. What lies outside them all is neither.
+    SpaceBound(u8),
 }
 
 /// An operation on one value.

@@ -25,7 +25,7 @@ mod types;
 pub use call::Call;
 pub use catalogue::{LATEST_VERSION, lookup, missing_feature, names};
 pub use constants::{CONSTANTS, ENUMERATORS};
-pub use library::{Library, Options, convert};
+pub use library::{Library, Options};
 pub use math::NativeSwap;
 pub use overload::{Family, Mismatch, Overload};
 pub use printf::{FormatProblem, check_printf, render_printf};

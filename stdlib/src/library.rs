@@ -164,9 +164,3 @@ fn buffer_param((index, (element, n)): (usize, (Element, u8))) -> KernelParam {
         qualifiers: Qualifiers::default(),
     }
 }
-
-/// Emits a C cast of one component.
-pub fn convert(builder: &mut Builder<'_>, value: Value, from: Element, to: Element) -> Value {
-    let cast = |b: &Emitter| b.expr(from, value).cast(to).value();
-    Library::new(Options::default()).template(&mut Module::default(), builder, cast)
-}

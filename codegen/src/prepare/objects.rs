@@ -38,6 +38,8 @@ pub(super) fn register(
             work.extend(data.relocations.iter().map(|relocation| relocation.target));
         }
     }
+    // The address just past a private object must not be that of a `local` variable.
+    layout.allocate(1, 1);
     if setting.variant.checked {
         let described =
             layout.reachable.iter().map(|&owner| (owner, describe(setting, kernel, owner)));

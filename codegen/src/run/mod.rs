@@ -172,10 +172,23 @@ impl Call<'_> {
             global_size: geometry.global_size,
             local_size: geometry.local_size,
             group_counts: counts,
+            space_bounds: self.space_bounds(),
             groups: groups.end - groups.start,
             group_id: [groups.start % counts[0], row % counts[1], row / counts[1]],
             ..Header::default()
         }
+    }
+
+    /// `local` variables are allocated first, so private memory lies below all of them. Each range
+    /// takes in the address just past its last object.
+    fn space_bounds(&self) -> [u64; 5] {
+        let compiled = self.compiled;
+        let locals = compiled.layout.locals.values().min().copied().unwrap_or(0);
+        let private_end = compiled.contexts(self.launch).end + 1;
+        let last_local = compiled.local_arguments(self.launch).last();
+        let end = last_local.map_or(private_end, |(_, place)| place.end + 1);
+        [-(compiled.below() as i64), locals, 0, private_end as i64, end as i64]
+            .map(|offset| self.address(offset))
     }
 
     fn word(&self, word: Word) -> (u64, Option<u64>) {

@@ -261,6 +261,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
                 (facts.global_offset.map(|s| s[d as usize]), header!(global_offset[d]))
             }
             Query::NumGroups(d) => (None, header!(group_counts[d])),
+            Query::SpaceBound(index) => (None, header!(space_bounds[index])),
             Query::WorkDim => (None, header!(dimensions)),
         };
         match known {

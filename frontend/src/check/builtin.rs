@@ -1,7 +1,7 @@
-//! Checks calls to what the program does not declare: the library, `printf`, `as_type` and the
-//! few intrinsics of clang's that kernels use.
+//! Checks calls to what the program does not declare: the library, `printf`, `as_type`, the
+//! address space functions, and the few intrinsics of clang's that kernels use.
 
-use cranecl_ir::Element;
+use cranecl_ir::{Element, Space};
 use cranecl_stdlib::{self as stdlib, Ty};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -12,7 +12,7 @@ use crate::ast::Name;
 use crate::program::{BuiltinId, NodeId, NodeKind};
 use crate::source::Span;
 use crate::symbol::Symbol;
-use crate::types::{Kind, TypeId, predeclared};
+use crate::types::{Kind, Qualified, TypeId, predeclared};
 
 /// The overload that each name has been found to have for a list of argument types.
 pub(super) type Resolved = FxHashMap<(Symbol, SmallVec<[TypeId; 4]>), BuiltinId>;
@@ -78,6 +78,7 @@ impl Checker<'_, '_> {
             let kind = predeclared::find_type(target, self.context.options);
             kind.filter(|kind| matches!(kind, Kind::Scalar(_) | Kind::Vector(..)))
         });
+        let has_generic = self.default_pointee_space() == Space::Generic;
         let float = |number: f32| (Element::Float, number.to_bits().into());
         let double = |number: f64| (Element::Double, number.to_bits());
         let (element, bits) = match (spelling, target, arguments) {
@@ -86,6 +87,12 @@ impl Checker<'_, '_> {
                 return self.reinterpret(value, target, span);
             }
             (_, Some(_), _) => return self.refuse(span, format!("`{spelling}` takes 1 argument")),
+            ("to_global", ..) if has_generic => return self.narrow(Space::Global, arguments, span),
+            ("to_local", ..) if has_generic => return self.narrow(Space::Local, arguments, span),
+            ("to_private", ..) if has_generic => {
+                return self.narrow(Space::Private, arguments, span);
+            }
+            ("get_fence", ..) if has_generic => return self.fence_for(arguments, span),
             ("printf", ..) => return self.printf(arguments, span),
             ("__builtin_expect", _, &[value, _]) => return self.convert(value, TypeId::LONG),
             ("__builtin_unreachable", _, []) | ("__builtin_assume", _, [_]) => {
@@ -101,6 +108,34 @@ impl Checker<'_, '_> {
             _ => return self.refuse_unknown_function(name, span),
         };
         self.add(NodeKind::Constant(bits), TypeId::scalar(element), span)
+    }
+
+    /// `to_global` and its kin.
+    fn narrow(&mut self, space: Space, arguments: &[NodeId], span: Span) -> NodeId {
+        let pointee = match *arguments {
+            [pointer] if self.is_invalid(pointer) => return pointer,
+            [pointer] => self.program.types.pointee(self.ty(pointer)),
+            _ => None,
+        };
+        let Some(pointee) = pointee else {
+            let given = self.show_arguments(arguments);
+            return self.refuse(span, format!("this function takes one pointer, not {given}"));
+        };
+        let [generic, named] = [Space::Generic, space]
+            .map(|space| self.program.types.pointer(Qualified { space: Some(space), ..pointee }));
+        let pointer = self.convert(arguments[0], generic);
+        self.add(NodeKind::Narrow(pointer), named, span)
+    }
+
+    /// `get_fence`. Private memory needs no fence, so any will do for it.
+    fn fence_for(&mut self, arguments: &[NodeId], span: Span) -> NodeId {
+        let local = self.narrow(Space::Local, arguments, span);
+        let [local_fence, global_fence] =
+            ["CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE"].map(|name| {
+                let flag = stdlib::CONSTANTS.iter().find(|constant| constant.0 == name);
+                self.add_integer(flag.map_or(0, |flag| flag.1.into()), TypeId::UINT, span)
+            });
+        self.add(NodeKind::Conditional(local, local_fence, global_fence), TypeId::UINT, span)
     }
 
     fn refuse_unknown_function(&mut self, name: Name, span: Span) -> NodeId {

@@ -68,6 +68,12 @@ impl Lowerer<'_, '_, '_> {
                 smallvec![self.pointer_to(address)]
             }
             NodeKind::Convert(operand) => self.conversion(operand, ty),
+            NodeKind::Narrow(pointer) => {
+                let space = program.types.pointee(ty).map_or(Space::Global, |it| it.space());
+                let (pointer, null) = (self.scalar(pointer), self.constant(Type::Ptr, 0));
+                let is_inside = self.points_into(pointer, space);
+                smallvec![self.select(is_inside, pointer, null)]
+            }
             NodeKind::Reinterpret(operand) => {
                 let (from, words) = (program.element(program.ty(operand)), self.words(operand));
                 self.reinterpret(from, &words, element, self.cells(ty).1).into()

@@ -1,6 +1,6 @@
 //! Places, and the loads, stores and copies that act on them.
 
-use cranecl_ir::{Access, BinaryOp, Cell, Condition, Op, Space, Type, Value};
+use cranecl_ir::{Access, BinaryOp, Cell, Condition, ConvertOp, Op, Query, Space, Type, Value};
 
 use super::variables::Home;
 use super::{Lowerer, Words};
@@ -134,6 +134,23 @@ impl Lowerer<'_, '_, '_> {
 
     pub(super) fn pointer_to(&mut self, address: Address) -> Value {
         self.builder.ptr_offset(address.base, address.offset)
+    }
+
+    /// Whether a generic pointer points into `space`, as a `Bool`.
+    pub(super) fn points_into(&mut self, pointer: Value, space: Space) -> Value {
+        let address = self.convert(ConvertOp::Bitcast, pointer, Type::I64);
+        // The bounds rise, so an address is between two if it has reached just one of them.
+        let (bounds, is_outside): (&[u8], _) = match space {
+            Space::Private => (&[0, 1, 2, 3], false),
+            Space::Local => (&[1, 2, 3, 4], false),
+            _ => (&[0, 4], true),
+        };
+        let start = self.constant(Type::Bool, is_outside.into());
+        bounds.iter().fold(start, |parity, &index| {
+            let bound = self.builder.query(Query::SpaceBound(index));
+            let has_reached = self.compare(Condition::ULe, bound, address);
+            self.binary(BinaryOp::Xor, parity, has_reached)
+        })
     }
 
     pub(super) fn temporary(&mut self, ty: TypeId) -> Address {

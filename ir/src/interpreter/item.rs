@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use cranelift_entity::EntityRef;
 
 use super::code::{Action, Code, Edge, Program, Register, Step};
-use super::memory::{Memory, Refusal, Stack, is_private};
+use super::memory::{Memory, Refusal, SPACE_BOUNDS, Stack, is_private};
 use super::{Bytes, Word};
 use crate::{Cell, Fault, FaultKind, FunctionId, Launch, Op, Position, Query, Stop, eval};
 
@@ -336,6 +336,7 @@ impl<'a, 'm> Item<'a, 'm> {
             Query::NumGroups(d) => at(geometry.global_size, d) / at(geometry.local_size, d),
             Query::GlobalOffset(d) => at(geometry.global_offset, d),
             Query::WorkDim => geometry.dimensions.into(),
+            Query::SpaceBound(index) => SPACE_BOUNDS[usize::from(index)],
         }
     }
 }

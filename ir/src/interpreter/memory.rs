@@ -13,6 +13,8 @@ use crate::{
 
 const LOCAL_BASE: u64 = 1 << 61;
 const PRIVATE_BASE: u64 = 1 << 62;
+pub(super) const SPACE_BOUNDS: [u64; 5] =
+    [LOCAL_BASE, LOCAL_BASE, PRIVATE_BASE, u64::MAX, u64::MAX];
 
 /// An untraced access below this address is put down to a null pointer.
 const NULL_PAGE: u64 = 4096;

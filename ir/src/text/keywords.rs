@@ -94,6 +94,7 @@ pub(super) fn query_word(query: Query) -> String {
         Query::LocalSize(dimension) => ("local_size", dimension),
         Query::NumGroups(dimension) => ("num_groups", dimension),
         Query::GlobalOffset(dimension) => ("global_offset", dimension),
+        Query::SpaceBound(index) => ("space_bound", index),
         Query::WorkDim => return "work_dim".into(),
     };
     format!("{name}.{dimension}")
@@ -138,6 +139,7 @@ pub(super) fn query_from_word(word: &str) -> Option<Query> {
         "local_size" => Query::LocalSize,
         "num_groups" => Query::NumGroups,
         "global_offset" => Query::GlobalOffset,
+        "space_bound" => Query::SpaceBound,
         _ => return None,
     };
     dimension.parse().ok().map(query)

@@ -129,6 +129,7 @@ pub(super) fn verify_leaf(module: &Module, function: &Function, data: &ValueData
             | Query::NumGroups(3..)
             | Query::GlobalOffset(3..),
         ) => return Err("the dimensions are 0, 1 and 2".into()),
+        Op::Query(Query::SpaceBound(5..)) => return Err("the bounds are 0 to 4".into()),
         _ => &[Type::I64],
     };
     expect("it", data.ty, wanted)

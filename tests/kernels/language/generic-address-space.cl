@@ -1,5 +1,5 @@
 // An unqualified pointer takes global, local and private addresses.
-// options: -cl-std=CL2.0
+// options: -cl-std=CL3.0
 // run: generic_pointers failed=int[1]:-1 one=1
 // expect: failed = 0
 #include "check.h"

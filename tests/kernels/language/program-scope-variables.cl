@@ -1,5 +1,5 @@
 // Variables in global memory start with their initializers, and keep their values through a launch.
-// options: -cl-std=CL2.0
+// options: -cl-std=CL3.0
 // run: count out=int[3]
 // expect: out = 0 0 30
 int counter;
