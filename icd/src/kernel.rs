@@ -141,6 +141,7 @@ impl Kernel {
 
     pub(crate) fn argument_info(&self, index: cl_uint, name: cl_kernel_arg_info) -> Result<Info> {
         let param = self.param(index)?;
+        ensure(self.program.describes_arguments(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
         Ok(match name {
             CL_KERNEL_ARG_NAME => Info::text(&param.name),
             CL_KERNEL_ARG_TYPE_NAME => Info::text(&param.type_name),

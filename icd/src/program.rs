@@ -129,6 +129,12 @@ impl Program {
         Ok((build.executable()?.clone(), self.attachment.clone()))
     }
 
+    /// Whether `clGetKernelArgInfo` answers. A build from source has to ask for that.
+    pub(crate) fn describes_arguments(&self) -> bool {
+        let options = &lock(&self.build).options;
+        self.source().is_err() || options.split_whitespace().any(|it| it == "-cl-kernel-arg-info")
+    }
+
     /// Empty if nothing has been built.
     pub(crate) fn binary(&self) -> Result<Arc<[u8]>> {
         let build = &mut *lock(&self.build);
@@ -208,9 +214,10 @@ impl Program {
 }
 
 impl Build {
+    /// An executable that was loaded from a binary needs no further build.
     fn executable(&self) -> Result<&runtime::Program> {
-        let built = self.product.as_ref().filter(|_| self.status == CL_BUILD_SUCCESS);
-        built.filter(|it| it.kind() == ProgramKind::Executable).ok_or(CL_INVALID_PROGRAM_EXECUTABLE)
+        let executable = self.product.as_ref().filter(|it| it.kind() == ProgramKind::Executable);
+        executable.ok_or(CL_INVALID_PROGRAM_EXECUTABLE)
     }
 }
 

@@ -138,7 +138,7 @@ impl Client {
     /// Builds `source` and gives its kernel `k`.
     pub fn kernel(&self, source: &str) -> Handle {
         let program = self.source(source);
-        assert_eq!(self.build(program, ""), CL_SUCCESS, "{}", self.log(program));
+        assert_eq!(self.build(program, "-cl-kernel-arg-info"), CL_SUCCESS, "{}", self.log(program));
         create!(clCreateKernel(program, c"k".as_ptr())).unwrap()
     }
 

@@ -69,7 +69,9 @@ fn a_program_can_be_built_again_while_it_has_no_kernels() {
         assert_eq!((result(&client, program), client.log(program).as_str()), (value, ""));
     }
     assert_eq!(create!(clCreateKernel(program, c"j".as_ptr())), Err(CL_INVALID_KERNEL_NAME));
-    create!(clCreateKernel(program, c"k".as_ptr())).unwrap();
+    let kernel = create!(clCreateKernel(program, c"k".as_ptr())).unwrap();
+    let code = call!(clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, 0, null_mut(), &mut 0));
+    assert_eq!(code, CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
     assert_eq!(client.build(program, "-D VALUE=3"), CL_INVALID_OPERATION);
 }
 
@@ -90,6 +92,7 @@ fn a_binary_loads_unless_it_is_damaged() {
     assert_eq!(client.build(program, "-D VALUE=42"), CL_SUCCESS);
     let mut bytes = binary(program);
     let loaded = load(&client, &bytes).unwrap();
+    assert_eq!(result(&client, loaded), 42);
     assert_eq!(client.build(loaded, ""), CL_SUCCESS);
     assert_eq!(result(&client, loaded), 42);
 
