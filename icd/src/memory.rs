@@ -18,10 +18,6 @@ const HOST_ACCESS: cl_mem_flags =
     CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 const PLACEMENT: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
-/// Spare bytes after each allocation. Programs that round their NDRange up and forget to test the id
-/// get away with it on GPUs, which allocate whole pages; here they would corrupt the host's heap.
-const SLACK: usize = 1024;
-
 pub(crate) struct Memory {
     /// First, so that they run before a parent's.
     pub(crate) destructors: Destructors,
@@ -128,7 +124,7 @@ impl Request {
         let storage = if flags.has(CL_MEM_USE_HOST_PTR) {
             Storage::Host(host)
         } else {
-            let memory = runtime::Memory::zeroed(size + SLACK);
+            let memory = runtime::Memory::zeroed(size);
             Storage::Own(memory.map_err(|_| CL_MEM_OBJECT_ALLOCATION_FAILURE)?)
         };
         let memory = self.over(storage, size, layout);
