@@ -7,7 +7,7 @@ use cranecl_ir::{Element, Space};
 use smallvec::{SmallVec, smallvec};
 
 use crate::builtins::Suffixes;
-use crate::table::{Builtin, ErrorBound};
+use crate::table::{Builtin, ErrorBound, Pattern};
 use crate::{ElementFacts, Pointee, Pointer, Ty};
 
 /// All the overloads of one name.
@@ -157,7 +157,19 @@ impl Family {
     }
 
     fn list(&self, candidates: &[Candidate<'_>], arguments: &[Ty]) -> Vec<String> {
-        candidates.iter().take(LISTED).map(|c| self.settle(c, arguments).to_string()).collect()
+        // A pointer that stands in the wrong place still says which address space is meant.
+        let is_pointer = |ty: &&Ty| matches!(ty, Ty::Pointer(_));
+        let stray = arguments.iter().find(is_pointer);
+        let show = |candidate: &Candidate<'_>| {
+            let hint = |(index, param): (usize, &Pattern)| match param {
+                Pattern::Pointer { .. } => arguments.get(index).filter(is_pointer).or(stray),
+                _ => arguments.get(index),
+            };
+            let hints = candidate.entry.params.iter().enumerate().map(hint);
+            let hints: Vec<Ty> = hints.map(|ty| ty.copied().unwrap_or(Ty::Void)).collect();
+            self.settle(candidate, &hints).to_string()
+        };
+        candidates.iter().take(LISTED).map(show).collect()
     }
 }
 

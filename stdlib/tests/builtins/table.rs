@@ -71,6 +71,11 @@ fn a_failed_call_lists_what_was_likely_meant() {
     assert_eq!(resolve("step", &[scalar(Float)]), mismatch(false, &short_of_one));
     let any_type = ["int4 convert_int4(T4) where T is any type"];
     assert_eq!(resolve("convert_int4", &[Ty::Number(Float, 2)]), mismatch(false, &any_type));
+    let misplaced = [scalar(Float), pointer(Space::Private, Int, false)];
+    assert_eq!(
+        resolve("remquo", &misplaced),
+        mismatch(false, &["float remquo(float, float, private int *)"])
+    );
     let read_only = [Ty::Number(Int, 2), scalar(Int), pointer(Space::Constant, Int, true)];
     assert_eq!(
         resolve("vstore2", &read_only),
