@@ -84,7 +84,7 @@ fn length(x: Exprs<'_>) -> Expr<'_> {
     }
     let sum = square(&x);
     let [length] = is_out_of_range(sum).rarely([sum.sqrt()], || {
-        let (scaled, inverse) = rescale(&x, sum);
+        let (scaled, inverse) = rescale(&x);
         [square(&scaled).sqrt() * inverse]
     });
     length
@@ -94,7 +94,7 @@ fn normalize<'b>(x: Exprs<'b>) -> Exprs<'b> {
     let sum = square(&x);
     let usual = x.iter().copied().chain([sum]).collect();
     let mut mended: Exprs<'b> = is_out_of_range(sum).rarely(usual, || {
-        let (scaled, _) = rescale(&x, sum);
+        let (scaled, _) = rescale(&x);
         // Infinite components count as ±1, and the others as 0.
         let has_infinity = square(&scaled).eq(f64::INFINITY);
         let unit = |x: Expr<'b>| x.abs().eq(f64::INFINITY).select(1, x.constant(0)).copysign(x);
@@ -122,11 +122,16 @@ fn is_out_of_range(sum: Expr<'_>) -> Cond<'_> {
     sum.lt(2f64.powi(least)) | sum.eq(f64::INFINITY)
 }
 
-/// Scales a vector whose `sum` of squares is out of range by a power of two that brings every such
-/// sum into range. Also gives the factor that undoes it.
-fn rescale<'b>(x: &[Expr<'b>], sum: Expr<'b>) -> (Exprs<'b>, Expr<'b>) {
-    let power = 2f64.powi(if sum.element() == Element::Float { 100 } else { 700 });
-    let (is_tiny, up, down) = (sum.lt(1), sum.constant(power), sum.constant(1.0 / power));
-    let factor = is_tiny.select(up, down);
-    (x.iter().map(|&x| x * factor).collect(), is_tiny.select(down, up))
+/// Scales a vector by the power of two that brings its largest component between 2 and 4, or as
+/// near as a normal factor can. Also gives the factor that undoes it.
+///
+/// Scaling down any further would cost small components bits that their normalized values need.
+fn rescale<'b>(x: &[Expr<'b>]) -> (Exprs<'b>, Expr<'b>) {
+    let element = x[0].element();
+    let field = x[0].constant(f64::INFINITY).signed_bits();
+    let unit = field & -field;
+    let largest = x.iter().fold(2 * unit, |largest, x| largest.max(x.signed_bits() & field));
+    let largest = largest.min(field - unit);
+    let factor = (field - largest).bitcast(element);
+    (x.iter().map(|&x| x * factor).collect(), (largest - unit).bitcast(element))
 }

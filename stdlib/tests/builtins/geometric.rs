@@ -101,3 +101,20 @@ fn zero_infinity_and_nan() {
     check("length", [1.0, -infinity, 0.0], &[infinity]);
     check("length", [1.0, f64::NAN, 0.0], &[f64::NAN]);
 }
+
+#[test]
+fn a_huge_component_leaves_the_precision_of_small_ones() {
+    let has_two = |overload: &Overload| shape(overload.params[0]).1 == 2;
+    for overload in overloads("normalize").into_iter().filter(has_two) {
+        let element = shape(overload.result).0;
+        let least = float_format(element).1;
+        for huge in -least / 2..=1 - least {
+            // The small component's share is just a normal number.
+            let input = [scale(1.0, huge), scale(4.0 / 3.0, huge + least)];
+            let [large, small] = input.map(|x| Number::near(element, x));
+            let (got, _) = call(&overload, &[], &[large.bits, small.bits]);
+            let error = Number { element, bits: got[1] }.ulps_from(small.float() / large.float());
+            assert!(error <= 1.0, "{overload} beside 2^{huge}");
+        }
+    }
+}
