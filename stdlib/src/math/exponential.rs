@@ -1,7 +1,6 @@
 //! Exponentials, and the hyperbolic functions that are made of them.
 //!
-//! Each splits its argument into `n` doublings and a small rest `r`. Overflow and underflow are
-//! common in real kernels, so they take no branch.
+//! Each splits its argument into `n` doublings and a small rest `r`.
 
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E};
 
@@ -9,7 +8,7 @@ use super::coefficients::{
     COSH, EXP, EXP2, EXP2_NATIVE, EXP10, EXPM1, LN_2_PARTS, LOG10_2_PARTS, SINH,
 };
 use super::real::{ByType, Whole, power_of_two};
-use crate::template::{Cond, Expr};
+use crate::template::{Cond, Expr, Operand};
 
 pub fn exp(x: Expr<'_>) -> Expr<'_> {
     let (n, r) = split_natural(x);
@@ -21,8 +20,7 @@ pub fn exp2(x: Expr<'_>) -> Expr<'_> {
 }
 
 pub fn exp10(x: Expr<'_>) -> Expr<'_> {
-    let x = saturate(x, LOG2_10);
-    let n = x.nearest_whole(LOG2_10, 2 * x.bias());
+    let n = x.nearest_whole(LOG2_10, x.bias());
     let r = x.less_multiple(n.number, &LOG10_2_PARTS, 1.0);
     reconstruct(n, r, &EXP10)
 }
@@ -61,49 +59,52 @@ pub fn tanh(x: Expr<'_>) -> Expr<'_> {
 
 /// `2^x` over the whole range, as precise as the polynomial.
 pub fn exp2_with<'b>(x: Expr<'b>, polynomial: &ByType) -> Expr<'b> {
-    let x = saturate(x, 1.0);
-    let n = x.to_whole(2 * x.bias());
+    let n = x.to_whole(x.bias());
     let r = x - n.number;
     reconstruct(n, r, polynomial)
 }
 
-/// `2^(x * doublings)` to 13 bits. It is zero below 2^-126.5, and infinite above 2^127.5.
-pub fn native_power(x: Expr<'_>, doublings: f64) -> Expr<'_> {
-    let x = x.at_least(-127.0 / doublings).at_most(128.0 / doublings);
-    let (n, r) = if doublings == 1.0 {
-        let n = x.to_whole(x.bias());
-        (n, x - n.number)
-    } else {
-        let n = x.nearest_whole(doublings, x.bias());
-        (n, x.mad(doublings, -n.number))
-    };
-    r.polynomial(&EXP2_NATIVE).mad(r, 1.0) * x.with_exponent_field(n.bits)
+/// `2^(x * doublings)` to 13 bits, and zero in place of a subnormal number.
+pub fn native_power<'b>(x: Expr<'b>, doublings: impl Operand<'b>) -> Expr<'b> {
+    // From 512 up, a float's fraction is a fixed-point number: an exponent field, then 14 bits.
+    let fixed = x.mad(doublings, 512.0 + 127.0).at_least(512.0).at_most(512.0 + 255.0);
+    let whole = fixed.bits() & !0x3fff;
+    let r = fixed - whole.bitcast(x.element());
+    r.polynomial(&EXP2_NATIVE).mad(r, 1.0) * (whole << 9).bitcast(x.element())
 }
 
-/// `x` as `n ln 2 + r`, with the `n` that [`two_factors`] takes.
+/// `x` as `n ln 2 + r`, with the `n` that [`scale`] takes.
 pub fn split_natural(x: Expr<'_>) -> (Whole<'_>, Expr<'_>) {
-    let x = saturate(x, LOG2_E);
-    let n = x.nearest_whole(LOG2_E, 2 * x.bias());
+    let n = x.nearest_whole(LOG2_E, x.bias());
     (n, x.less_multiple(n.number, &LN_2_PARTS, 1.0))
 }
 
-/// Two normal numbers whose product is `2^n`, for an `n` that is offset by twice the bias.
-/// Multiplying by each in turn overflows and underflows as it should, and rounds once.
-pub fn two_factors(n: Whole<'_>) -> (Expr<'_>, Expr<'_>) {
-    let half = n.bits >> 1;
-    (n.number.with_exponent_field(half), n.number.with_exponent_field(n.bits - half))
+/// `significand * 2^n`, for a significand from 2^-7 to 2 and an `n` that is offset by the bias.
+pub fn scale<'b>(significand: Expr<'b>, n: Whole<'b>) -> Expr<'b> {
+    let usual = significand * significand.with_exponent_field(n.bits);
+    let is_extreme = n.number.abs().gt(significand.bias() - 8);
+    is_extreme.rarely([usual], || [scale_with_care(significand, n.number)])[0]
 }
 
-/// Limits `x` to where `2^(x * doublings)` has just become zero or infinite.
-pub fn saturate(x: Expr<'_>, doublings: f64) -> Expr<'_> {
-    let limit = f64::from(x.bias() + x.fraction_bits() + 4) / doublings;
-    x.at_least(-limit).at_most(limit)
+/// As [`scale`], for a whole, infinite or NaN `n`. Far out of range, the significand may be anything.
+///
+/// Underflow is common in real kernels, and a product that underflows takes some processors a
+/// hundred cycles. So a subnormal result is rounded by an addition, at a safe size.
+pub fn scale_with_care<'b>(significand: Expr<'b>, n: Expr<'b>) -> Expr<'b> {
+    let (reach, shift) = (f64::from(n.bias() + n.fraction_bits() + 4), n.fraction_bits() + 16);
+    let bounded = n.at_least(-reach).at_most(reach);
+    let significand = bounded.eq(n).select(significand, bounded.abs().at_most(1.0));
+    let inward = n.constant(-shift).times_sign(n);
+    let power = |n: Expr<'b>| n.with_exponent_field(n.to_whole(n.bias()).bits);
+    let safe = significand * power(bounded + inward);
+    let least = n.constant(n.least_normal() * power_of_two(shift));
+    let subnormal = ((safe + least).bits() - least.bits()).bitcast(n.element());
+    safe.lt(least).select(subnormal, least.max(safe) * power(-inward))
 }
 
 /// `(1 + r P(r)) * 2^n`.
 fn reconstruct<'b>(n: Whole<'b>, r: Expr<'b>, polynomial: &ByType) -> Expr<'b> {
-    let (first, second) = two_factors(n);
-    r.polynomial(polynomial).mad(r, 1.0) * first * second
+    scale(r.polynomial(polynomial).mad(r, 1.0), n)
 }
 
 fn expm1_of_rest(r: Expr<'_>) -> Expr<'_> {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::coefficients::{ASIN, ASIN_REDUCED, ATAN, ATAN_REDUCED};
+use super::coefficients::{ASIN, ASIN_REDUCED, ATAN, ATAN_REDUCED, PI_PARTS};
 use super::is_relaxed;
 use super::real::ByType;
 use crate::template::{Cond, Expr};
@@ -29,7 +29,12 @@ pub fn acos(x: Expr<'_>, unit: Unit) -> Expr<'_> {
 pub fn atan(x: Expr<'_>, unit: Unit) -> Expr<'_> {
     let a = x.abs();
     let angle = atan_up_to_one(a.at_most(1.0) / a.at_least(1.0), unit);
-    a.gt(1.0).select(unit.half_turn() / 2.0 - angle, angle).times_sign(x)
+    // With the low part of π, a steep angle is good to about one ULP.
+    let complement = match unit {
+        Unit::Radians => x.constants(&PI_PARTS)[1] / 2.0 - angle + PI / 2.0,
+        Unit::HalfTurns => 0.5 - angle,
+    };
+    a.gt(1.0).select(complement, angle).times_sign(x)
 }
 
 pub fn atan2<'b>(y: Expr<'b>, x: Expr<'b>, unit: Unit) -> Expr<'b> {

@@ -5,7 +5,7 @@ use cranecl_ir::{Element, Inlining, UnaryOp, eval};
 use super::coefficients::{
     EXP2, EXP2_REDUCED, INVERSE_CBRT, LOG2_NATIVE_POWER, LOG2_REDUCED_POWER,
 };
-use super::exponential::{exp2_with, native_power, saturate, two_factors};
+use super::exponential::{exp2_with, native_power, scale_with_care};
 use super::logarithm::{Parts, log2_extended};
 use super::real::{ByType, Sum, power_of_two};
 use crate::template::{Cond, Expr};
@@ -49,7 +49,7 @@ pub fn half_powr<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
 }
 
 pub fn native_powr<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
-    native_power(y * Parts::of_normal(x).log2_with(&LOG2_NATIVE_POWER, 1.0), 1.0)
+    native_power(y, Parts::of_normal(x).log2_with(&LOG2_NATIVE_POWER, 1.0))
 }
 
 /// An estimate and a Newton step would be quicker, but would differ from one processor to another.
@@ -133,12 +133,7 @@ fn raise<'b>(
     let significand = r.polynomial(&EXP2).mad(r, 1.0);
     let is_ordinary = exponent.abs().lt(y.bias() - 2);
     let [power] = (needs_care | !is_ordinary).rarely([significand.add_to_exponent(n)], || {
-        let bounded = saturate(exponent, 1.0);
-        let (first, second) = two_factors(bounded.to_whole(2 * y.bias()));
-        // Past the bound, any positive significand gives the zero or the infinity, and NaN gives NaN.
-        [finish(
-            bounded.eq(exponent).select(significand, bounded.abs().at_most(1.0)) * first * second,
-        )]
+        [finish(scale_with_care(significand, n.number))]
     });
     power
 }

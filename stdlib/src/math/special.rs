@@ -8,7 +8,7 @@ use super::coefficients::{
     ERF, ERF_SMALL, ERFC_DOUBLE, ERFC_FLOAT, EXP, EXP2, LOG_GAMMA, LOG_STIRLING, LOG2_E_PARTS,
     STIRLING,
 };
-use super::exponential::{split_natural, two_factors};
+use super::exponential::{scale, split_natural};
 use super::logarithm::{log, log2_extended};
 use super::real::{Sum, power_of_two};
 use super::trigonometric::sinpi;
@@ -53,7 +53,7 @@ pub fn tgamma(argument: Expr<'_>) -> Expr<'_> {
     // Γ(a) = Γ(a + 1) / a, and Γ(-a) = π / (sinpi(-a) Γ(a + 1)).
     let sine = sinpi_over_pi(x);
     let reflected = sine * is_small.select(significand, significand * u);
-    let (first, second) = two_factors(is_negative.select(-n, n).to_whole(2 * x.bias()));
+    let (first, second) = two_factors(is_negative.select(-n, n));
     let divisor = is_negative.select(reflected, is_small.select(x, 1.0));
     let gamma = is_negative.select(first, significand * first) / divisor * second;
     // Rounding makes the smaller factorials exact.
@@ -94,8 +94,13 @@ fn erfc_of_positive(a: Expr<'_>) -> Expr<'_> {
     let (n, r) = split_natural(-square.high);
     let r = r - square.low;
     let (above, below) = a.ratio(a.by_type(&ERFC_FLOAT, &ERFC_DOUBLE));
-    let (scaled, (first, second)) = (above / below, two_factors(n));
-    (r * r.polynomial(&EXP)).mad(scaled, scaled) * first * second
+    scale(r.polynomial(&EXP).mad(r, 1.0) * (above / below), n)
+}
+
+/// Two normal numbers whose product is `2^n`, which itself may be out of range.
+fn two_factors(n: Expr<'_>) -> (Expr<'_>, Expr<'_>) {
+    let biased = n.to_whole(2 * n.bias()).bits;
+    (n.with_exponent_field(biased >> 1), n.with_exponent_field(biased - (biased >> 1)))
 }
 
 fn sinpi_over_pi(x: Expr<'_>) -> Expr<'_> {
