@@ -27,7 +27,9 @@ def shortest(number: float | str, kind: str) -> str:
         return str(int(number))
     texts = (f"{number:.{digits}g}" for digits in range(1, 10))
     largest = 65504 if kind == "half" else 3.4028235e38
-    return next(t for t in texts if abs(float(t)) <= largest and struct.pack(code, float(t)) == struct.pack(code, number))
+    return next(
+        t for t in texts if abs(float(t)) <= largest and struct.pack(code, float(t)) == struct.pack(code, number)
+    )
 
 
 def place(form: Form, kind: str) -> str:
