@@ -22,8 +22,13 @@ pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
     Ok(Box::new(move |event| {
         // SAFETY: `values` keeps every buffer alive. That an unchecked kernel stays within them, and
         // that the host leaves them alone meanwhile, OpenCL makes the application's duty.
-        let outcome = unsafe { code.launch(&range, &arguments(&values), settings::get()) };
-        event.set_start(outcome.map_err(|error| fail(&event.context, &code, &error))?.started);
+        let outcome = unsafe { code.launch(&range, &arguments(&values), &settings::get().launch) };
+        let report = outcome.map_err(|error| fail(&event.context, &code, &error))?;
+        if report.compiled && settings::get().explains {
+            let (explanation, time) = (code.explain(&report), report.compile_time);
+            settings::print(&format!("{}\ncompiled in {time:.1?}", explanation.trim_end()));
+        }
+        event.set_start(report.started);
         Ok(())
     }))
 }
@@ -56,7 +61,7 @@ fn argument(value: &Value<Ref<Memory>>) -> Argument<'_> {
         Value::Bytes(bytes) => Argument::Bytes(bytes),
         Value::Memory(memory) => {
             // Programs that write their "read-only" buffers work elsewhere, so only a check objects.
-            let writable = !(settings::get().checked && memory.flags.has(CL_MEM_READ_ONLY));
+            let writable = !(settings::get().launch.checked && memory.flags.has(CL_MEM_READ_ONLY));
             let buffer = Buffer { address: memory.as_ptr(), size: memory.size(), writable };
             memory.layout.map_or(Argument::Buffer(buffer), |it| Argument::Image(it, buffer))
         }
@@ -72,7 +77,7 @@ fn fail(context: &Context, kernel: &runtime::Kernel, error: &Error) -> cl_int {
         Error::Fault(_) => error.to_string(),
         _ => format!("error: kernel `{}`: {error}", kernel.name()),
     };
-    if settings::get().checked || matches!(error, Error::TimedOut(_)) {
+    if settings::get().launch.checked || matches!(error, Error::TimedOut(_)) {
         settings::print(&message);
     }
     context.report(&message);

@@ -4,7 +4,14 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use cranecl_runtime::Settings;
+/// What the environment asks for.
+#[derive(Clone, Default)]
+pub(crate) struct Settings {
+    /// How every kernel is launched.
+    pub(crate) launch: cranecl_runtime::Settings,
+    /// Whether to print how a kernel was vectorized, each time that it is compiled.
+    pub(crate) explains: bool,
+}
 
 static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let variable = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
@@ -13,14 +20,13 @@ static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     settings
 });
 
-/// How every kernel is launched.
 pub(crate) fn get() -> &'static Settings {
     &SETTINGS
 }
 
 /// How many threads a command may use.
 pub(crate) fn threads() -> usize {
-    get().threads.unwrap_or_else(cranecl_runtime::default_threads)
+    get().launch.threads.unwrap_or_else(cranecl_runtime::default_threads)
 }
 
 /// Writes to standard error, which the application may have closed. Only a setting leads here.
@@ -31,24 +37,20 @@ pub(crate) fn print(message: &str) {
 
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
-const VARIABLES: [(&str, Setter); 5] = [
-    ("CRANECL_CHECK", |settings, text| {
-        settings.checked = match text {
-            "0" => false,
-            "1" => true,
-            _ => return Err("it must be 0 or 1".into()),
-        };
-        Ok(())
-    }),
+const VARIABLES: [(&str, Setter); 6] = [
+    ("CRANECL_CHECK", |settings, text| switch(text).map(|on| settings.launch.checked = on)),
+    ("CRANECL_EXPLAIN", |settings, text| switch(text).map(|on| settings.explains = on)),
     ("CRANECL_TIMEOUT", |settings, text| {
         let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let limit = limit.filter(|limit| !limit.is_zero());
-        settings.timeout = Some(limit.ok_or("it must be a positive number of seconds")?);
+        settings.launch.timeout = Some(limit.ok_or("it must be a positive number of seconds")?);
         Ok(())
     }),
-    ("CRANECL_THREADS", |settings, text| number(text).map(|n| settings.threads = Some(n))),
-    ("CRANECL_WIDTH", |settings, text| number(text).map(|n| settings.width = Some(n))),
-    ("CRANECL_VECTOR_BITS", |settings, text| number(text).map(|n| settings.vector_bits = Some(n))),
+    ("CRANECL_THREADS", |settings, text| number(text).map(|n| settings.launch.threads = Some(n))),
+    ("CRANECL_WIDTH", |settings, text| number(text).map(|n| settings.launch.width = Some(n))),
+    ("CRANECL_VECTOR_BITS", |settings, text| {
+        number(text).map(|n| settings.launch.vector_bits = Some(n))
+    }),
 ];
 
 /// Gives the settings, and a complaint about each variable that had to be ignored.
@@ -58,12 +60,20 @@ fn parse(variable: impl Fn(&str) -> Option<String>) -> (Settings, Vec<String>) {
         let Some(text) = variable(name).filter(|text| !text.trim().is_empty()) else { continue };
         let mut changed = settings.clone();
         let outcome = set(&mut changed, text.trim());
-        match outcome.and_then(|()| changed.validate().map_err(|error| error.to_string())) {
+        match outcome.and_then(|()| changed.launch.validate().map_err(|error| error.to_string())) {
             Ok(()) => settings = changed,
             Err(reason) => complaints.push(format!("ignoring {name}={text}: {reason}")),
         }
     }
     (settings, complaints)
+}
+
+fn switch(text: &str) -> Result<bool, String> {
+    match text {
+        "0" => Ok(false),
+        "1" => Ok(true),
+        _ => Err("it must be 0 or 1".into()),
+    }
 }
 
 fn number<T: FromStr<Err: ToString>>(text: &str) -> Result<T, String> {
@@ -88,10 +98,10 @@ mod tests {
             ("CRANECL_VECTOR_BITS", "128"),
         ]);
         assert_eq!(complaints, [""; 0]);
-        assert!(settings.checked);
-        assert_eq!(settings.timeout, Some(Duration::from_millis(250)));
-        assert_eq!(settings.threads, Some(3));
-        assert_eq!((settings.width, settings.vector_bits), (Some(8), Some(128)));
+        assert!(settings.launch.checked);
+        assert_eq!(settings.launch.timeout, Some(Duration::from_millis(250)));
+        assert_eq!(settings.launch.threads, Some(3));
+        assert_eq!((settings.launch.width, settings.launch.vector_bits), (Some(8), Some(128)));
     }
 
     #[test]
@@ -102,7 +112,10 @@ mod tests {
             ("CRANECL_THREADS", "0"),
             ("CRANECL_WIDTH", "4"),
         ]);
-        assert_eq!((settings.timeout, settings.threads, settings.width), (None, None, Some(4)));
+        assert_eq!(
+            (settings.launch.timeout, settings.launch.threads, settings.launch.width),
+            (None, None, Some(4))
+        );
         assert_eq!(complaints.len(), 2);
         assert!(complaints[0].contains("CRANECL_TIMEOUT=-1"));
         assert!(complaints[1].contains("CRANECL_THREADS=0"));

@@ -74,6 +74,12 @@ fn a_time_limit_stops_a_runaway_kernel() {
 }
 
 #[test]
+fn a_compile_is_explained_on_request() {
+    let printed = alone(&[("CRANECL_EXPLAIN", "1")], || assert_works(&Client::new()));
+    assert!(printed.is_none_or(|text| text.contains("kernel `k`") && text.contains("vectorized")));
+}
+
+#[test]
 fn the_child_of_a_fork_can_go_on_and_nothing_is_printed() {
     let printed = alone(&[], || {
         let inherited = Client::new();
