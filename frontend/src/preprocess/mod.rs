@@ -106,6 +106,11 @@ impl Preprocessor<'_, '_> {
                 }
                 // Its line may hold anything, so the parser would only add confusion.
                 Kind::Unterminated => return Err(self.fatal(token.span(), "unterminated quote")),
+                // These could never be parsed, and might read as something else once printed.
+                Kind::Hash => self.error(token.span(), "a directive's `#` must start its line"),
+                Kind::Stray if self.spelling(token) == "\\" => {
+                    self.error(token.span(), "a `\\` that joins lines must end its line");
+                }
                 _ => self.output.tokens.push(token),
             }
             bytes += self.context.symbols[token.symbol].len();

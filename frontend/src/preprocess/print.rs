@@ -42,11 +42,7 @@ pub fn print(unit: &Preprocessed, context: &Context) -> String {
             _ => context.sources.position(token.span()),
         };
         match current {
-            // At the start of a line, `#` would be taken for a directive.
-            Some((line, last))
-                if (line.file, line.line) == (position.file, position.line)
-                    || token.kind == Kind::Hash =>
-            {
+            Some((line, last)) if (line.file, line.line) == (position.file, position.line) => {
                 if token.has(Token::SPACED) || would_join(&text[last..], spelling) {
                     text.push(' ');
                 }

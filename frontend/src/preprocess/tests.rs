@@ -190,6 +190,8 @@ fn errors_name_the_line_and_the_cause() {
     check_refused("#if 1 / 0\n#endif", 1, "division by zero");
     check_refused("#error don't", 1, "#error don't");
     check_refused("#inclde <a>", 1, "unknown directive `#inclde`");
+    check_refused("a; #define B", 1, "must start its line");
+    check_refused("a \\ // b\nc", 1, "must end its line");
     check_refused("a\n/* b", 2, "unterminated comment");
     check_refused("a\n\"b\nc\"", 2, "unterminated quote");
 }
