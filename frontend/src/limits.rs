@@ -11,7 +11,7 @@ pub const INCLUDE_DEPTH: usize = 200;
 /// Tokens that preprocessing leaves.
 pub const TOKENS: usize = 8_000_000;
 /// Tokens that macro expansion copies, and bytes that it pastes, whether or not they are left.
-pub const EXPANSION_WORK: usize = 50_000_000;
+pub const EXPANSION_WORK: usize = 20_000_000;
 /// Parameters of one macro.
 pub const MACRO_PARAMETERS: usize = 1024;
 /// Levels of nested expressions, statements, declarators or macro arguments.
