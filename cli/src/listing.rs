@@ -43,9 +43,7 @@ pub fn explanation(kernel: &Kernel, report: &Report) -> String {
             None => notes.push(Level::NOTE.message(place(files, position) + &label)),
         }
     }
-    notes.extend(explanation.not_widened.iter().map(|instruction| {
-        Level::NOTE.message(format!("the registers have 128 bits because of `{instruction}`"))
-    }));
+    notes.extend(report.notes().into_iter().map(|note| Level::NOTE.message(note)));
     let [x, y, z] = report.local_size;
     let title = format!(
         "kernel `{}`: {}-bit registers, groups of {x}x{y}x{z}, {} thread{}",

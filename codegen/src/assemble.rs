@@ -11,8 +11,11 @@ use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 
 use crate::Error;
 use crate::lower::Notes;
-use crate::target::Machine;
+use crate::target::{Machine, Target};
 use crate::widen::{Mark, Refusal, widen};
+
+/// Beyond this the backtracking register allocator takes quadratic time.
+const MAX_BACKTRACKED_BLOCKS: usize = 50_000;
 
 /// The machine code of one function. It refers to nothing outside itself.
 pub(crate) struct Assembly {
@@ -37,6 +40,10 @@ pub(crate) fn assemble(
     (isa, machine): (&dyn TargetIsa, Machine),
     listed: Option<&Module>,
 ) -> Result<Assembly, Failure> {
+    let is_huge = function.dfg.num_blocks() > MAX_BACKTRACKED_BLOCKS;
+    let hasty =
+        is_huge.then(|| Target::hasty_isa(isa, machine)).transpose().map_err(Failure::Error)?;
+    let isa = hasty.as_deref().unwrap_or(isa);
     let mut context = Context::for_function(function);
     context.set_disasm(listed.is_some() && !machine.is_x86);
     let compiled = context

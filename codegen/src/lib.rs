@@ -126,6 +126,7 @@ impl Job {
         loop {
             let mut job = Self::vectorize(module, kernel, variant, machine)?;
             job.explanation.not_widened = refusal;
+            job.explanation.specialized = variant.facts.describe(kernel);
             let count = 0..job.functions.len();
             let assemble = |index: usize| {
                 let lowered = job.lower(index, target);

@@ -42,6 +42,8 @@ pub struct Explanation {
     pub regions: Vec<RegionReport>,
     /// The register width in use.
     pub vector_bits: u16,
+    /// The facts of the launch that the code relies on, in words.
+    pub specialized: Vec<String>,
     /// The instruction that could not be widened, if one sent the kernel back to 128 bits.
     pub not_widened: Option<String>,
     /// Remarks on single places: kinds of access, divergent branches, saved values, checks.

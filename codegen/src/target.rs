@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use cranecl_ir::{Op, UnaryOp};
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use target_lexicon::{Architecture, Triple};
 
@@ -79,8 +79,16 @@ impl Target {
         self.wide.as_ref().filter(|_| machine.is_wide).unwrap_or(&self.narrow)
     }
 
+    /// The same settings with the register allocator that takes one pass.
+    pub(crate) fn hasty_isa(
+        isa: &dyn TargetIsa,
+        machine: Machine,
+    ) -> Result<OwnedTargetIsa, Error> {
+        finish(&isa::Builder::from_target_isa(isa), machine.is_wide, "single_pass")
+    }
+
     fn new(mut builder: isa::Builder, is_host: bool) -> Result<Self, Error> {
-        let narrow = finish(&builder, false)?;
+        let narrow = finish(&builder, false, "backtracking")?;
         let is_x86 = narrow.triple().architecture == Architecture::X86_64;
         if !is_x86 && !matches!(narrow.triple().architecture, Architecture::Aarch64(_)) {
             return Err(Error::UnknownTarget(narrow.triple().to_string()));
@@ -104,7 +112,7 @@ impl Target {
             for flag in flags.iter().filter(|flag| flag.name.starts_with("has_avx512")) {
                 builder.set(flag.name, "false").map_err(Error::internal)?;
             }
-            wide = Some(finish(&builder, true)?);
+            wide = Some(finish(&builder, true, "backtracking")?);
         }
         Ok(Self { narrow, wide, machine })
     }
@@ -167,7 +175,7 @@ impl Extras {
 }
 
 /// Our passes have done the optimizing, and Cranelift's would undo their instruction order.
-fn finish(builder: &isa::Builder, is_wide: bool) -> Result<OwnedTargetIsa, Error> {
+fn finish(builder: &isa::Builder, is_wide: bool, allocator: &str) -> Result<OwnedTargetIsa, Error> {
     let mut flags = settings::builder();
     let choices = [
         ("enable_verifier", cfg!(debug_assertions)),
@@ -178,9 +186,11 @@ fn finish(builder: &isa::Builder, is_wide: bool) -> Result<OwnedTargetIsa, Error
         ("enable_pinned_reg", is_wide),
     ];
     let choices = choices.map(|(name, is_on)| (name, if is_on { "true" } else { "false" }));
-    for (name, value) in
-        choices.into_iter().chain([("opt_level", "none"), ("probestack_strategy", "inline")])
-    {
+    for (name, value) in choices.into_iter().chain([
+        ("opt_level", "none"),
+        ("probestack_strategy", "inline"),
+        ("regalloc_algorithm", allocator),
+    ]) {
         flags.set(name, value).map_err(Error::internal)?;
     }
     builder.finish(settings::Flags::new(flags)).map_err(Error::internal)

@@ -1,5 +1,7 @@
 //! What a compiled kernel may assume.
 
+use cranecl_ir::Kernel;
+
 /// One way of compiling a kernel. Every variant computes the same results.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Variant {
@@ -43,4 +45,29 @@ pub struct Facts {
 impl Facts {
     /// The bound that [`Self::small`] speaks of. Below it, offsets fit 32 bits with room to spare.
     pub const SMALL: u64 = (1 << 31) - (1 << 24);
+
+    /// The facts in words, with the names of `kernel`'s parameters.
+    pub(crate) fn describe(&self, kernel: &Kernel) -> Vec<String> {
+        let geometry = [
+            ("local size", self.local_size),
+            ("global size", self.global_size),
+            ("offset", self.global_offset),
+        ];
+        let mut facts: Vec<String> = geometry
+            .iter()
+            .filter_map(|&(name, size)| size.map(|[x, y, z]| format!("{name} {x}x{y}x{z}")))
+            .collect();
+        let mut words = 0..0;
+        for param in &kernel.params {
+            words = words.end..words.end + param.kind.words().len();
+            let known = |list: &[Option<u64>]| {
+                list.iter().take(words.end).skip(words.start).any(Option::is_some)
+            };
+            facts.extend(known(&self.values).then(|| format!("`{}`", param.name)));
+            facts.extend(known(&self.sizes).then(|| format!("the size of `{}`", param.name)));
+        }
+        facts.extend(self.disjoint.then(|| "buffers that do not overlap".into()));
+        facts.extend(self.small.then(|| "objects under 2 GiB".into()));
+        facts
+    }
 }

@@ -21,6 +21,7 @@ mod optimized;
 mod process;
 mod program;
 mod range;
+mod reshape;
 mod settings;
 mod source;
 mod stop;

@@ -1,14 +1,12 @@
 //! One kernel, cut out of its program and optimized, with what a launch needs to know about it.
 
 use cranecl_ir::analysis::{Cfg, Dominators, Loops};
-use cranecl_ir::{
-    Element, Function, FunctionId, Kernel, KernelParam, Module, Op, ParamKind, Qualifiers, Query,
-    Space, Type, Value,
-};
+use cranecl_ir::{Function, FunctionId, Kernel, Module, Op, ParamKind, Query, Space, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::process::shielded;
+use crate::reshape::{self, EXTENT, Form};
 use crate::survey::Survey;
 use cranecl_ir::passes;
 
@@ -27,14 +25,15 @@ pub(crate) struct Traits {
     pub(crate) has_loops: bool,
     /// Whether it can tell how work-items are grouped.
     pub(crate) sees_groups: bool,
+    /// Whether the work-items of a group share local memory or meet at a barrier.
+    pub(crate) cooperates: bool,
+    /// Whether its accesses are contiguous along y rather than x.
+    pub(crate) prefers_y: bool,
     /// Whether it asks for one of [`EXTENT`].
     pub(crate) sees_extent: bool,
     /// Whether a callee does.
     pub(crate) callee_sees_extent: bool,
 }
-
-/// The queries whose answers change when a launch is cut in two along x.
-pub(crate) const EXTENT: [Query; 2] = [Query::GlobalOffset(0), Query::GlobalSize(0)];
 
 impl Optimized {
     pub(crate) fn new(
@@ -56,25 +55,11 @@ impl Optimized {
         &self.module.kernels[0]
     }
 
-    /// The same kernel, taking the answers to [`EXTENT`] as further arguments.
-    pub(crate) fn with_extent_arguments(&self) -> Self {
-        let Self { mut module, traits } = self.clone();
-        let kernel = &mut module.kernels[0];
-        let function = &mut module.functions[kernel.function];
-        let swaps = EXTENT.map(|query| {
-            kernel.params.push(KernelParam {
-                name: format!("{query:?}"),
-                type_name: Element::Ulong.name().into(),
-                kind: ParamKind::Value { element: Element::Ulong, components: 1 },
-                qualifiers: Qualifiers::default(),
-            });
-            function.params.push(Type::I64);
-            (function.leaf(Op::Query(query), Type::I64), function.param(function.params.len() - 1))
-        });
-        let swap = |value| swaps.iter().find(|swap| swap.0 == value).map_or(value, |swap| swap.1);
-        function.values.values_mut().for_each(|value| value.op.map_operands(swap));
-        function.blocks.values_mut().for_each(|block| block.terminator.map_operands(swap));
-        Self { module, traits: Traits { sees_extent: false, ..traits } }
+    /// The same kernel in another form.
+    pub(crate) fn reshaped(&self, form: Form) -> Self {
+        let mut module = self.module.clone();
+        form.apply(&mut module);
+        Self { traits: Traits::of_kernel(&module), module }
     }
 }
 
@@ -112,7 +97,10 @@ impl Traits {
         }
         let mut traits = known[&kernel.function];
         let is_local = |kind| matches!(kind, ParamKind::Pointer { space: Space::Local, .. });
-        traits.sees_groups |= kernel.params.iter().any(|param| is_local(param.kind));
+        traits.cooperates |= kernel.params.iter().any(|param| is_local(param.kind));
+        traits.sees_groups |= traits.cooperates;
+        traits.prefers_y =
+            !traits.sees_groups && reshape::prefers_y(&module.functions[kernel.function]);
         traits
     }
 
@@ -129,10 +117,11 @@ impl Traits {
                 let op = function.op(value);
                 op.for_each_operand(|operand| traits.note_operand(module, function, operand));
                 match op {
-                    Op::Barrier => traits.sees_groups = true,
+                    Op::Barrier => traits.cooperates = true,
                     Op::Call(callee, _) => {
                         let callee = callees.get(callee).copied().unwrap_or_default();
                         traits.sees_groups |= callee.sees_groups;
+                        traits.cooperates |= callee.cooperates;
                         traits.sees_extent |= callee.sees_extent;
                         traits.callee_sees_extent |= callee.sees_extent;
                         traits.has_loops |= callee.has_loops && !data.cold;
@@ -160,7 +149,7 @@ impl Traits {
                 Query::GlobalId(_) | Query::GlobalSize(_) | Query::GlobalOffset(_) | Query::WorkDim,
             ) => {}
             Op::Query(_) => self.sees_groups = true,
-            Op::Global(global) => self.sees_groups |= module.globals[global].space == Space::Local,
+            Op::Global(global) => self.cooperates |= module.globals[global].space == Space::Local,
             _ => {}
         }
     }

@@ -62,8 +62,9 @@ pub(crate) fn vectorize(
         Explanation {
             regions: plan.reports,
             vector_bits: machine.vector_bits(),
-            not_widened: None,
+
             remarks,
+            ..Explanation::default()
         },
     )
 }

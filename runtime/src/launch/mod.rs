@@ -20,6 +20,7 @@ use crate::argument::{Role, Words};
 use crate::optimized::Optimized;
 use crate::process::lock;
 use crate::process::shielded;
+use crate::reshape::Form;
 use crate::stop::StopFlag;
 use crate::{
     Argument, Error, FaultReport, Kernel, NdRange, Settings, Stage, Target, limits, survey,
@@ -30,6 +31,11 @@ use output::Output;
 pub use pool::{default_threads, parallel_for};
 pub(crate) use variants::general_variant;
 use variants::{Request, Variants};
+
+/// Rows shorter than this leave most lanes idle.
+const NARROW: u64 = 4;
+/// A launch of fewer work-items keeps the kernel as it is.
+const WORTH_RESHAPING: u64 = 32;
 
 /// What a launch did.
 #[derive(Clone)]
@@ -49,18 +55,22 @@ pub struct Report {
     /// What each source line did, if the settings asked the interpreter for it.
     pub profile: Option<Profile>,
     code: Option<Arc<Compiled>>,
-    /// Whether that is the code of [`Launcher::divisible`].
-    is_divided: bool,
+    /// The form of the kernel that the code was made from.
+    form: Option<Arc<Optimized>>,
+    is_transposed: bool,
 }
 
 /// An optimized kernel, with its code and what its launches have taught us.
 pub(crate) struct Launcher {
-    pub(crate) optimized: Optimized,
+    pub(crate) optimized: Arc<Optimized>,
     variants: Mutex<Variants>,
     /// The last range and thread count, with their plan. Looking for divisors takes microseconds.
     planned: Mutex<Option<(NdRange, usize, Plan)>>,
-    /// The kernel with its extent as arguments, for launches that are cut in two.
+    /// The other forms of the kernel, once a launch has needed them.
     divisible: OnceLock<Box<Launcher>>,
+    transposed: OnceLock<Box<Launcher>>,
+    /// With the first local size that was too narrow.
+    ungrouped: OnceLock<([u64; 3], Box<Launcher>)>,
 }
 
 impl Kernel {
@@ -97,11 +107,13 @@ impl Kernel {
         }
 
         let threads = settings.threads.unwrap_or_else(default_threads);
-        let mut launcher = self.launcher(settings.minimal_inlining)?;
+        let (mut launcher, range, is_transposed) =
+            self.launcher(settings.minimal_inlining)?.best_form(range);
+        report.is_transposed = is_transposed;
         let plan = launcher.plan(&range, threads);
         if plan.rest.is_some() && launcher.optimized.traits.sees_extent {
             launcher = launcher.divisible();
-            report.is_divided = true;
+
             words.push_integers([range.offset[0], range.global[0]]);
         }
         let request = Request { settings, range: &range, plan: &plan, words: &words };
@@ -130,7 +142,10 @@ impl Kernel {
         report.compiled = choice.is_new;
         report.local_size = plan.main.local_size;
         report.threads = threads_used;
-        report.code = Some(choice.code);
+        (report.code, report.form) = (Some(choice.code), Some(launcher.optimized.clone()));
+        if is_transposed {
+            report.local_size.swap(0, 1);
+        }
         Ok(report)
     }
 
@@ -148,6 +163,9 @@ impl Kernel {
         let (name, bits) = (self.name(), explanation.vector_bits);
         let mut text = format!("kernel `{name}`: {bits}-bit registers, ");
         _ = writeln!(text, "local size {:?}, threads: {}", report.local_size, report.threads);
+        for note in report.notes() {
+            _ = writeln!(text, "note: {note}");
+        }
         for region in &explanation.regions {
             let verdict = match region.width {
                 1 => "not vectorized".into(),
@@ -163,11 +181,10 @@ impl Kernel {
 
     /// One stage of the code that a launch of this kernel ran; nothing if it ran none.
     pub fn emit_launched(&self, report: &Report, stage: Stage) -> Result<String, Error> {
-        let Some(variant) = report.code.as_deref().map(Compiled::variant) else {
+        let Some((code, optimized)) = report.code.as_ref().zip(report.form.as_ref()) else {
             return Ok(String::new());
         };
-        let launcher = self.launcher(variant.inline_only_barriers)?;
-        let optimized = &if report.is_divided { launcher.divisible() } else { launcher }.optimized;
+        let variant = code.variant();
         let (kernel, target) = (optimized.kernel(), Target::host()?);
         Ok(shielded(|| cranecl_codegen::emit(&optimized.module, kernel, variant, &target, stage))??)
     }
@@ -203,7 +220,10 @@ impl Kernel {
         report.run_time = report.started.elapsed();
         output.finish()?;
         outcome.map_err(|reason| match reason {
-            Stop::Fault(fault) => {
+            Stop::Fault(mut fault) => {
+                if report.is_transposed {
+                    fault.work_item.swap(0, 1);
+                }
                 let module = self.program().module();
                 Error::Fault(
                     FaultReport::new(fault, module, self.name(), geometry.dimensions).into(),
@@ -233,10 +253,12 @@ impl Kernel {
 impl Launcher {
     pub(crate) fn new(optimized: Optimized) -> Self {
         Self {
-            optimized,
+            optimized: Arc::new(optimized),
             variants: Mutex::default(),
             planned: Mutex::default(),
             divisible: OnceLock::new(),
+            transposed: OnceLock::new(),
+            ungrouped: OnceLock::new(),
         }
     }
 
@@ -253,7 +275,37 @@ impl Launcher {
     }
 
     fn divisible(&self) -> &Self {
-        self.divisible.get_or_init(|| Box::new(Self::new(self.optimized.with_extent_arguments())))
+        self.divisible.get_or_init(|| self.reshaped(Form::Divisible))
+    }
+
+    /// The form that fills packets best, with its range and whether x and y have changed places.
+    fn best_form(&self, mut range: NdRange) -> (&Self, NdRange, bool) {
+        let (mut launcher, traits) = (self, &self.optimized.traits);
+        if let Some(local @ [..NARROW, _, _]) = range.local
+            && traits.sees_groups
+            && !traits.cooperates
+            && range.items() >= WORTH_RESHAPING
+        {
+            let (size, ungrouped) =
+                self.ungrouped.get_or_init(|| (local, self.reshaped(Form::Ungrouped(local))));
+            if *size == local {
+                launcher = ungrouped;
+            }
+        }
+        let (traits, [columns, rows, _]) = (&launcher.optimized.traits, range.global);
+        let is_better =
+            if columns < NARROW { rows > columns } else { traits.prefers_y && rows >= 2 * NARROW };
+        if traits.sees_groups || !is_better || range.items() < WORTH_RESHAPING {
+            return (launcher, range, false);
+        }
+        for sizes in [&mut range.global, &mut range.offset].into_iter().chain(&mut range.local) {
+            sizes.swap(0, 1);
+        }
+        (launcher.transposed.get_or_init(|| launcher.reshaped(Form::Transposed)), range, true)
+    }
+
+    fn reshaped(&self, form: Form) -> Box<Self> {
+        Box::new(Self::new(self.optimized.reshaped(form)))
     }
 }
 
@@ -268,8 +320,23 @@ impl Report {
             threads: 1,
             profile: None,
             code: None,
-            is_divided: false,
+            form: None,
+            is_transposed: false,
         }
+    }
+
+    /// What holds for the code as a whole: what it was specialized on, and what stood in its way.
+    pub fn notes(&self) -> Vec<String> {
+        let Some(explanation) = self.explanation() else { return Vec::new() };
+        let facts = &explanation.specialized;
+        let specialized =
+            (!facts.is_empty()).then(|| format!("specialized on {}", facts.join(", ")));
+        let transposed = self.is_transposed.then(|| "packets run along y".into());
+        let refused = explanation
+            .not_widened
+            .as_ref()
+            .map(|found| format!("not widened to 256 bits because of `{found}`"));
+        [specialized, transposed, refused].into_iter().flatten().collect()
     }
 
     /// How the code that ran was compiled. `None` if the launch was empty or interpreted.
