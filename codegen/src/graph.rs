@@ -2,6 +2,7 @@
 
 use cranecl_ir::analysis::{Cfg, Definitions, Dominators, Loops};
 use cranecl_ir::{Block, Builder, Function, Op, PacketOp, Terminator, Type, Unit, Value};
+use cranelift_entity::SecondaryMap;
 
 /// The control-flow analyses of one function.
 pub(crate) struct Graph {
@@ -27,6 +28,17 @@ pub(crate) fn instructions<'f>(
     cfg: &'f Cfg,
 ) -> impl Iterator<Item = Value> + 'f {
     cfg.order().iter().flat_map(|&block| function.blocks[block].values.iter().copied())
+}
+
+/// How many operands each value is.
+pub(crate) fn count_uses(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, u32> {
+    let mut uses = SecondaryMap::with_capacity(function.values.len());
+    instructions(function, cfg)
+        .for_each(|value| function.op(value).for_each_operand(|used| uses[used] += 1));
+    for &block in cfg.order() {
+        function.blocks[block].terminator.operands().iter().for_each(|&used| uses[used] += 1);
+    }
+    uses
 }
 
 /// Rebuilds `block`. `visit` may append instructions, and says whether the old one follows them.

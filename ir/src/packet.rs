@@ -49,6 +49,8 @@ pub enum PacketOp {
         /// Whether `c` is subtracted.
         negates_addend: bool,
     },
+    /// `[a, b, c]`: for each bit, the bit of this table at `4a + 2b + c`.
+    Logic(u8),
     /// `[value]`: what lane 0 holds.
     FirstLane,
     /// `[mask]`: whether some lane is true.
@@ -101,6 +103,7 @@ impl PacketOp {
             | Self::Steps(_)
             | Self::Splat
             | Self::Fused { .. }
+            | Self::Logic(_)
             | Self::FirstLane
             | Self::Any
             | Self::All

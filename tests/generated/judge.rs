@@ -149,6 +149,8 @@ fn run(kernel: &Kernel, launch: &Launch, settings: &Settings) -> Result<(Vec<Vec
         let bytes = memory.bytes().context("it wrote before a buffer")?;
         Ok(bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect())
     };
+    let refused = report.explanation().and_then(|explanation| explanation.not_widened.as_ref());
+    anyhow::ensure!(refused.is_none(), "widening refused {refused:?}");
     let regions = report.explanation().map(|explanation| &explanation.regions);
     let is_vectorized =
         regions.is_some_and(|regions| regions.iter().all(|region| region.width > 1));

@@ -194,6 +194,8 @@ fn check_vectorization(
     settings: &Settings,
     report: &Report,
 ) -> Result<()> {
+    let refused = report.explanation().and_then(|explanation| explanation.not_widened.as_ref());
+    ensure!(refused.is_none(), "widening refused {refused:?}");
     if let Some((expected, explanation)) = case.vectorized.zip(report.explanation())
         && settings.width.is_some_and(|width| width > 1)
     {

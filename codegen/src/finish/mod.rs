@@ -1,6 +1,7 @@
 //! The last passes over vectorized IR, after which each instruction has a direct translation.
 
 mod legalize;
+mod logic;
 mod place;
 
 use cranecl_ir::analysis::Cfg;
@@ -14,6 +15,9 @@ pub(crate) fn finish(function: &mut Function, machine: Machine) {
     let mut graph = Graph::new(function);
     count_lanes(function, &graph.cfg);
     legalize::legalize(function, &graph.cfg, machine);
+    if machine.has_evex {
+        logic::merge_logic(function, &graph.cfg);
+    }
     place::place(function, &mut graph, machine);
 }
 

@@ -281,19 +281,14 @@ impl Lowerer<'_> {
     fn store_quads(&mut self, addresses: Lanes, words: &[Registers]) {
         for register in 0..words[0].len() {
             let rows = self.transpose([0, 1, 2, 3].map(|word| words[word][register]));
-            for lane in 0..self.machine.lanes() {
+            for (lane, row) in (0..self.machine.lanes()).zip(rows.into_iter().cycle()) {
                 let (base, offset) =
                     self.lane_place(addresses, register * self.machine.lanes() + lane);
                 if lane < 4 {
-                    self.scalar_ins().store(flags(), rows[lane], base, offset);
+                    self.scalar_ins().store(flags(), row, base, offset);
                 } else {
                     let code = Code::VEX_Vextractf128_xmmm128_ymm_imm8;
-                    self.special_store(
-                        code,
-                        &[Second, First, Immediate(1)],
-                        rows[lane - 4],
-                        (base, offset),
-                    );
+                    self.special_store(code, &[Second, First, Immediate(1)], row, (base, offset));
                 }
             }
         }

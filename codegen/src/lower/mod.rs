@@ -23,7 +23,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use smallvec::SmallVec;
 
 use crate::frame::Layout;
-use crate::graph::{incoming, instructions};
+use crate::graph::{count_uses, incoming};
 use crate::target::Machine;
 use crate::widen::Mark;
 use mask::Mask;
@@ -116,16 +116,6 @@ pub(crate) fn lower(
     lowerer.builder.finalize(isa.frontend_config());
     let notes = lowerer.notes;
     (function, notes)
-}
-
-fn count_uses(source: &Function, cfg: &Cfg) -> SecondaryMap<Value, u32> {
-    let mut uses = SecondaryMap::with_capacity(source.values.len());
-    instructions(source, cfg)
-        .for_each(|value| source.op(value).for_each_operand(|used| uses[used] += 1));
-    for &block in cfg.order() {
-        source.blocks[block].terminator.operands().iter().for_each(|&used| uses[used] += 1);
-    }
-    uses
 }
 
 /// Nothing traps: accesses are checked beforehand or not at all.

@@ -40,6 +40,16 @@ impl<'a> Lowerer<'a> {
                     negates_addend,
                     lanes,
                 ),
+            Op::Packet(PacketOp::Logic(table), ref operands) => {
+                let (code, places) = (
+                    Code::EVEX_Vpternlogd_ymm_k1z_ymm_ymmm256b32_imm8,
+                    [Result, First, Second, Immediate(table)],
+                );
+                self.zip([operands[0], operands[1], operands[2]], lanes, |this, registers| {
+                    let [a, b, c] = registers.map(|register| this.cast(register, types::F32X4));
+                    this.placeholder(Placeholder::Fma, code, &places).fma(a, b, c)
+                })
+            }
             Op::Packet(op, ref operands) => return self.vector_access(op, operands, ty, lanes),
             Op::Result(quad, index) => match &self.values[quad] {
                 Lowered::Quad(words) => words[index as usize].clone(),

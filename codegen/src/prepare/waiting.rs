@@ -1,10 +1,12 @@
 //! Finds the code that must run one work-item at a time.
 //!
 //! In lockstep, the winner of a spin lock would wait at the end of the loop for the lanes that are
-//! waiting for it. So a loop whose branches depend on an atomic or volatile read is never vectorized.
+//! waiting for it. So a loop whose exit depends on an atomic or volatile read is never vectorized.
+
+use std::collections::BTreeMap;
 
 use cranecl_ir::analysis::Groups;
-use cranecl_ir::{Function, FunctionId, Inlining, Op, Terminator, Value};
+use cranecl_ir::{Block, Function, FunctionId, Inlining, Op, Space, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Traits;
@@ -59,7 +61,7 @@ pub(super) fn traits(function: &Function, callees: &Callees) -> Traits {
 
 fn watches_memory(op: &Op, callees: &Callees) -> bool {
     match op {
-        Op::Load(access, _) => access.volatile && access.space != cranecl_ir::Space::Private,
+        Op::Load(access, _) => access.volatile && access.space != Space::Private,
         Op::Atomic(..) | Op::CompareExchange(..) => true,
         Op::Call(callee, _) => callees[callee].watches_memory,
         _ => false,
@@ -79,13 +81,63 @@ fn waits(function: &Function, graph: &Graph, callees: &Callees) -> bool {
         function.op(value).for_each_operand(|operand| uses.push((operand, value)));
     }
     let users = Groups::new(function.values.len(), &uses);
-    let mut watched = FxHashSet::default();
+    let conditions = looping().filter_map(|&block| match function.blocks[block].terminator {
+        Terminator::Branch(condition, ..) => Some((condition, block)),
+        _ => None,
+    });
+    let branches = Groups::new(function.values.len(), &conditions.collect::<Vec<_>>());
+    let (mut watched, mut budget) = (FxHashSet::default(), 16 * graph.cfg.order().len());
     while let Some(value) = work.pop() {
-        if watched.insert(value) {
-            work.extend_from_slice(&users[value]);
+        if !watched.insert(value) {
+            continue;
+        }
+        // What goes through private memory is not followed.
+        if is_private_store(function.op(value)) {
+            return true;
+        }
+        work.extend_from_slice(&users[value]);
+        for &block in &branches[value] {
+            let Some(decided) = decided_by(function, graph, block, &mut budget) else {
+                return true;
+            };
+            work.extend(decided);
         }
     }
-    looping().any(|&block| {
-        matches!(function.blocks[block].terminator, Terminator::Branch(c, ..) if watched.contains(&c))
-    })
+    false
+}
+
+fn is_private_store(op: &Op) -> bool {
+    matches!(op, Op::Store(access, ..) if matches!(access.space, Space::Private | Space::Generic))
+}
+
+/// The phis and private stores between the branch of `start` and the block where its ways meet again.
+/// `None` if one way leaves the loop before that, or if looking would take too long.
+fn decided_by(
+    function: &Function,
+    graph: &Graph,
+    start: Block,
+    budget: &mut usize,
+) -> Option<Vec<Value>> {
+    let (loops, mut decided) = (&graph.loops, Vec::new());
+    let id = loops.innermost(start)?;
+    let mut ahead = BTreeMap::from([(loops.place(start), start)]);
+    while let Some((place, block)) = ahead.pop_first() {
+        if block != start || place == usize::MAX {
+            decided.extend(function.phis(block));
+            if ahead.is_empty() {
+                break;
+            }
+            let values = function.blocks[block].values.iter();
+            decided.extend(values.filter(|&&value| is_private_store(function.op(value))));
+        }
+        *budget = budget.checked_sub(1)?;
+        for next in function.blocks[block].terminator.successors() {
+            loops.contains(id, next).then_some(())?;
+            let next_place = if next == loops.header(id) { usize::MAX } else { loops.place(next) };
+            if next_place > place {
+                ahead.insert(next_place, next);
+            }
+        }
+    }
+    Some(decided)
 }

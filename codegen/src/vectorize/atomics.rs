@@ -10,7 +10,7 @@ use crate::graph::Emit;
 impl Emitter<'_, '_> {
     /// Gives each lane's old value, if anything uses it.
     pub(super) fn atomic(&mut self, value: Value) -> Value {
-        let (op, is_used) = (self.source.op(value), self.is_used[value]);
+        let (op, is_used) = (self.source.op(value), self.uses[value] > 0);
         let (access, pointer) = op.access().expect("an atomic touches memory");
         let mut operands = Vec::new();
         op.for_each_operand(|operand| operands.push(operand));

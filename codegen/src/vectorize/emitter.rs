@@ -15,7 +15,7 @@ use super::shape::{likely_strides, slot_stride};
 use super::storage::Storage;
 use super::{Shape, Shapes, Vectorizer};
 use crate::frame::{PACKET_BYTES, Word, header, status};
-use crate::graph::{Emit, Graph};
+use crate::graph::{Emit, Graph, count_uses};
 
 /// What the code around a function gives it.
 pub(super) struct Scope<'s> {
@@ -42,7 +42,7 @@ pub(super) struct Emitter<'e, 'a> {
     /// The active lanes; the constant `true` when that is all of them.
     pub mask: Value,
     pub likely: SecondaryMap<Value, Shape>,
-    pub is_used: SecondaryMap<Value, bool>,
+    pub uses: SecondaryMap<Value, u32>,
     values: SecondaryMap<Value, PackedOption<Value>>,
     /// What each call or quad load gave.
     pub results: SecondaryMap<Value, Vec<Value>>,
@@ -58,13 +58,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
     ) -> Self {
         let (mask, likely) = (scope.mask, likely_strides(source, graph, shapes));
         let (values, results) = Default::default();
-        let mut is_used = SecondaryMap::new();
-        for data in graph.cfg.order().iter().map(|&block| &source.blocks[block]) {
-            data.values
-                .iter()
-                .for_each(|&value| source.op(value).for_each_operand(|used| is_used[used] = true));
-            data.terminator.operands().iter().for_each(|&used| is_used[used] = true);
-        }
+        let uses = count_uses(source, &graph.cfg);
         Self {
             vectorizer,
             source,
@@ -75,7 +69,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
             width,
             mask,
             likely,
-            is_used,
+            uses,
             values,
             results,
         }

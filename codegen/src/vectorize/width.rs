@@ -22,7 +22,7 @@ const MAX_VECTORIZED_PRIVATE: u64 = 1 << 20;
 const PRIVATE_BUDGET: u64 = 32 << 10;
 
 /// Compile time follows the instructions times the registers for each value.
-const INSTRUCTION_BUDGET: u64 = 1200;
+const INSTRUCTION_BUDGET: u64 = 4000;
 
 /// Why no region of the kernel is vectorized, if none is.
 pub(super) fn forced_scalar(
@@ -68,8 +68,9 @@ pub(super) fn choose(
         return (1, "its loop would be mostly gathers, with lanes idle".into());
     }
     let live = hottest().map(|demand| demand.live).max().unwrap_or(1).max(1);
-    let mut limits =
-        vec![(machine.registers() / live, format!("{live} varying values are live at once"))];
+    // A few spills cost less than waiting for a chain.
+    let registers = machine.registers() + if deepest == 0 { 4 } else { 8 };
+    let mut limits = vec![(registers / live, format!("{live} varying values are live at once"))];
 
     let traits = prepared.traits[&prepared.kernel];
     let helpers = prepared
@@ -87,7 +88,11 @@ pub(super) fn choose(
         "private memory is large".into(),
     ));
     if hottest().any(|demand| demand.is_divergent) {
-        limits.push((2, "lanes leave a loop at different times".into()));
+        let waits = hottest().any(|demand| demand.has_slow_steps);
+        limits.push((if waits { 4 } else { 2 }, "lanes leave a loop at different times".into()));
+    }
+    if hottest().any(|demand| demand.depth > 0 && demand.has_distant_lanes) {
+        limits.push((16 / register, "lanes far apart in memory compete for the cache".into()));
     }
     if deepest == 0 {
         limits.push((4, "the processor overlaps packets that have no loop".into()));
@@ -114,6 +119,10 @@ struct Demand {
     /// The most registers in use in one of those loops, or in the region if it has none.
     live: u64,
     is_divergent: bool,
+    /// Whether that code divides or gathers, which takes many cycles.
+    has_slow_steps: bool,
+    /// Whether it has an access whose lanes are a kilobyte or more apart.
+    has_distant_lanes: bool,
     /// Whether in those loops each lane does little but walk along its own stretch of memory.
     walks: bool,
     /// Roughly the machine instructions.
@@ -151,8 +160,24 @@ impl Demand {
         });
         let live =
             stretches.values().map(|blocks| most_live(function, shapes, blocks)).max().unwrap_or(0);
+        let hot_values =
+            || stretches.values().flatten().flat_map(|&block| &function.blocks[block].values);
+        let addresses = || {
+            hot_values()
+                .filter_map(|&value| Touch::of(function.op(value)))
+                .map(|touch| shapes.of(touch.address))
+        };
+        let divides = |&value: &Value| {
+            use BinaryOp::{FDiv, SDiv, SRem, UDiv, URem};
+            matches!(function.op(value), Op::Binary(FDiv | SDiv | SRem | UDiv | URem, ..))
+        };
         let values = shapes.order.blocks.iter().flat_map(|&block| &function.blocks[block].values);
         Self {
+            has_slow_steps: hot_values().any(divides)
+                || addresses().any(|shape| shape == Shape::Varying),
+            has_distant_lanes: addresses().any(
+                |shape| matches!(shape, Shape::Strided(stride) if stride.unsigned_abs() >= 1024),
+            ),
             depth,
             live: live + u64::from(is_divergent),
             is_divergent,
