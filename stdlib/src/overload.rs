@@ -215,6 +215,10 @@ fn rank_pointer(from: Pointer, to: Pointer) -> Rank {
         // Worse than exact, yet it tells the overloads apart.
         (true, true) => Rank::Conversion,
         _ if from.pointee == Pointee::Void => Rank::Conversion,
+        // An atomic type that has no such overload is never taken for one that has.
+        _ if matches!((from.pointee, to.pointee), (Pointee::Atomic(_), Pointee::Atomic(_))) => {
+            Rank::Impossible
+        }
         _ => Rank::IncompatiblePointer,
     }
 }

@@ -1,6 +1,7 @@
 //! Runs the `cranecl` program as a user would.
 
 mod arguments;
+mod builtins;
 mod files;
 mod manual;
 mod math;

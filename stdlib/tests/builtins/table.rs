@@ -76,6 +76,9 @@ fn a_failed_call_lists_what_was_likely_meant() {
         resolve("remquo", &misplaced),
         mismatch(false, &["float remquo(float, float, private int *)"])
     );
+    let pointee = Pointee::Atomic(Float);
+    let atomic = Pointer { space: Space::Global, pointee, is_const: false, is_volatile: false };
+    assert!(resolve("atomic_fetch_or", &[Ty::Pointer(atomic), scalar(Int)]).is_err());
     let read_only = [Ty::Number(Int, 2), scalar(Int), pointer(Space::Constant, Int, true)];
     assert_eq!(
         resolve("vstore2", &read_only),
