@@ -58,7 +58,7 @@ impl Kernel {
     ///
     /// # Safety
     /// With these arguments the kernel stays inside each of its objects, writes only what is
-    /// borrowed mutably, and reaches each barrier with its whole work-group.
+    /// borrowed mutably, and reaches each barrier with all of its work-group that has not returned.
     pub unsafe fn launch_unchecked<'a>(
         &self,
         range: impl Into<NdRange>,

@@ -79,3 +79,28 @@ fn forced_specialization_follows_every_change_and_none_follows_none() {
         assert!(mix(&kernel, 64, [2, 5], true, &settings).compiled, "overlap needs other code");
     }
 }
+
+#[test]
+fn work_items_that_return_early_stay_out_of_later_barriers() {
+    let kernel = crate::kernel(
+        "kernel void k(global int *out, int count) {
+             local int shared[40];
+             int i = get_local_id(0);
+             if (get_global_id(0) >= count) return;
+             shared[i] = get_global_id(0);
+             for (int round = 0; round < 2; round++) {
+                 barrier(CLK_LOCAL_MEM_FENCE);
+                 out[get_global_id(0)] += shared[i / 2] + 1;
+             }
+         }",
+    );
+    let expected: Vec<i32> =
+        (0..120).map(|i| if i < 51 { 2 * (i / 40 * 40 + i % 40 / 2 + 1) } else { 0 }).collect();
+    for width in [1, 4, 16, 64] {
+        let (mut out, settings) = (vec![0; 120], cranecl::Settings::new().width(width));
+        let range = cranecl::NdRange::new([120]).local([40]);
+        // SAFETY: every access is in range, and an unchecked launch forgives the early return.
+        unsafe { kernel.launch_unchecked(range, (&mut out[..], 51), &settings) }.unwrap();
+        assert_eq!(out, expected, "at width {width}");
+    }
+}

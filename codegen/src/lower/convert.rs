@@ -49,7 +49,7 @@ impl Lowerer<'_> {
             }
             ConvertOp::FloatToHalf => {
                 let operands = [ResultLow, First, Immediate(0)];
-                let halves = self.special_unary(Code::VEX_Vcvtps2ph_xmmm128_ymm_imm8, &operands, a);
+                let halves = self.special(Code::VEX_Vcvtps2ph_xmmm128_ymm_imm8, &operands, a, a);
                 self.special_unary(Code::VEX_Vpmovzxwd_ymm_xmmm128, &[Result, FirstLow], halves)
             }
             other => unreachable!("{other:?} is expanded"),

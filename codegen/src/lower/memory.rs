@@ -176,9 +176,10 @@ impl Lowerer<'_> {
         for (index, mask) in masks.into_iter().enumerate() {
             let memory = Pinned(start + 32 * index as i32);
             let result = match &stored {
-                None => self.special_unary(
+                None => self.special(
                     Code::VEX_Vpmaskmovd_ymm_ymm_m256,
                     &[Result, First, memory],
+                    mask,
                     mask,
                 ),
                 Some(values) => {

@@ -51,12 +51,10 @@ impl<'a> Lowerer<'a> {
         a: clif::Value,
         b: clif::Value,
     ) -> clif::Value {
-        if self.type_of(a) == types::F32X4 {
-            let b = self.cast(b, types::F32X4);
-            return self.placeholder(Placeholder::Subtract, code, operands).fsub(a, b);
-        }
-        let [a, b] = [a, b].map(|register| self.cast(register, types::I32X4));
-        self.placeholder(Placeholder::Subtract, code, operands).isub(a, b)
+        let ty = self.type_of(a);
+        let b = if a == b { a } else { self.cast(b, ty) };
+        let ins = self.placeholder(Placeholder::Subtract, code, operands);
+        if ty.lane_type().is_float() { ins.fsub(a, b) } else { ins.isub(a, b) }
     }
 
     pub(super) fn special_binary(
@@ -68,13 +66,15 @@ impl<'a> Lowerer<'a> {
         self.special(code, &[Result, First, Second], a, b)
     }
 
+    /// One on a single register, which `code` could as well take from memory.
     pub(super) fn special_unary(
         &mut self,
         code: Code,
         operands: &[Operand],
         a: clif::Value,
     ) -> clif::Value {
-        self.special(code, operands, a, a)
+        let a = self.cast(a, types::F32X4);
+        self.placeholder(Placeholder::Root, code, operands).sqrt(a)
     }
 
     /// A load that is some other instruction with a memory operand.
@@ -211,9 +211,10 @@ impl<'a> Lowerer<'a> {
         let mut halves = Registers::from_slice(&[register]);
         if self.machine.is_wide {
             let operands = [ResultLow, First, Immediate(1)];
-            halves.push(self.special_unary(
+            halves.push(self.special(
                 Code::VEX_Vextractf128_xmmm128_ymm_imm8,
                 &operands,
+                register,
                 register,
             ));
         }

@@ -43,15 +43,29 @@ pub(crate) struct Saved {
     pub position: Position,
 }
 
-pub(crate) fn split(mut kernel: Function) -> (Vec<Region>, Vec<Saved>) {
+/// A kernel in regions.
+pub(crate) struct Split {
+    pub regions: Vec<Region>,
+    pub saved: Vec<Saved>,
+    /// Whether some work-items might return while others go on to a barrier.
+    pub may_lose_items: bool,
+}
+
+pub(crate) fn split(mut kernel: Function) -> Split {
     let mut starts = cut_at_barriers(&mut kernel);
     let mut graph = canonicalize(&mut kernel);
     let position = first_position(&kernel, Function::ENTRY);
     if starts.is_empty() {
         let region = Region { function: kernel, graph, position, successors: vec![FINISHED] };
-        return (vec![region], Vec::new());
+        return Split { regions: vec![region], saved: Vec::new(), may_lose_items: false };
     }
-    if cut_at_shared_joins(&mut kernel, &graph, &mut starts) {
+    let inputs = Inputs { across_group: true, ..Inputs::default() };
+    let in_group = (!graph.loops.is_irreducible()).then(|| Shapes::new(&kernel, &graph, inputs));
+    let may_lose_items = !in_group
+        .as_ref()
+        .is_some_and(|shapes| starts.iter().all(|&(start, _)| shapes.is_full(start)));
+    if in_group.is_some_and(|shapes| cut_at_shared_joins(&mut kernel, &graph, &shapes, &mut starts))
+    {
         graph = Graph::new(&kernel);
     }
     starts.insert(0, (Function::ENTRY, position));
@@ -69,7 +83,7 @@ pub(crate) fn split(mut kernel: Function) -> (Vec<Region>, Vec<Saved>) {
     let regions = (copies.into_iter().zip(starts))
         .map(|(copy, (_, position))| splitter.finish(copy, position))
         .collect();
-    (regions, splitter.saved)
+    Split { regions, saved: splitter.saved, may_lose_items }
 }
 
 fn first_position(function: &Function, block: Block) -> Position {
@@ -99,11 +113,9 @@ fn cut_at_barriers(kernel: &mut Function) -> Vec<(Block, Position)> {
 fn cut_at_shared_joins(
     kernel: &mut Function,
     graph: &Graph,
+    in_group: &Shapes,
     starts: &mut Vec<(Block, Position)>,
 ) -> bool {
-    if graph.loops.is_irreducible() {
-        return false;
-    }
     let mut is_start = SecondaryMap::<Block, bool>::new();
     let mut holds_barrier = SecondaryMap::<Block, bool>::new();
     for &(start, _) in starts.iter() {
@@ -119,7 +131,6 @@ fn cut_at_shared_joins(
         tails[block] =
             successors.fold(data.values.len() + 1, |sum, next| sum.saturating_add(tails[next]));
     }
-    let mut shapes = None;
     let mut cuts = Vec::new();
     // The one region that reaches the end of each block; none if there are several.
     let mut owners = SecondaryMap::<Block, Option<Block>>::new();
@@ -132,12 +143,9 @@ fn cut_at_shared_joins(
             _ if holds_barrier[block] => None,
             owner => owner.unwrap_or(Some(block)),
         };
-        if owners[block].is_none() && tails[block] > MAX_COPIED_TAIL {
-            let inputs = Inputs { across_group: true, ..Inputs::default() };
-            if shapes.get_or_insert_with(|| Shapes::new(kernel, graph, inputs)).is_full(block) {
-                owners[block] = Some(block);
-                cuts.push(block);
-            }
+        if owners[block].is_none() && tails[block] > MAX_COPIED_TAIL && in_group.is_full(block) {
+            owners[block] = Some(block);
+            cuts.push(block);
         }
     }
     for &block in &cuts {

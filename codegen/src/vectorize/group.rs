@@ -24,6 +24,8 @@ struct Group<'g> {
     /// packet is done before the next starts, so all share one.
     memory: Value,
     context_size: u64,
+    /// See [`Plan::running`].
+    running: Option<u32>,
 }
 
 /// A loop with its test at the bottom, which also carries the region that runs next.
@@ -76,6 +78,7 @@ impl Vectorizer<'_> {
             storage,
             memory,
             context_size: self.layout.context_size,
+            running: plan.running,
         };
 
         let mut starts: Vec<Block> =
@@ -84,8 +87,12 @@ impl Vectorizer<'_> {
         let first = std::mem::replace(&mut starts[FINISHED], finished);
         for (number, region) in plan.regions.iter().enumerate() {
             builder.block = if number == 0 { first } else { starts[number] };
-            let next = self.region(&mut builder, &group, region);
-            dispatch(&mut builder, next, &region.successors, &starts);
+            let next = self.region(&mut builder, &group, region, number == 0);
+            let mut successors = region.successors.clone();
+            if plan.running.is_some() && !successors.contains(&FINISHED) {
+                successors.push(FINISHED);
+            }
+            dispatch(&mut builder, next, &successors, &starts);
         }
 
         builder.block = finished;
@@ -116,6 +123,7 @@ impl Vectorizer<'_> {
         builder: &mut Builder<'_>,
         group: &Group<'_>,
         region: &PlannedRegion,
+        is_first: bool,
     ) -> Value {
         let (width, lanes) = (i64::from(region.width), group.storage.lanes as i64);
         let mut next_region = builder.int(Type::I32, -1);
@@ -164,12 +172,12 @@ impl Vectorizer<'_> {
         let out = Builder::new(builder.function, builder.block);
         let source = (&region.function, &region.graph, &region.shapes);
         let mut emitter = Emitter::new(self, source, scope, out, region.width);
-        let results = emitter.function();
-        let next = match (&region.successors[..], &results[..]) {
-            (&[_, _, ..], &[next]) => emitter.agree_on(next, next_region, region),
-            _ => emitter
-                .out
-                .int(Type::I32, region.successors.first().copied().unwrap_or(FINISHED) as i64),
+        let next = match group.running {
+            Some(running) => emitter.run_survivors(running, is_first, next_region),
+            None => match (&region.successors[..], &emitter.function()[..]) {
+                (&[_, _, ..], &[next]) => emitter.agree_on(next, next_region, region),
+                _ => next_region,
+            },
         };
         if region.polls {
             emitter.poll();
@@ -191,6 +199,29 @@ impl Vectorizer<'_> {
 }
 
 impl Emitter<'_, '_> {
+    /// Runs the region for the lanes that have not returned. Gives the region that some work-item
+    /// up to this packet goes on to, if any does.
+    fn run_survivors(&mut self, running: u32, is_first: bool, earlier: Value) -> Value {
+        let (flags, ..) = self.saved_place(running, Type::Bool);
+        let entering =
+            if is_first { self.scope.mask } else { self.fill(flags, Type::Bool, self.width) };
+        let run = |emitter: &mut Self| {
+            if emitter.width > 1 {
+                emitter.scope.mask = entering;
+            }
+            let finished = emitter.out.int(Type::I32, FINISHED as i64);
+            let next = emitter.function().first().map_or(finished, |&next| emitter.lanes(next));
+            let goes_on = emitter.out.compare(Condition::Ne, next, finished);
+            emitter.mask = emitter.masked(goes_on);
+            emitter.spill(flags, emitter.mask, emitter.width);
+            let any = emitter.any(emitter.mask);
+            emitter.either(any, 1, |e| e.first_active(&[(next, Shape::Varying)]), |_| vec![earlier])
+        };
+        let any = self.any(entering);
+        let next = self.either(any, 1, run, |_| vec![earlier])[0];
+        self.out.binary_constant(BinaryOp::SMax, next, FINISHED as i64)
+    }
+
     /// The region that this packet goes to. A checked launch stops unless all of its lanes, and the
     /// packet before it, say the same.
     fn agree_on(&mut self, next: Value, earlier: Value, region: &PlannedRegion) -> Value {

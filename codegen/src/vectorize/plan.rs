@@ -1,12 +1,12 @@
 //! Decides, before any code is made, each region's width and how each value crosses its barriers.
 
-use cranecl_ir::{Function, Op, PacketOp, Position};
+use cranecl_ir::{Function, Op, PacketOp, Position, Type};
 
 use super::storage::Storage;
 use super::{Inputs, Shape, Shapes, Vectorizer, width};
 use crate::RegionReport;
 use crate::graph::Graph;
-use crate::prepare::regions::{self, FINISHED, Region, Saved};
+use crate::prepare::regions::{self, FINISHED, Region, Saved, Split};
 use crate::prepare::scalar_reason;
 
 /// After this many tries every saved value keeps all of its lanes.
@@ -16,6 +16,9 @@ pub(super) struct Plan {
     pub regions: Vec<PlannedRegion>,
     pub storage: Storage,
     pub reports: Vec<RegionReport>,
+    /// The number under which each work-item saves whether it is still running. A return before a
+    /// barrier is an error, and a fault when checked. But GPUs forgive it, so programs contain it.
+    pub running: Option<u32>,
 }
 
 pub(super) struct PlannedRegion {
@@ -33,7 +36,7 @@ pub(super) struct PlannedRegion {
 impl Vectorizer<'_> {
     pub(super) fn plan(&mut self) -> Plan {
         let kernel = &self.prepared.functions[&self.prepared.kernel];
-        let (regions, saved) = regions::split(kernel.clone());
+        let Split { regions, saved, may_lose_items } = regions::split(kernel.clone());
         let traits = &self.prepared.traits;
         let forced =
             width::forced_scalar(self.variant, self.machine, traits[&self.prepared.kernel]);
@@ -99,7 +102,11 @@ impl Vectorizer<'_> {
             }
         };
         let regions = regions.into_iter().zip(shapes).enumerate().map(planned).collect();
-        Plan { regions, storage, reports }
+        let running = (may_lose_items && !self.variant.checked).then(|| {
+            storage.add_saved(Type::Bool, Shape::Varying);
+            saved.len() as u32
+        });
+        Plan { regions, storage, reports, running }
     }
 
     /// Gives all their lanes to the saved values that `region` does not make in the hoped-for shape.

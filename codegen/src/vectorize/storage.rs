@@ -120,7 +120,7 @@ impl Emitter<'_, '_> {
         self.fill(address, ty, lanes)
     }
 
-    fn saved_place(&mut self, number: u32, ty: Type) -> (Value, Shape, u8) {
+    pub(super) fn saved_place(&mut self, number: u32, ty: Type) -> (Value, Shape, u8) {
         let (offset, shape) = self.scope.storage.saved[number as usize];
         match shape {
             Shape::Varying => (self.in_storage(offset, lane_bytes(ty)), shape, self.width),

@@ -20,7 +20,9 @@ pub(crate) enum Mark {
 /// A Cranelift instruction that always becomes one machine instruction, which no rule looks through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Placeholder {
-    /// `isub.i32x4` or `fsub.f32x4`: a result and two operands.
+    /// `sqrt`: a result and one operand, which may be in memory.
+    Root,
+    /// `isub` or `fsub`: a result and two operands.
     Subtract,
     /// `fma`: the same, but the result starts as a third operand.
     Fma,
@@ -71,7 +73,10 @@ impl Replacement {
     pub(super) fn replaces(&self, found: &Instruction) -> bool {
         use Mnemonic::*;
         match self.placeholder {
-            Placeholder::Subtract => matches!(found.mnemonic(), Vpsubd | Vsubps),
+            Placeholder::Root => found.mnemonic() == Vsqrtps,
+            Placeholder::Subtract => {
+                matches!(found.mnemonic(), Vpsubb | Vpsubd | Vpsubq | Vsubps | Vsubpd)
+            }
             Placeholder::Fma => {
                 matches!(found.mnemonic(), Vfmadd213ps | Vfmadd213pd | Vfmadd132ps | Vfmadd132pd)
             }
