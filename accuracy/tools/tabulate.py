@@ -36,6 +36,11 @@ def place(form: Form, kind: str) -> str:
     return ", ".join(shortest(number, kind) for number in form["worst_ulp_at"] or [])
 
 
+def mark(form: Form) -> str:
+    """A dagger for a search that was shorter than the page's method asks."""
+    return "" if form["is_complete"] else "†"
+
+
 def row(*cells: str) -> str:
     return f"| {' | '.join(cells)} |"
 
@@ -51,12 +56,12 @@ def precise_tables(forms: Forms) -> list[str]:
         if grade != "precise":
             continue
         if all(form["limit"] == "nearest" for form in by_type.values()):
-            exact[", ".join(f"`{kind}`" for kind in TYPES if kind in by_type)].append(f"`{name}`")
+            exact[", ".join(f"`{kind}`{mark(by_type[kind])}" for kind in TYPES if kind in by_type)].append(f"`{name}`")
             continue
         cells = [" / ".join(dict.fromkeys(by_type[kind]["limit"] for kind in TYPES if kind in by_type))]
         for kind in TYPES:
             form = by_type.get(kind)
-            cells.append(f"{form['worst_ulp']:.2f}" if form else "not searched")
+            cells.append(f"{form['worst_ulp']:.2f}{mark(form)}" if form else "not searched")
             cells += [] if kind == "half" else [place(form, kind) if form else ""]
         lines.append(row(f"`{name}`", *cells))
     lines += ["", "## Exact and correctly rounded functions", "", *table("No wrong result in", "Functions")]
@@ -69,7 +74,7 @@ def quick_table(forms: Forms) -> list[str]:
         if grade != "precise":
             form = by_type["float"]
             absolute = f"{form['worst_absolute']:.1e} absolute" if "abs" in form["limit"] else ""
-            cells = f"`{name}`", GRADES[grade], form["limit"], absolute, f"{form['worst_ulp']:.4g}"
+            cells = f"`{name}`", GRADES[grade], form["limit"], absolute, f"{form['worst_ulp']:.4g}{mark(form)}"
             lines.append(row(*cells, place(form, "float")))
     return lines
 
@@ -81,6 +86,8 @@ def main() -> None:
             for form in function["forms"]:
                 if form["past_limit"]:
                     sys.exit(f"{path}: {function['name']} is past its limit")
+                can_sweep = function["type"] != "double" and function["arguments"] == 1
+                form["is_complete"] = function["inputs"] == "exhaustive" if can_sweep else form["count"] >= 10**7
                 found[function["name"], form["form"]][function["type"]] = form
     forms = dict(sorted(found.items()))
     text = "\n".join([*precise_tables(forms), "", *quick_table(forms)])

@@ -100,6 +100,17 @@ fn a_constant_exponent_keeps_the_limit_and_the_edge_cases() {
 }
 
 #[test]
+fn half_forms_of_huge_angles_stay_in_range() {
+    for name in ["sin", "cos", "tan"] {
+        let subject =
+            Subject::new(Function::named(name).unwrap(), Grade::Half, Format::Float).unwrap();
+        for case in measure(&subject, &[6e7, -2e20, 3e38].map(|x| subject.fit([x, 0.0, 0.0]))) {
+            assert!(case.ulps <= 8192.0, "{subject}: {case:?}");
+        }
+    }
+}
+
+#[test]
 fn flushing_subnormals_spoils_no_normal_result() {
     let rng = &mut Rng::with_seed(4);
     for name in ["cbrt", "hypot", "exp", "log1p", "sinh", "erfc", "pow"] {

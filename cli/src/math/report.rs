@@ -44,6 +44,7 @@ pub fn json(studies: &[Study]) -> String {
     let study = |study: &Study| {
         json!({
             "name": study.function.name,
+            "arguments": study.function.arity(),
             "type": study.forms[0].subject.format.name(),
             "inputs": match study.inputs {
                 Inputs::Even(_) => "uniform",

@@ -142,11 +142,10 @@ const LOG_GAMMA_BOUND: ErrorBound =
 
 const HALF_PRECISION: &[Builtin] = {
     const BOUND: ErrorBound = Described("8192 ULP");
-    const ANGLES: ErrorBound = Described("8192 ULP for |x| <= 65536");
     &[
-        float1("half_sin", trigonometric::moderate_sin, ANGLES).outlined(),
-        float1("half_cos", trigonometric::moderate_cos, ANGLES).outlined(),
-        float1("half_tan", trigonometric::moderate_tan, ANGLES).outlined(),
+        float1("half_sin", trigonometric::sin, BOUND).outlined(),
+        float1("half_cos", trigonometric::cos, BOUND).outlined(),
+        float1("half_tan", trigonometric::tan, BOUND).outlined(),
         float1("half_exp", |x| exp2_with(x * LOG2_E, &EXP2_REDUCED), BOUND).outlined(),
         float1("half_exp2", |x| exp2_with(x, &EXP2_REDUCED), BOUND).outlined(),
         float1("half_exp10", |x| exp2_with(x * LOG2_10, &EXP2_REDUCED), BOUND).outlined(),

@@ -37,20 +37,20 @@ pub fn sincos(x: Expr<'_>) -> (Expr<'_>, Expr<'_>) {
 }
 
 /// `sin` of an argument that is not huge.
-pub fn moderate_sin(x: Expr<'_>) -> Expr<'_> {
+fn moderate_sin(x: Expr<'_>) -> Expr<'_> {
     let n = x.nearest_whole(FRAC_1_PI, 0);
     sine(Reduced { r: x.less_multiple(n.number, &PI_POSITIVE_PARTS, 1.0), odd: n.odd_as_sign() })
 }
 
 /// `cos` of an argument that is not huge.
-pub fn moderate_cos(x: Expr<'_>) -> Expr<'_> {
+fn moderate_cos(x: Expr<'_>) -> Expr<'_> {
     let n = x.mad(FRAC_1_PI, 0.5).to_whole(0);
     let r = x.less_multiple(n.number - 0.5, &PI_POSITIVE_PARTS, 1.0);
     sine(Reduced { r, odd: n.odd_as_sign() })
 }
 
 /// `tan` of an argument that is not huge.
-pub fn moderate_tan(x: Expr<'_>) -> Expr<'_> {
+fn moderate_tan(x: Expr<'_>) -> Expr<'_> {
     let n = x.nearest_whole(FRAC_2_PI, 0);
     tangent(Reduced { r: x.less_multiple(n.number, &PI_POSITIVE_PARTS, 0.5), odd: n.odd_as_sign() })
 }
