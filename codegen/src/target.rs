@@ -27,9 +27,9 @@ pub(crate) struct Machine {
     pub has_fma: bool,
     /// Whether vectors are widened to 256 bits. The fields below need that.
     pub is_wide: bool,
-    pub masked_loads: bool,
-    /// Whether masked stores are also fast, which on AMD's processors they are not.
-    pub masked_stores: bool,
+    pub masked_moves: bool,
+    /// Whether masked stores are fast, which on AMD's processors they are not.
+    pub fast_masked_stores: bool,
     /// The 256-bit forms of the AVX-512 instructions.
     pub has_evex: bool,
 }
@@ -72,7 +72,13 @@ impl Target {
     pub(crate) fn machine(&self, variant: &Variant) -> Machine {
         let wants_wide =
             variant.vector_bits != Some(128) && variant.width.is_none_or(|width| width >= 8);
-        if wants_wide { self.machine } else { self.machine.narrowed() }
+        match self.machine {
+            machine if !wants_wide => machine.narrowed(),
+            machine if variant.plain_avx2 => {
+                Machine { fast_masked_stores: false, has_evex: false, ..machine }
+            }
+            machine => machine,
+        }
     }
 
     pub(crate) fn isa(&self, machine: Machine) -> &OwnedTargetIsa {
@@ -102,8 +108,8 @@ impl Target {
             has_vectors: !is_x86 || has("has_sse41"),
             has_fma: !is_x86 || (has("has_avx") && has("has_fma")),
             is_wide: extras.is_some(),
-            masked_loads: extras.is_some(),
-            masked_stores: extras.is_some_and(|extras| extras.is_intel),
+            masked_moves: extras.is_some(),
+            fast_masked_stores: extras.is_some_and(|extras| extras.is_intel),
             has_evex: extras.is_some() && has("has_avx512vl") && has("has_avx512dq"),
         };
         let mut wide = None;
@@ -127,7 +133,13 @@ impl std::fmt::Debug for Target {
 impl Machine {
     /// The same machine with 128-bit registers.
     pub fn narrowed(self) -> Self {
-        Self { is_wide: false, masked_loads: false, masked_stores: false, has_evex: false, ..self }
+        Self {
+            is_wide: false,
+            masked_moves: false,
+            fast_masked_stores: false,
+            has_evex: false,
+            ..self
+        }
     }
 
     pub fn vector_bits(self) -> u16 {

@@ -13,6 +13,8 @@ pub struct Variant {
     pub width: Option<u8>,
     /// The register width, 128 or 256. The widest that the machine has if `None`.
     pub vector_bits: Option<u16>,
+    /// Whether 256-bit code is what every AVX2 processor gets, so that any of them can test it.
+    pub plain_avx2: bool,
     /// Whether the launch is so small that compile time matters more than run time.
     pub quick: bool,
     /// Whether specializing inlines only what barriers require.

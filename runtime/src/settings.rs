@@ -17,6 +17,8 @@ pub struct Settings {
     pub width: Option<u8>,
     /// The register width, 128 or 256. A machine that lacks it uses the widest that it has.
     pub vector_bits: Option<u16>,
+    /// Whether to do without what only some AVX2 processors have. For tests.
+    pub plain_avx2: bool,
     /// How long the kernel may run. Compiling does not count.
     pub timeout: Option<Duration>,
     /// Lets another thread stop the launch.

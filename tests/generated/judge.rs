@@ -97,7 +97,8 @@ fn settings(seed: u64, mode: usize) -> (String, Settings) {
     let mut random = Rng::with_seed(seed.rotate_left(8) ^ mode as u64);
     let automatic = [None, None, None, Some(32)][random.usize(..4)];
     let width = [Some(1), Some(4), Some(8), Some(16), automatic][(seed as usize + mode) % MODES];
-    let (checked, bits) = (random.bool(), [128, 256][random.usize(..2)]);
+    let checked = random.bool();
+    let (registers, bits) = [("128", 128), ("avx2", 256), ("256", 256)][random.usize(..3)];
     let (form, specialization) = [
         ("general", Specialization::Never),
         ("calls", Specialization::Never),
@@ -110,13 +111,17 @@ fn settings(seed: u64, mode: usize) -> (String, Settings) {
         checked,
         specialization,
         vector_bits: Some(bits),
+        plain_avx2: registers == "avx2",
         minimal_inlining: form == "calls",
         // A limit changes the code, so half of the modes go without.
         timeout: (checked == (bits == 128)).then_some(PATIENCE),
         ..Settings::default()
     };
     let width = width.map_or("auto".to_owned(), |width| format!("w{width}"));
-    (format!("{width}-{}-{bits}-{form}", if checked { "checked" } else { "unchecked" }), settings)
+    (
+        format!("{width}-{}-{registers}-{form}", if checked { "checked" } else { "unchecked" }),
+        settings,
+    )
 }
 
 fn build(source: &str) -> Result<Kernel> {

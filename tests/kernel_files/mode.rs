@@ -73,11 +73,12 @@ fn foreign(checked: bool) -> Mode {
 fn compiled(width: Option<u8>, checked: bool) -> Vec<Mode> {
     let lanes = width.map_or("auto".into(), |width| format!("w{width}"));
     let mut modes = Vec::new();
-    for bits in [128, 256] {
+    for (registers, bits) in [("128", 128), ("avx2", 256), ("256", 256)] {
         for form in ["general", "special", "calls"] {
             let settings = Settings {
                 width,
                 vector_bits: Some(bits),
+                plain_avx2: registers == "avx2",
                 specialization: if form == "special" {
                     Specialization::Always
                 } else {
@@ -88,7 +89,7 @@ fn compiled(width: Option<u8>, checked: bool) -> Vec<Mode> {
                 timeout: (checked == (bits == 128)).then_some(Duration::from_secs(60)),
                 ..base(checked)
             };
-            let name = format!("{lanes}-{}-{bits}-{form}", checking(checked));
+            let name = format!("{lanes}-{}-{registers}-{form}", checking(checked));
             modes.push(Mode { name, settings, triple: None });
         }
     }

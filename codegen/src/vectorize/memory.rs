@@ -153,7 +153,7 @@ impl Emitter<'_, '_> {
                     |e: &mut Self| e.load_packet(unit, Spread::Strided(stride as i32), &[base]);
                 if is_own || self.is_unmasked() {
                     whole(self)
-                } else if self.vectorizer.machine.masked_loads && has_masked_form(unit, stride) {
+                } else if self.vectorizer.machine.masked_moves && has_masked_form(unit, stride) {
                     let ty = access.cell.ty();
                     vec![self.out.packet(PacketOp::MaskedLoad, &[base, self.mask], ty, self.width)]
                 } else {
@@ -206,13 +206,28 @@ impl Emitter<'_, '_> {
         if let Address::Strided { base, stride, is_own } = address
             && !is_whole
         {
-            if self.vectorizer.machine.masked_stores && has_masked_form(unit, stride) {
-                self.out.packet(
-                    PacketOp::MaskedStore,
-                    &[base, self.mask, values[0]],
-                    Type::Void,
-                    self.width,
-                );
+            let machine = self.vectorizer.machine;
+            if machine.masked_moves
+                && has_masked_form(unit, stride)
+                && (machine.fast_masked_stores || !is_own)
+            {
+                let store = |emitter: &mut Self, op: PacketOp, operands: &[Value]| {
+                    emitter.out.packet(op, operands, Type::Void, emitter.width);
+                    Vec::new()
+                };
+                let masked =
+                    |e: &mut Self| store(e, PacketOp::MaskedStore, &[base, e.mask, values[0]]);
+                if machine.fast_masked_stores {
+                    masked(self);
+                } else {
+                    let all = self.all(self.mask);
+                    self.either(
+                        all,
+                        1,
+                        |e| store(e, PacketOp::Store(unit, spread), &[base, values[0]]),
+                        masked,
+                    );
+                }
                 return;
             }
             if is_own {

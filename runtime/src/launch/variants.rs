@@ -76,6 +76,7 @@ pub(crate) fn general_variant(settings: &Settings, facts: Facts) -> Variant {
         interruptible: settings.is_interruptible(),
         width: settings.width,
         vector_bits: settings.vector_bits,
+        plain_avx2: settings.plain_avx2,
         quick: false,
         facts,
     }
@@ -221,7 +222,8 @@ impl Request<'_> {
 
     /// Whether `variant` computes the right results for this launch.
     fn fits(&self, variant: &Variant, basis: &Variant) -> bool {
-        let settings = |v: &Variant| (v.checked, v.interruptible, v.width, v.vector_bits);
+        let settings =
+            |v: &Variant| (v.checked, v.interruptible, v.width, v.vector_bits, v.plain_avx2);
         let Facts { local_size, global_size, global_offset, small, disjoint, values, sizes } =
             &variant.facts;
         let geometry = [local_size, global_size, global_offset].into_iter().zip(self.geometry());
