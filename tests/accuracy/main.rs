@@ -111,6 +111,28 @@ fn half_forms_of_huge_angles_stay_in_range() {
 }
 
 #[test]
+fn bounded_functions_never_pass_one() {
+    let rng = &mut Rng::with_seed(6);
+    let peaks = [
+        ("sin", std::f64::consts::FRAC_PI_2),
+        ("cos", 0.0),
+        ("cospi", 0.0),
+        ("erf", 4.0),
+        ("tanh", 9.0),
+    ];
+    for (name, peak) in peaks {
+        for format in [Format::Float, Format::Double] {
+            let (subject, reach) = (precise(name, format), format.ulp(1.0).sqrt());
+            let near = peak - reach..peak + reach;
+            let inputs: Vec<_> = (0..2000).map(|_| subject.even_input(&near, rng)).collect();
+            for case in measure(&subject, &inputs) {
+                assert!(case.got <= 1.0, "{subject}: {case:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn flushing_subnormals_spoils_no_normal_result() {
     let rng = &mut Rng::with_seed(4);
     for name in ["cbrt", "hypot", "exp", "log1p", "sinh", "erfc", "pow"] {

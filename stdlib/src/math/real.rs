@@ -94,6 +94,11 @@ impl<'b> Expr<'b> {
         self.constant(limit).max(self)
     }
 
+    /// Takes back a rounding past ±1, which would make NaN of a later `acos` or `sqrt(1 - x * x)`.
+    pub(super) fn within_one(self) -> Self {
+        self.at_least(-1.0).at_most(1.0)
+    }
+
     /// This, negated if the top bit of the integer `sign` is set. No other bit of it may be.
     pub(super) fn flip_sign(self, sign: Self) -> Self {
         (self.bits() ^ sign).bitcast(self.element())

@@ -23,7 +23,7 @@ pub fn erf(x: Expr<'_>) -> Expr<'_> {
     // Past the end of its fit, the ratio rises above one.
     let x = x.at_least(-4.5).at_most(4.5);
     let (above, below) = (x * x).ratio(&ERF);
-    (x * above / below).at_least(-1.0).at_most(1.0)
+    (x * above / below).within_one()
 }
 
 pub fn erfc(x: Expr<'_>) -> Expr<'_> {

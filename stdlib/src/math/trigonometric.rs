@@ -113,7 +113,7 @@ enum Multiples {
 fn sine(Reduced { r, odd }: Reduced<'_>) -> Expr<'_> {
     let z = r * r;
     // Adding zero keeps the sign of sin(-0).
-    r.mad(z.mad(z.polynomial(&SIN), 0.0), r).flip_sign(odd)
+    r.mad(z.mad(z.polynomial(&SIN), 0.0), r).within_one().flip_sign(odd)
 }
 
 fn tangent(Reduced { r, odd }: Reduced<'_>) -> Expr<'_> {
@@ -129,7 +129,7 @@ fn within_one_turn(x: Expr<'_>) -> Expr<'_> {
 
 fn sinpi_of_rest(r: Expr<'_>) -> Expr<'_> {
     let (z, pi) = (r * r, r.constants(&PI_PARTS));
-    r.fma(pi[0], r * z.mad(z.polynomial(&SINPI), pi[1]))
+    r.fma(pi[0], r * z.mad(z.polynomial(&SINPI), pi[1])).within_one()
 }
 
 fn unless_huge<'b>(
