@@ -280,8 +280,9 @@ impl Lowerer<'_> {
     }
 
     fn store_quads(&mut self, addresses: Lanes, words: &[Registers]) {
-        for register in 0..words[0].len() {
-            let rows = self.transpose([0, 1, 2, 3].map(|word| words[word][register]));
+        let column = |register: usize| [0, 1, 2, 3].map(|word| words[word][register]);
+        for (register, column) in (0..words[0].len()).map(column).enumerate() {
+            let rows = self.transpose(column);
             for (lane, row) in (0..self.machine.lanes()).zip(rows.into_iter().cycle()) {
                 let (base, offset) =
                     self.lane_place(addresses, register * self.machine.lanes() + lane);
