@@ -24,6 +24,9 @@ const PRIVATE_BUDGET: u64 = 32 << 10;
 /// Compile time follows the instructions times the registers for each value.
 const INSTRUCTION_BUDGET: u64 = 4000;
 
+/// A longer loop overflows the cache of decoded instructions: SHA-256 then ran at 0.6 of its speed.
+const LOOP_BUDGET: u64 = 2000;
+
 /// Why no region of the kernel is vectorized, if none is.
 pub(super) fn forced_scalar(
     variant: &Variant,
@@ -94,6 +97,8 @@ pub(super) fn choose(
     if hottest().any(|demand| demand.depth > 0 && demand.has_distant_lanes) {
         limits.push((16 / register, "lanes far apart in memory compete for the cache".into()));
     }
+    let loop_size = hottest().map(|demand| demand.loop_size).max().unwrap_or(0);
+    limits.push((LOOP_BUDGET / loop_size.max(1), "the loop is long".into()));
     if deepest == 0 {
         limits.push((4, "the processor overlaps packets that have no loop".into()));
     }
@@ -127,6 +132,8 @@ struct Demand {
     walks: bool,
     /// Roughly the machine instructions.
     size: u64,
+    /// The same for one of its deepest loops.
+    loop_size: u64,
 }
 
 impl Demand {
@@ -173,6 +180,8 @@ impl Demand {
         };
         let values = shapes.order.blocks.iter().flat_map(|&block| &function.blocks[block].values);
         Self {
+            loop_size: hot_values().map(|&value| size(function, shapes, value)).sum::<u64>()
+                / stretches.len().max(1) as u64,
             has_slow_steps: hot_values().any(divides)
                 || addresses().any(|shape| shape == Shape::Varying),
             has_distant_lanes: addresses().any(
