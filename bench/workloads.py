@@ -171,6 +171,12 @@ def reduce() -> Launch:
     return Launch("reduce", (data.size,), (256,), {"in": data, "out": None, "partial": Local(1024)}, data.sum(1), 1e-3)
 
 
+def group_sum() -> Launch:
+    data = uniform(1, (1 << 14, 256))
+    args = {"in": data, "out": None}
+    return Launch("group_sum", (data.size,), (256,), args, data.sum(1), 1e-3, options="-cl-std=CL3.0")
+
+
 def bitonic() -> Launch:
     keys = integers(1, (1 << 11, 256), 1 << 32, u32)
     return Launch("bitonic", (keys.size,), (256,), {"in": keys, "out": None, "keys": Local(1024)}, np.sort(keys))
@@ -307,4 +313,5 @@ WORKLOADS = [
     nbody, mandelbrot, black_scholes, black_scholes_native, waves, chacha, kmeans, reduce, bitonic,
     raytrace, monte_carlo, resize,
     stencil3d, matvec_rows, scan, crc32, binary_search, sobel, median, fir_float8, permute, gcd, softmax,
+    group_sum,
 ]  # fmt: skip

@@ -55,7 +55,10 @@ pub enum ChannelOrder {
     Intensity,
     Luminance,
     Rgbx = 0x10bc,
-    Abgr = 0x10c3,
+    Depth,
+    Srgba = 0x10c1,
+    Sbgra,
+    Abgr,
 }
 
 /// How a channel, or a packed pixel, is stored.

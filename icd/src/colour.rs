@@ -5,8 +5,11 @@ use half::f16;
 use opencl_sys::*;
 
 /// `colour` holds red, green, blue and alpha: the bits of floats, or integers if the format's are.
-pub(crate) fn pixel(format: ImageFormat, colour: [u32; 4]) -> Vec<u8> {
+pub(crate) fn pixel(format: ImageFormat, mut colour: [u32; 4]) -> Vec<u8> {
     let [order, kind] = format.codes();
+    if [CL_sRGBA, CL_sBGRA].contains(&order) {
+        colour[..3].iter_mut().for_each(|value| *value = srgb(f32::from_bits(*value)).to_bits());
+    }
     let packed = |bits: [u32; 3]| {
         let channels = colour.into_iter().zip(bits);
         vec![channels.fold(0, |word, (value, bits)| word << bits | unorm(value, bits))]
@@ -27,8 +30,8 @@ fn stored_channels(order: cl_channel_order) -> &'static [usize] {
         CL_A => &[3],
         CL_RG => &[0, 1],
         CL_RA => &[0, 3],
-        CL_RGBA => &[0, 1, 2, 3],
-        CL_BGRA => &[2, 1, 0, 3],
+        CL_RGBA | opencl_sys::CL_sRGBA => &[0, 1, 2, 3],
+        CL_BGRA | opencl_sys::CL_sBGRA => &[2, 1, 0, 3],
         CL_ARGB => &[3, 0, 1, 2],
         CL_ABGR => &[3, 2, 1, 0],
         _ => &[0],
@@ -52,6 +55,10 @@ fn channel(kind: cl_channel_type, value: u32) -> u32 {
         CL_HALF_FLOAT => f16::from_f32(f32::from_bits(value)).to_bits().into(),
         _ => value,
     }
+}
+
+fn srgb(linear: f32) -> f32 {
+    if linear < 0.0031308 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
 }
 
 fn unorm(value: u32, bits: u32) -> u32 {

@@ -27,6 +27,13 @@ const FLOAT_BASICS: cl_device_fp_config = CL_FP_DENORM
     | CL_FP_ROUND_TO_INF
     | CL_FP_FMA;
 
+// The queries of `cl_ext_float_atomics`, which `opencl_sys` lacks.
+const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
+const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
+const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
+/// Load and store, add, and minimum and maximum: in global memory, and from bit 16 in local.
+const FLOAT_ATOMICS: u64 = 0b111 << 16 | 0b111;
+
 pub(crate) struct Device;
 
 impl Kind for Device {
@@ -107,6 +114,7 @@ fn execution(name: cl_device_info) -> Option<Info> {
         }
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Info::uint(3),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Info::size(group),
+        CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => Info::flag(true),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(&[group; 3]),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(WORK_GROUP_MULTIPLE),
         CL_DEVICE_MAX_PARAMETER_SIZE => Info::size(4096),
@@ -140,6 +148,9 @@ fn arithmetic(name: cl_device_info) -> Option<Info> {
         CL_DEVICE_HALF_FP_CONFIG => {
             Info::ulong(CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA)
         }
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT
+        | CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => Info::ulong(FLOAT_ATOMICS),
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => Info::ulong(0),
         CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => Info::ulong(
             CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR
                 | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
@@ -183,7 +194,8 @@ fn images(name: cl_device_info) -> Option<Info> {
     Some(match name {
         CL_DEVICE_IMAGE_SUPPORT => Info::flag(true),
         CL_DEVICE_MAX_READ_IMAGE_ARGS => Info::uint(128),
-        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => Info::uint(64),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => Info::uint(64),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => Info::uint(1),
         CL_DEVICE_MAX_SAMPLERS => Info::uint(32),
         CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
             Info::size(limits::IMAGE_2D_SIZE as usize)
@@ -201,16 +213,12 @@ fn images(name: cl_device_info) -> Option<Info> {
 fn absent_features(name: cl_device_info) -> Option<Info> {
     Some(match name {
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
-        | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
         | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
         | CL_DEVICE_PIPE_SUPPORT => Info::flag(false),
         CL_DEVICE_MAX_NUM_SUB_GROUPS
         | CL_DEVICE_MAX_PIPE_ARGS
         | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
         | CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
         | CL_DEVICE_MAX_ON_DEVICE_QUEUES

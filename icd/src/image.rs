@@ -35,9 +35,8 @@ pub(crate) fn create(
     let format = supported_format(format.ok_or(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?)?;
     let description = description.ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
     let shape = shape(description.image_type).ok_or(CL_INVALID_IMAGE_DESCRIPTOR)?;
-    let is_from_buffer = shape == ImageShape::Image1dBuffer;
-    // A 2D image from a buffer is an optional feature.
-    ensure(shape != ImageShape::Image2d || buffer.is_none(), CL_INVALID_OPERATION)?;
+    let is_from_buffer =
+        shape == ImageShape::Image1dBuffer || (shape == ImageShape::Image2d && buffer.is_some());
     let pitches = [description.image_row_pitch, description.image_slice_pitch];
     let is_valid = is_from_buffer == buffer.is_some()
         && (description.num_mip_levels, description.num_samples) == (0, 0)
@@ -49,16 +48,30 @@ pub(crate) fn create(
         let extent = extent(shape, &description).map(|size| size as u64);
         ImageLayout::new(shape, format, extent, pitches).map_err(|error| match error {
             Error::Image(ImageProblem::Size, _) => CL_INVALID_IMAGE_SIZE,
+            Error::Image(ImageProblem::Format, _) => CL_IMAGE_FORMAT_NOT_SUPPORTED,
             _ => CL_INVALID_IMAGE_DESCRIPTOR,
         })
     };
     let packed = layout([0, 0])?;
     if let Some(buffer) = buffer {
         request.context.ensure_same(&buffer.context)?;
-        let fits = buffer.layout.is_none() && packed.size() <= buffer.size();
-        ensure(fits, CL_INVALID_IMAGE_DESCRIPTOR)?;
+        let view = match (shape, buffer.layout) {
+            (ImageShape::Image2d, Some(other)) => {
+                let is_alike = (other.shape(), other.extent()) == (shape, packed.extent())
+                    && [0, other.pitches()[0]].contains(&(pitches[0] as u64));
+                ensure(is_alike, CL_INVALID_IMAGE_DESCRIPTOR)?;
+                let is_compatible = as_stored(format) == as_stored(other.format());
+                ensure(is_compatible, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?;
+                layout(sizes(other.pitches()))?
+            }
+            (ImageShape::Image2d, None) => layout(pitches)?,
+            (_, None) => packed,
+            _ => return Err(CL_INVALID_IMAGE_DESCRIPTOR),
+        };
+        let size = view.pitches()[1] as usize;
+        ensure(size <= buffer.size(), CL_INVALID_IMAGE_DESCRIPTOR)?;
         request.flags = request.flags.inherit(buffer.flags)?;
-        return Ok(request.over(Storage::Within(buffer, 0), packed.size(), Some(packed)));
+        return Ok(request.over(Storage::Within(buffer, 0), size, Some(view)));
     }
     ensure(packed.size() as u64 <= device::largest_allocation(), CL_MEM_OBJECT_ALLOCATION_FAILURE)?;
     let hosts = layout(pitches)?;
@@ -100,14 +113,12 @@ pub(crate) fn formats(
     kind: cl_mem_object_type,
 ) -> Result<Vec<cl_image_format>> {
     Flags::new(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
-    shape(kind).ok_or(CL_INVALID_VALUE)?;
+    let shape = shape(kind).ok_or(CL_INVALID_VALUE)?;
     let describe = |format: ImageFormat| {
         let [image_channel_order, image_channel_data_type] = format.codes();
         cl_image_format { image_channel_order, image_channel_data_type }
     };
-    // Reading and writing one image in one kernel is an optional feature.
-    let is_possible = flags & CL_MEM_KERNEL_READ_AND_WRITE == 0;
-    Ok(ImageFormat::all().filter(|_| is_possible).map(describe).collect())
+    Ok(ImageFormat::all().filter(|format| format.suits(shape)).map(describe).collect())
 }
 
 pub(crate) fn object_type(layout: ImageLayout) -> cl_mem_object_type {
@@ -174,9 +185,21 @@ fn extent(shape: ImageShape, description: &cl_image_desc) -> [usize; 3] {
     match shape {
         ImageShape::Image1d | ImageShape::Image1dBuffer => [width, 1, 1],
         ImageShape::Image1dArray => [width, 1, description.image_array_size],
-        ImageShape::Image2d => [width, height, 1],
-        ImageShape::Image2dArray => [width, height, description.image_array_size],
+        ImageShape::Image2d | ImageShape::Image2dDepth => [width, height, 1],
+        ImageShape::Image2dArray | ImageShape::Image2dArrayDepth => {
+            [width, height, description.image_array_size]
+        }
         ImageShape::Image3d => [width, height, description.image_depth],
+    }
+}
+
+/// What is the same for the formats through which one image may be seen.
+fn as_stored(format: ImageFormat) -> [u32; 2] {
+    match format.codes() {
+        [CL_DEPTH, kind] => [CL_R, kind],
+        [opencl_sys::CL_sRGBA, kind] => [CL_RGBA, kind],
+        [opencl_sys::CL_sBGRA, kind] => [CL_BGRA, kind],
+        codes => codes,
     }
 }
 

@@ -106,7 +106,7 @@ impl Kernel {
             ParamKind::Image(shape, access) => {
                 ensure_handle()?;
                 let image = given.memory()?.ok_or(CL_INVALID_MEM_OBJECT)?;
-                ensure(image.layout.is_some_and(|it| it.shape() == shape), CL_INVALID_MEM_OBJECT)?;
+                ensure(image.layout.is_some_and(|it| it.is_of_type(shape)), CL_INVALID_MEM_OBJECT)?;
                 let barred = match access {
                     ImageAccess::ReadOnly => CL_MEM_WRITE_ONLY,
                     ImageAccess::WriteOnly => CL_MEM_READ_ONLY,

@@ -199,6 +199,8 @@ pub enum ImageShape {
     Image1dBuffer,
     Image2d,
     Image2dArray,
+    Image2dArrayDepth,
+    Image2dDepth,
     Image3d,
 }
 
@@ -262,4 +264,13 @@ impl ImageShape {
     /// pitch, slice or layer pitch, `CL_` channel order and `CL_` channel type. Unused sizes are 1.
     pub const WORDS: [Type; 8] =
         [Type::Ptr, Type::I32, Type::I32, Type::I32, Type::I64, Type::I64, Type::I32, Type::I32];
+
+    /// The type with the same dimensions that holds colours, not depths.
+    pub fn of_colours(self) -> Self {
+        match self {
+            Self::Image2dDepth => Self::Image2d,
+            Self::Image2dArrayDepth => Self::Image2dArray,
+            other => other,
+        }
+    }
 }

@@ -82,7 +82,7 @@ impl Argument<'_> {
             (ParamKind::Pointer { space: Space::Local, .. }, Self::Local(_)) => Ok(()),
             (ParamKind::Pointer { space, .. }, Self::Buffer(_)) if space != Space::Local => Ok(()),
             (ParamKind::Image(shape, access), Self::Image(layout, pixels))
-                if shape == layout.shape() =>
+                if layout.is_of_type(shape) =>
             {
                 if pixels.size < layout.size() {
                     let (needed, given) = (layout.size(), pixels.size);

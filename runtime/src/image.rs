@@ -59,6 +59,15 @@ impl ImageFormat {
         self.pixel_bytes
     }
 
+    /// Whether images of `shape` can have it.
+    pub fn suits(self, shape: ImageShape) -> bool {
+        let is_flat = matches!(shape.of_colours(), ImageShape::Image2d | ImageShape::Image2dArray);
+        match self.codes[0] {
+            image::channel_order::DEPTH => is_flat,
+            _ => shape == shape.of_colours(),
+        }
+    }
+
     fn of(format: Format) -> Option<Self> {
         Some(Self {
             codes: [format.order, format.channel_type],
@@ -76,7 +85,12 @@ impl ImageLayout {
         extent: [u64; 3],
         pitches: [u64; 2],
     ) -> Result<Self, Error> {
-        let most = largest_extent(shape);
+        if !format.suits(shape) {
+            let message =
+                format!("{} cannot have channel order {:#x}", noun(shape), format.codes[0]);
+            return Err(Error::Image(ImageProblem::Format, message));
+        }
+        let (shape, most) = (shape.of_colours(), largest_extent(shape));
         if (0..3).any(|axis| !(1..=most[axis]).contains(&extent[axis])) {
             let noun = noun(shape);
             let message = format!("{noun} has sizes from 1 to {most:?}, not {extent:?}");
@@ -91,7 +105,12 @@ impl ImageLayout {
         Ok(Self { shape, format, extent, pitches: [row, slice], size: size as usize })
     }
 
-    /// The image type that takes this.
+    /// Whether a parameter of this image type takes it.
+    pub fn is_of_type(&self, shape: ImageShape) -> bool {
+        self.shape == shape.of_colours() && self.format.suits(shape)
+    }
+
+    /// The dimensions, as an image type that holds colours.
     pub fn shape(&self) -> ImageShape {
         self.shape
     }
@@ -138,8 +157,8 @@ fn largest_extent(shape: ImageShape) -> [u64; 3] {
         ImageShape::Image1d => [flat, 1, 1],
         ImageShape::Image1dArray => [flat, 1, deep],
         ImageShape::Image1dBuffer => [limits::IMAGE_BUFFER_SIZE, 1, 1],
-        ImageShape::Image2d => [flat, flat, 1],
-        ImageShape::Image2dArray => [flat, flat, deep],
+        ImageShape::Image2d | ImageShape::Image2dDepth => [flat, flat, 1],
+        ImageShape::Image2dArray | ImageShape::Image2dArrayDepth => [flat, flat, deep],
         ImageShape::Image3d => [deep; 3],
     }
 }
@@ -151,6 +170,8 @@ pub(crate) fn noun(shape: ImageShape) -> &'static str {
         ImageShape::Image1dBuffer => "a 1D buffer image",
         ImageShape::Image2d => "a 2D image",
         ImageShape::Image2dArray => "a 2D image array",
+        ImageShape::Image2dArrayDepth => "a 2D depth image array",
+        ImageShape::Image2dDepth => "a 2D depth image",
         ImageShape::Image3d => "a 3D image",
     }
 }

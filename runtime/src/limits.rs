@@ -1,7 +1,7 @@
 //! What the runtime refuses to go past.
 
 /// Work-items in a group, in all and along each dimension.
-pub const WORK_GROUP_SIZE: u64 = 4096;
+pub const WORK_GROUP_SIZE: u64 = cranecl_stdlib::MAX_GROUP_SIZE as u64;
 /// Bytes of local memory for a work-group: its variables and its arguments.
 pub const LOCAL_MEMORY: u64 = 16 << 20;
 /// Bytes of private memory for a work-item.

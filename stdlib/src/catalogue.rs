@@ -39,7 +39,6 @@ pub fn missing_feature(name: &str) -> Option<&'static str> {
         (&["get_image_num_samples"], "cl_khr_gl_msaa_sharing"),
         (&["get_image_num_mip_levels"], "cl_khr_mipmap_image"),
         (&["read_pipe", "write_pipe", "get_pipe_", "is_valid_reserve_id"], "__opencl_c_pipes"),
-        (&["work_group_"], "__opencl_c_work_group_collective_functions"),
         (&["to_global", "to_local", "to_private", "get_fence"], "__opencl_c_generic_address_space"),
         (&["enqueue_kernel", "enqueue_marker", "ndrange_"], "__opencl_c_device_enqueue"),
     ];

@@ -22,6 +22,7 @@ pub mod table;
 pub mod template;
 mod types;
 
+pub use builtins::MAX_GROUP_SIZE;
 pub use call::Call;
 pub use catalogue::{LATEST_VERSION, lookup, missing_feature, names};
 pub use constants::{CONSTANTS, ENUMERATORS};

@@ -154,6 +154,8 @@ pub(crate) fn shape_name(shape: ImageShape) -> &'static str {
         ImageShape::Image1dBuffer => "image1d_buffer_t",
         ImageShape::Image2d => "image2d_t",
         ImageShape::Image2dArray => "image2d_array_t",
+        ImageShape::Image2dArrayDepth => "image2d_array_depth_t",
+        ImageShape::Image2dDepth => "image2d_depth_t",
         ImageShape::Image3d => "image3d_t",
     }
 }

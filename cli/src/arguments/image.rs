@@ -26,16 +26,18 @@ const CHANNEL_TYPES: [(&str, Element, u32); 12] = [
 const CL_R: u32 = 0x10B0;
 const CL_RG: u32 = 0x10B2;
 const CL_RGBA: u32 = 0x10B5;
+const CL_DEPTH: u32 = 0x10BD;
 
 /// `[CHANNEL_TYPE:]@FILE` or `[CHANNEL_TYPE:]zeros:SHAPE` and its like.
 pub fn image(text: &str, shape: ImageShape, seed: u64) -> Result<(ImageLayout, Array), Problem> {
     let (axes, names) = match shape {
         ImageShape::Image1d | ImageShape::Image1dBuffer => (1, "width"),
         ImageShape::Image1dArray => (2, "layers, width"),
-        ImageShape::Image2d => (2, "height, width"),
-        ImageShape::Image2dArray => (3, "layers, height, width"),
+        ImageShape::Image2d | ImageShape::Image2dDepth => (2, "height, width"),
+        ImageShape::Image2dArray | ImageShape::Image2dArrayDepth => (3, "layers, height, width"),
         ImageShape::Image3d => (3, "depth, height, width"),
     };
+    let is_depth = shape != shape.of_colours();
     let (prefix, rest) = text.split_once(':').unwrap_or_default();
     let stated = CHANNEL_TYPES.iter().find(|entry| entry.0 == prefix);
     let text = if stated.is_some() { rest } else { text };
@@ -43,7 +45,7 @@ pub fn image(text: &str, shape: ImageShape, seed: u64) -> Result<(ImageLayout, A
     let mut pixels = match text.strip_prefix('@') {
         Some(path) => load(path, element)?,
         None => generate(text, element.unwrap_or(Element::Float), seed, |shape| {
-            shape.extend((shape.len() == axes).then_some(4));
+            shape.extend((shape.len() == axes && !is_depth).then_some(4));
         })?,
     };
     let usual = CHANNEL_TYPES.iter().find(|entry| pixels.item == Item::Number(entry.1));
@@ -51,6 +53,7 @@ pub fn image(text: &str, shape: ImageShape, seed: u64) -> Result<(ImageLayout, A
         format!("an image cannot hold {}; save it with .astype('float32')", pixels.item.name())
     })?;
     let order = match pixels.shape.get(axes..) {
+        Some([] | [1]) if is_depth => CL_DEPTH,
         Some([] | [1]) => CL_R,
         Some([2]) => CL_RG,
         Some([4]) => CL_RGBA,

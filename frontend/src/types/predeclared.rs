@@ -6,12 +6,14 @@ use cranecl_ir::{Element, ImageAccess, ImageShape};
 use super::{ELEMENTS, Kind};
 use crate::options::{Options, Version};
 
-pub const IMAGES: [(&str, ImageShape); 6] = [
+pub const IMAGES: [(&str, ImageShape); 8] = [
     ("image1d_t", ImageShape::Image1d),
     ("image1d_array_t", ImageShape::Image1dArray),
     ("image1d_buffer_t", ImageShape::Image1dBuffer),
     ("image2d_t", ImageShape::Image2d),
     ("image2d_array_t", ImageShape::Image2dArray),
+    ("image2d_array_depth_t", ImageShape::Image2dArrayDepth),
+    ("image2d_depth_t", ImageShape::Image2dDepth),
     ("image3d_t", ImageShape::Image3d),
 ];
 

@@ -61,7 +61,11 @@ fn creation_is_checked() {
     let flat = describe(CL_MEM_OBJECT_IMAGE2D, [2, 2, 0]);
     for (format, description, code) in [
         ([CL_RGB, CL_FLOAT], flat, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR),
-        ([CL_DEPTH, CL_FLOAT], flat, CL_IMAGE_FORMAT_NOT_SUPPORTED),
+        (
+            [CL_DEPTH, CL_FLOAT],
+            describe(CL_MEM_OBJECT_IMAGE3D, [2; 3]),
+            CL_IMAGE_FORMAT_NOT_SUPPORTED,
+        ),
         (rgba, cl_image_desc { image_width: 1 << 40, ..flat }, CL_INVALID_IMAGE_SIZE),
         (rgba, cl_image_desc { image_row_pitch: 32, ..flat }, CL_INVALID_IMAGE_DESCRIPTOR),
         (rgba, describe(CL_MEM_OBJECT_IMAGE1D_BUFFER, [1; 3]), CL_INVALID_IMAGE_DESCRIPTOR),
@@ -101,6 +105,23 @@ fn host_pitches_and_layers_are_honoured() {
     };
     assert_eq!([copy(from), copy([1, 0, 0])], [CL_SUCCESS, CL_INVALID_VALUE]);
     assert_eq!(read(&client, lines, [0; 3], [3, 2, 1]), [0, 1, 2, 0, 1, 2]);
+}
+
+#[test]
+fn a_2d_image_is_a_view_of_a_buffer_or_of_another_image() {
+    let client = Client::new();
+    let buffer = client.buffer(&[1u32, 2, 3, 4, 5, 6]);
+    let view = |order, buffer, image_row_pitch| {
+        let flat = describe(CL_MEM_OBJECT_IMAGE2D, [2, 2, 0]);
+        let description = cl_image_desc { buffer, image_row_pitch, ..flat };
+        image(&client, [order, CL_UNORM_INT8], description, null())
+    };
+    let linear = view(CL_RGBA, buffer, 12).unwrap();
+    for image in [linear, view(CL_sRGBA, linear, 0).unwrap()] {
+        assert_eq!(read(&client, image, [1, 0, 0], [1, 2, 1]), [2, 0, 0, 0, 5, 0, 0, 0]);
+    }
+    assert_eq!(view(CL_RGBA, buffer, 16), Err(CL_INVALID_IMAGE_DESCRIPTOR));
+    assert_eq!(view(CL_BGRA, linear, 0), Err(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR));
 }
 
 #[test]

@@ -79,6 +79,7 @@ keywords! {
     ImageShape as "an image type" {
         Image1d "image1d_t" Image1dArray "image1d_array_t" Image1dBuffer "image1d_buffer_t"
         Image2d "image2d_t" Image2dArray "image2d_array_t" Image3d "image3d_t"
+        Image2dDepth "image2d_depth_t" Image2dArrayDepth "image2d_array_depth_t"
     }
     ImageAccess as "an access qualifier" {
         ReadOnly "read_only" WriteOnly "write_only" ReadWrite "read_write"

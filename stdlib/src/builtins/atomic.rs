@@ -4,6 +4,7 @@ use cranecl_ir::{AtomicOp, Element, Space};
 use smallvec::smallvec;
 
 use super::work_group::{fence_unless_relaxed, is_relaxed};
+use crate::math::{fmax, fmin};
 use crate::table::{Builtin, ElementRule, Pattern, Target, Types, WholeTemplate};
 use crate::template::{Expr, Exprs, Ptr};
 use crate::{Call, ElementFacts, Pointee, Ty};
@@ -18,6 +19,7 @@ const ATOMIC: Pattern = shared(Target::Atomic);
 const FLAG: Pattern = shared(Target::Exactly(Pointee::AtomicFlag));
 
 const INTEGERS: Types = Types(&[Element::Int, Element::Uint, Element::Long, Element::Ulong]);
+const FLOATS: Types = Types::FLOAT_AND_DOUBLE;
 const NUMBERS: Types = {
     use Element::*;
     Types(&[Int, Uint, Long, Ulong, Float, Double])
@@ -75,6 +77,10 @@ pub(super) const C11: &[Builtin] = c11! {
     "atomic_fetch_xor" INTEGERS, T [ATOMIC, T] ORDER, |call| update(call, AtomicOp::Xor);
     "atomic_fetch_min" INTEGERS, T [ATOMIC, T] ORDER, minimum;
     "atomic_fetch_max" INTEGERS, T [ATOMIC, T] ORDER, maximum;
+    "atomic_fetch_add" FLOATS, T [ATOMIC, T] ORDER, |call| retry(call, |a, b| a + b);
+    "atomic_fetch_sub" FLOATS, T [ATOMIC, T] ORDER, |call| retry(call, |a, b| a - b);
+    "atomic_fetch_min" FLOATS, T [ATOMIC, T] ORDER, |call| retry(call, fmin);
+    "atomic_fetch_max" FLOATS, T [ATOMIC, T] ORDER, |call| retry(call, fmax);
     "atomic_flag_test_and_set" Types(&[Element::Int]), BOOL [FLAG] ORDER, |call| {
         smallvec![call.pointer(0).atomic(AtomicOp::Exchange, 1)]
     };
@@ -114,6 +120,18 @@ fn order<'b>(call: &Call<'b>, index: usize) -> Option<Expr<'b>> {
 fn update<'b>(call: &Call<'b>, op: AtomicOp) -> Exprs<'b> {
     let operand = call.scalar(1);
     smallvec![object_bits(call).atomic(op, operand.bits()).bitcast(operand.element())]
+}
+
+/// Combines the operand into a float, again and again until no other work-item came between.
+fn retry<'b>(call: &Call<'b>, combine: impl Fn(Expr<'b>, Expr<'b>) -> Expr<'b>) -> Exprs<'b> {
+    let (object, operand) = (object_bits(call), call.scalar(1));
+    let attempt = |[seen, _]: [Expr<'b>; 2]| {
+        let replacement = combine(seen.bitcast(operand.element()), operand);
+        [object.compare_exchange(seen, replacement.bits()), seen]
+    };
+    let first = object.volatile().load();
+    let [old, _] = call.emitter.repeat([first, !first], |[seen, tried]| seen.ne(tried), attempt);
+    smallvec![old.bitcast(operand.element())]
 }
 
 fn exchange<'b>(call: &Call<'b>) -> Exprs<'b> {

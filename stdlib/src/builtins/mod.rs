@@ -2,6 +2,7 @@
 
 mod atomic;
 mod bit_ops;
+mod collective;
 mod common;
 mod composed;
 mod convert;
@@ -13,6 +14,7 @@ mod shuffle;
 mod work_group;
 mod work_item;
 
+pub use collective::MAX_GROUP_SIZE;
 pub(crate) use composed::{Suffixes, composed_forms, composed_names, parse_name};
 
 use crate::table::Builtin;
@@ -21,6 +23,7 @@ use crate::table::Builtin;
 pub(crate) const SECTIONS: &[(&str, &[Builtin])] = &[
     ("Work-items", work_item::TABLE),
     ("Barriers, fences and copies", work_group::TABLE),
+    ("Work-group functions", collective::TABLE),
     ("Integer", integer::TABLE),
     ("Bit fields and integer dot products", bit_ops::TABLE),
     ("Common", common::TABLE),

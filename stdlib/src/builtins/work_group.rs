@@ -1,9 +1,9 @@
 //! Barriers, fences and the copies that a work-group makes together.
 
-use cranecl_ir::{Element, Op, Query, Space, Type};
+use cranecl_ir::{Element, Op, Space, Type};
 use smallvec::smallvec;
 
-use super::work_item::local_linear_id;
+use super::work_item::{local_linear_id, local_linear_size};
 use crate::constants::{DEVICE_SCOPE, RELAXED};
 use crate::table::{ALL_COUNTS, Builtin, Pattern, Target, Types, WRITABLE};
 use crate::template::{Emitter, Expr, Exprs};
@@ -94,8 +94,7 @@ fn copy<'b>(call: &Call<'b>) -> Exprs<'b> {
     let (to, from) = (call.pointer(0).cast(piece), call.pointer(1).cast(piece));
     let skipped = (params.len() == 5).then(|| (call.scalar(3) - 1) * pieces);
     let total = call.scalar(2) * pieces;
-    let size = |axis| b.query(Query::LocalSize(axis));
-    let group_size = size(0) * size(1) * size(2);
+    let group_size = local_linear_size(b);
 
     let step = |[dense]: [Expr<'b>; 1]| {
         // Only the global side has a stride.

@@ -52,6 +52,12 @@ pub(super) fn local_linear_id(b: &Emitter) -> Expr<'_> {
     linear(|axis| b.query(Query::LocalId(axis)), |axis| b.query(Query::LocalSize(axis)))
 }
 
+/// The number of work-items in the group.
+pub(super) fn local_linear_size(b: &Emitter) -> Expr<'_> {
+    let size = |axis| b.query(Query::LocalSize(axis));
+    size(0) * size(1) * size(2)
+}
+
 fn linear<'b>(id: impl Fn(u8) -> Expr<'b>, size: impl Fn(u8) -> Expr<'b>) -> Expr<'b> {
     (id(2) * size(1) + id(1)) * size(0) + id(0)
 }

@@ -53,7 +53,7 @@ struct Access<'b> {
 }
 
 pub(super) fn read<'b>(call: &Call<'b>) -> Exprs<'b> {
-    let (b, params, (colour, _)) = (call.emitter, &call.overload.params, call.result());
+    let (b, params, (colour, count)) = (call.emitter, &call.overload.params, call.result());
     let flags = if params[1] == Ty::Sampler { call.scalar(1) } else { b.constant(Uint, 0) };
     // A sampler that is known gets a function of its own, with the other modes left out.
     let known = flags.as_constant();
@@ -62,13 +62,16 @@ pub(super) fn read<'b>(call: &Call<'b>) -> Exprs<'b> {
     operands.push(flags);
     in_function(call, &name, &operands, |access, operands| {
         let flags = known.map_or(operands[operands.len() - 1], |flags| b.constant(Uint, flags));
-        access.read(flags, colour).into_iter().map(|value| value.cast(colour)).collect()
+        let components = access.read(flags, colour).into_iter().take(count);
+        components.map(|value| value.cast(colour)).collect()
     })
 }
 
 pub(super) fn write<'b>(call: &Call<'b>) -> Exprs<'b> {
     let widen = |x: Expr<'b>| if x.element() == Half { x.cast(Float) } else { x };
-    let operands: Exprs<'b> = call.vector(1).into_iter().chain(call.vector(2)).map(widen).collect();
+    // A depth stands for all four components.
+    let colour = call.vector(2).into_iter().cycle().take(4);
+    let operands: Exprs<'b> = call.vector(1).into_iter().chain(colour).map(widen).collect();
     in_function(call, "", &operands, |access, operands| {
         let (pixel, is_inside) = access.unclamped();
         let words = access.layout.encode(&operands[operands.len() - 4..]);
@@ -138,8 +141,10 @@ impl<'b> Access<'b> {
         let used: &[usize] = match image.shape {
             ImageShape::Image1d | ImageShape::Image1dBuffer => &[0],
             ImageShape::Image1dArray => &[0, 2],
-            ImageShape::Image2d => &[0, 1],
-            ImageShape::Image2dArray | ImageShape::Image3d => &[0, 1, 2],
+            ImageShape::Image2d | ImageShape::Image2dDepth => &[0, 1],
+            ImageShape::Image2dArray | ImageShape::Image2dArrayDepth | ImageShape::Image3d => {
+                &[0, 1, 2]
+            }
         };
         let axis = |&index: &usize| Axis {
             size: image.size[index],
@@ -163,8 +168,8 @@ impl<'b> Access<'b> {
             return std::array::from_fn(|c| layout.or_default(layout.integer(&words, c), c));
         }
         let unfiltered = || {
-            let words = nearest();
-            std::array::from_fn(|c| layout.unscaled(&words, c))
+            let colours = layout.unscaled(&nearest());
+            std::array::from_fn(|c| colours[c])
         };
         let unscaled = match self.axes[0].1.element() {
             Int => unfiltered(),
@@ -175,13 +180,10 @@ impl<'b> Access<'b> {
 
     fn filter(&self, flags: Expr<'b>) -> [Expr<'b>; 4] {
         let taps = self.taps(|axis, s| axis.linear(s, flags));
-        let words = self.load(&taps, flags);
+        let colours = self.layout.unscaled(&self.load(&taps, flags));
         std::array::from_fn(|colour| {
-            let mut terms = taps.iter().zip(words.chunks(WORDS)).map(|(tap, words)| {
-                (
-                    self.layout.unscaled(words, colour),
-                    tap.weight.expect("the first axis is filtered"),
-                )
+            let mut terms = taps.iter().zip(colours.chunks(4)).map(|(tap, colours)| {
+                (colours[colour], tap.weight.expect("the first axis is filtered"))
             });
             let (value, weight) = terms.next().expect("a filter has taps");
             terms.fold(value * weight, |sum, (value, weight)| value.mad(weight, sum))

@@ -15,6 +15,9 @@ pub mod channel_order {
     pub const ARGB: u32 = 0x10b7;
     pub const INTENSITY: u32 = 0x10b8;
     pub const LUMINANCE: u32 = 0x10b9;
+    pub const DEPTH: u32 = 0x10bd;
+    pub const SRGBA: u32 = 0x10c1;
+    pub const SBGRA: u32 = 0x10c2;
     pub const ABGR: u32 = 0x10c3;
 }
 
@@ -75,6 +78,9 @@ pub(super) const ORDERS: &[(u32, [Option<u8>; 4])] = {
         (ARGB, [Some(1), Some(2), Some(3), Some(0)]),
         (INTENSITY, [Some(0), Some(0), Some(0), Some(0)]),
         (LUMINANCE, [Some(0), Some(0), Some(0), None]),
+        (DEPTH, [Some(0), None, None, None]),
+        (SRGBA, [Some(0), Some(1), Some(2), Some(3)]),
+        (SBGRA, [Some(2), Some(1), Some(0), Some(3)]),
         (ABGR, [Some(3), Some(2), Some(1), Some(0)]),
     ]
 };
@@ -99,6 +105,8 @@ impl Format {
             _ if is_packed => return None,
             R | A => 1,
             INTENSITY | LUMINANCE if !is_integer => 1,
+            DEPTH if matches!(self.channel_type, UNORM_INT16 | FLOAT) => 1,
+            SRGBA | SBGRA if self.channel_type == UNORM_INT8 => 4,
             RG | RA => 2,
             RGBA => 4,
             BGRA | ARGB | ABGR if element.cell().bytes() == 1 => 4,
@@ -124,7 +132,7 @@ pub(super) fn storage_element(channel_type: u32) -> Option<Element> {
     })
 }
 
-/// Every format that kernels can read and write, in images of any shape.
+/// Every format that kernels can read and write.
 pub fn formats() -> impl Iterator<Item = Format> {
     let types = channel_type::SNORM_INT8..=channel_type::FLOAT;
     let pairs =

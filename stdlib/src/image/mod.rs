@@ -8,11 +8,13 @@
 mod access;
 mod format;
 mod pixel;
+mod srgb;
 
 use cranecl_ir::Element::{Float, Half, Int, Uint, Ulong};
 use cranecl_ir::ImageAccess::{ReadOnly, ReadWrite, WriteOnly};
 use cranecl_ir::ImageShape::{
-    Image1d, Image1dArray, Image1dBuffer, Image2d, Image2dArray, Image3d,
+    Image1d, Image1dArray, Image1dBuffer, Image2d, Image2dArray, Image2dArrayDepth, Image2dDepth,
+    Image3d,
 };
 use smallvec::smallvec;
 
@@ -23,6 +25,7 @@ use crate::template::Exprs;
 use crate::{Call, Ty};
 
 const COLOUR: Pattern = Pattern::Number(ElementRule::Same, Some(4));
+const DEPTH: Pattern = Pattern::SCALAR;
 const SAMPLER: Pattern = Pattern::Exactly(Ty::Sampler);
 
 /// The reads and writes of each colour type, and then each query for the shapes that have it.
@@ -55,6 +58,14 @@ macro_rules! table {
             plain!(write $suffix $colour Image2dArray 4),
             plain!(write $suffix $colour Image3d 4),
         )+
+        sampled!("f" Float Image2dDepth Float 2).returns(DEPTH),
+        sampled!("f" Float Image2dDepth Int 2).returns(DEPTH),
+        sampled!("f" Float Image2dArrayDepth Float 4).returns(DEPTH),
+        sampled!("f" Float Image2dArrayDepth Int 4).returns(DEPTH),
+        plain!(read "f" Float Image2dDepth 2).returns(DEPTH),
+        plain!(read "f" Float Image2dArrayDepth 4).returns(DEPTH),
+        plain!(write "f" Float Image2dDepth 2, DEPTH),
+        plain!(write "f" Float Image2dArrayDepth 4, DEPTH),
         $($(Builtin::whole(
             $query,
             $result,
@@ -87,10 +98,13 @@ macro_rules! plain {
         .over(Types(&[$colour]), &[1])
     };
     (write $suffix:literal $colour:ident $shape:ident $size:literal) => {
+        plain!(write $suffix $colour $shape $size, COLOUR)
+    };
+    (write $suffix:literal $colour:ident $shape:ident $size:literal, $value:ident) => {
         Builtin::whole(
             concat!("write_image", $suffix),
             Pattern::VOID,
-            &[Pattern::Image($shape, &[WriteOnly, ReadWrite]), Pattern::fixed(Int, $size), COLOUR],
+            &[Pattern::Image($shape, &[WriteOnly, ReadWrite]), Pattern::fixed(Int, $size), $value],
             write,
         )
         .over(Types(&[$colour]), &[1])
@@ -100,20 +114,20 @@ macro_rules! plain {
 pub(crate) const TABLE: &[Builtin] = table! {
     colours: "f" Float, "h" Half, "i" Int, "ui" Uint;
     "get_image_width" Pattern::INT,
-        [Image1d Image1dBuffer Image1dArray Image2d Image2dArray Image3d]
+        [Image1d Image1dBuffer Image1dArray Image2d Image2dDepth Image2dArray Image2dArrayDepth Image3d]
         |call| smallvec![Image::of(call).size[0]];
-    "get_image_height" Pattern::INT, [Image2d Image2dArray Image3d]
+    "get_image_height" Pattern::INT, [Image2d Image2dDepth Image2dArray Image2dArrayDepth Image3d]
         |call| smallvec![Image::of(call).size[1]];
     "get_image_depth" Pattern::INT, [Image3d] |call| smallvec![Image::of(call).size[2]];
-    "get_image_array_size" Pattern::SIZE, [Image1dArray Image2dArray]
+    "get_image_array_size" Pattern::SIZE, [Image1dArray Image2dArray Image2dArrayDepth]
         |call| smallvec![Image::of(call).size[2].cast(Ulong)];
-    "get_image_dim" Pattern::fixed(Int, 2), [Image2d Image2dArray] dimensions;
+    "get_image_dim" Pattern::fixed(Int, 2), [Image2d Image2dDepth Image2dArray Image2dArrayDepth] dimensions;
     "get_image_dim" Pattern::fixed(Int, 4), [Image3d] dimensions;
     "get_image_channel_order" Pattern::INT,
-        [Image1d Image1dBuffer Image1dArray Image2d Image2dArray Image3d]
+        [Image1d Image1dBuffer Image1dArray Image2d Image2dDepth Image2dArray Image2dArrayDepth Image3d]
         |call| smallvec![Image::of(call).order];
     "get_image_channel_data_type" Pattern::INT,
-        [Image1d Image1dBuffer Image1dArray Image2d Image2dArray Image3d]
+        [Image1d Image1dBuffer Image1dArray Image2d Image2dDepth Image2dArray Image2dArrayDepth Image3d]
         |call| smallvec![Image::of(call).channel_type];
 };
 

@@ -4,9 +4,10 @@
 
 use cranecl_ir::Element::{self, Float, Half, Int, Uchar, Uint, Ulong, Ushort};
 
-use super::channel_order::R;
+use super::channel_order::{R, SBGRA, SRGBA};
 use super::channel_type::{FLOAT, HALF_FLOAT, SNORM_INT8, UNORM_INT_101010, UNORM_SHORT_565};
 use super::format::{ORDERS, storage_element};
+use super::srgb;
 use crate::ElementFacts;
 use crate::template::{Cond, Expr, Exprs, Ptr};
 
@@ -25,6 +26,7 @@ pub(super) struct Layout<'b> {
     is_signed: Cond<'b>,
     is_half: Cond<'b>,
     is_float: Cond<'b>,
+    is_srgb: Cond<'b>,
 }
 
 /// A bit field of a pixel.
@@ -82,6 +84,7 @@ impl<'b> Layout<'b> {
             is_signed,
             is_half: channel_type.eq(HALF_FLOAT),
             is_float: channel_type.eq(FLOAT),
+            is_srgb: order.eq(SRGBA) | order.eq(SBGRA),
         }
     }
 
@@ -131,9 +134,22 @@ impl<'b> Layout<'b> {
         self.is_signed.select(signed, ((word >> shift) & mask).signed_bits())
     }
 
-    /// One channel as a `float` that [`Self::normalize`] has yet to scale, which is cheaper to do
-    /// after filtering.
-    pub fn unscaled(&self, words: &[Expr<'b>], colour: usize) -> Expr<'b> {
+    /// Four linear `float`s for each pixel's words, which [`Self::normalize`] has yet to scale:
+    /// that is cheaper to do after filtering.
+    pub fn unscaled(&self, words: &[Expr<'b>]) -> Exprs<'b> {
+        let pixels = words.chunks(WORDS);
+        let stored: Exprs<'b> =
+            pixels.flat_map(|words| (0..4).map(move |c| self.stored(words, c))).collect();
+        self.is_srgb.rarely(stored.clone(), || {
+            let decode = |(index, &code): (usize, &Expr<'b>)| match index % 4 {
+                3 => code,
+                _ => srgb::decode(code.cast(Int) & 255),
+            };
+            stored.iter().enumerate().map(decode).collect()
+        })
+    }
+
+    fn stored(&self, words: &[Expr<'b>], colour: usize) -> Expr<'b> {
         let bits = self.integer(words, colour);
         let (whole, least) = (bits.cast(Float), -self.most(colour));
         let whole = self.is_signed.select(whole.max(least), whole);
@@ -142,7 +158,9 @@ impl<'b> Layout<'b> {
     }
 
     pub fn normalize(&self, unscaled: Expr<'b>, colour: usize) -> Expr<'b> {
-        (self.is_float | self.is_half).select(unscaled, unscaled * (1.0 / self.most(colour)))
+        let is_scaled =
+            self.is_float | self.is_half | self.is_srgb & unscaled.emitter().truth(colour < 3);
+        is_scaled.select(unscaled, unscaled * (1.0 / self.most(colour)))
     }
 
     /// `value` if the format stores that channel, else 1 for alpha and 0 for the others.
@@ -154,13 +172,20 @@ impl<'b> Layout<'b> {
     pub fn encode(&self, colours: &[Expr<'b>]) -> [Expr<'b>; WORDS] {
         let zero = self.bytes.constant(0);
         let red = self.channels[0];
+        let mut codes: [_; 4] = std::array::from_fn(|c| self.quantize(colours[c], c));
+        if colours[0].element() == Float {
+            let [red, green, blue, alpha] = codes;
+            let gamma = || std::array::from_fn(|c| srgb::encode(colours[c]));
+            let [red, green, blue] = self.is_srgb.rarely([red, green, blue], gamma);
+            codes = [red, green, blue, alpha];
+        }
         let mut words = [zero; WORDS];
         for (colour, channel) in self.channels.iter().enumerate() {
             // Intensity and luminance are read as several colours, and written from red.
             let is_red = red.is_stored & channel.is_in_word[0] & red.is_in_word[0];
             let repeats_red =
                 is_red & channel.shift.eq(red.shift) & zero.emitter().truth(colour > 0);
-            let field = (self.quantize(colours[colour], colour) & channel.mask) << channel.shift;
+            let field = (codes[colour] & channel.mask) << channel.shift;
             for (word, is_in_word) in words.iter_mut().zip(channel.is_in_word) {
                 *word = *word | (channel.is_stored & !repeats_red & is_in_word).select(field, zero);
             }

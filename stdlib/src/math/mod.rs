@@ -34,6 +34,7 @@ use crate::table::ErrorBound::{CorrectlyRounded, Described, Exact, Ulps};
 use crate::table::{Builtin, ErrorBound, Pattern, Types};
 use crate::template::Expr;
 
+pub(crate) use exact::{fmax, fmin};
 pub use swap::NativeSwap;
 
 pub(crate) const TABLES: &[&[Builtin]] = &[EXACT, APPROXIMATE, HALF_PRECISION, NATIVE];

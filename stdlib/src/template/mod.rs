@@ -135,6 +135,22 @@ impl Emitter {
         Ptr::new(self, self.push(Op::Global(global), Type::Ptr), Space::Constant, element)
     }
 
+    /// An array in local memory, of which a module holds one for each `name`.
+    pub fn local_array(&self, name: &'static str, element: Element, length: u32) -> Ptr<'_> {
+        let global = *self.instances.borrow_mut().tables.entry(name).or_insert_with(|| {
+            self.module.borrow_mut().globals.push(GlobalData {
+                name: format!("builtin.{name}"),
+                linkage: Linkage::Internal,
+                space: Space::Local,
+                size: (element.cell().bytes() * length).into(),
+                align: (element.cell().bytes() * length).next_power_of_two().min(64),
+                initial: Vec::new(),
+                relocations: Vec::new(),
+            })
+        });
+        Ptr::new(self, self.push(Op::Global(global), Type::Ptr), Space::Local, element)
+    }
+
     /// A private array.
     pub fn array(&self, name: &str, element: Element, length: u32) -> Ptr<'_> {
         let size = element.cell().bytes();

@@ -7,7 +7,7 @@ use crate::harness::{call, overloads};
 use crate::numbers::Number;
 
 /// The object's type, and its value before the call with the operand.
-fn cases(overload: &Overload) -> impl Iterator<Item = [Number; 2]> {
+fn cases(overload: &Overload) -> [[Number; 2]; 3] {
     let element = match overload.params[0] {
         Ty::Pointer(pointer) => match pointer.pointee {
             Pointee::Number(element, _) | Pointee::Atomic(element) => element,
@@ -15,9 +15,13 @@ fn cases(overload: &Overload) -> impl Iterator<Item = [Number; 2]> {
         },
         other => panic!("{other} is not a pointer"),
     };
+    if element.is_floating() {
+        let pairs = [[-1.5, 6.0], [0.1, -3.0], [2.0, 2.0]];
+        return pairs.map(|pair| pair.map(|x| Number::near(element, x)));
+    }
     let top = 1 << (element.width() - 1);
     let pairs = [(-1, 6), (top + 5, top - 3), (0, 0)];
-    pairs.into_iter().map(move |(a, b)| [a, b].map(|bits| Number::wrapping(element, bits)))
+    pairs.map(|(a, b)| [a, b].map(|bits| Number::wrapping(element, bits)))
 }
 
 /// The operands, and `memory_order_seq_cst` or the work-group's scope for what is left.
@@ -34,7 +38,15 @@ fn every_atomic() {
         let name = overload.name().trim_end_matches("_explicit");
         for [old, operand] in cases(&overload) {
             let (a, b) = (old.int(), operand.int());
+            let float = |combine: fn(f64, f64) -> f64| {
+                Number::near(old.element, combine(old.float(), operand.float())).int()
+            };
+            let is_float = old.element.is_floating();
             let (operands, new): (&[u64], _) = match name.rsplit('_').next().unwrap() {
+                "add" if is_float => (&[operand.bits], float(|a, b| a + b)),
+                "sub" if is_float => (&[operand.bits], float(|a, b| a - b)),
+                "min" if is_float => (&[operand.bits], float(f64::min)),
+                "max" if is_float => (&[operand.bits], float(f64::max)),
                 "add" => (&[operand.bits], a + b),
                 "sub" => (&[operand.bits], a - b),
                 "and" => (&[operand.bits], a & b),

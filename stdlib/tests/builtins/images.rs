@@ -22,8 +22,10 @@ impl Picture {
         let size = match shape {
             ImageShape::Image1d | ImageShape::Image1dBuffer => [3, 1, 1],
             ImageShape::Image1dArray => [3, 1, 2],
-            ImageShape::Image2d => [3, 2, 1],
-            ImageShape::Image2dArray | ImageShape::Image3d => [2, 3, 2],
+            ImageShape::Image2d | ImageShape::Image2dDepth => [3, 2, 1],
+            ImageShape::Image2dArray | ImageShape::Image2dArrayDepth | ImageShape::Image3d => {
+                [2, 3, 2]
+            }
         };
         let pixel = format.pixel_bytes().unwrap() as usize;
         let row = pixel * (size[0] + 1);
@@ -47,7 +49,7 @@ impl Picture {
     fn coordinate(&self, axis: usize) -> Option<(usize, bool)> {
         match (self.shape, axis) {
             (ImageShape::Image1dArray, 2) => Some((1, true)),
-            (ImageShape::Image2dArray, 2) => Some((2, true)),
+            (ImageShape::Image2dArray | ImageShape::Image2dArrayDepth, 2) => Some((2, true)),
             _ => (self.size[axis] > 1).then_some((axis, false)),
         }
     }
@@ -89,6 +91,11 @@ impl Picture {
         let mut colour = [0.0, 0.0, 0.0, 1.0];
         for (name, value) in channel_names(self.format.order).chars().zip(stored) {
             match name {
+                'r' | 'g' | 'b' => {
+                    let curve = ((value + 0.055) / 1.055).powf(2.4);
+                    colour["rgb".find(name).unwrap()] =
+                        if value <= 0.04045 { value / 12.92 } else { curve };
+                }
                 'I' => colour.fill(value),
                 'L' => colour[..3].fill(value),
                 _ => colour["RGBA".find(name).unwrap()] = value,
@@ -139,7 +146,11 @@ impl Picture {
     /// The bytes of the pixel that is nearest to `colour`.
     fn encode(&self, colour: &[Number]) -> Vec<u8> {
         let element = self.format.storage().unwrap().0;
-        let value = |name| colour["RGBA".find(name).unwrap_or(0)];
+        let value = |name| match "rgb".find(name).map(|index| colour[index].float()) {
+            Some(x) if x < 0.0031308 => Number::near(Element::Float, 12.92 * x),
+            Some(x) => Number::near(Element::Float, 1.055 * x.powf(1.0 / 2.4) - 0.055),
+            None => colour["RGBA".find(name).unwrap_or(0)],
+        };
         let values = channel_names(self.format.order).chars().map(value);
         let scaled = |x: Number, most| (x.float() as f32 * most as f32).round_ties_even() as i128;
         let scalars: Vec<Number> = match self.format.channel_type {
@@ -163,7 +174,9 @@ fn channel_names(order: u32) -> &'static str {
     let names = [(R, "R"), (A, "A"), (RG, "RG"), (RA, "RA"), (RGB, "RGB"), (RGBA, "RGBA")];
     let others =
         [(BGRA, "BGRA"), (ARGB, "ARGB"), (ABGR, "ABGR"), (INTENSITY, "I"), (LUMINANCE, "L")];
-    names.iter().chain(&others).find(|&&(key, _)| key == order).unwrap().1
+    // Small letters are sRGB.
+    let newer = [(DEPTH, "R"), (SRGBA, "rgbA"), (SBGRA, "bgrA")];
+    names.iter().chain(&others).chain(&newer).find(|&&(key, _)| key == order).unwrap().1
 }
 
 /// The shift and the greatest value of red, green and blue.
@@ -187,6 +200,9 @@ fn cases(verb: &str, rng: &mut fastrand::Rng) -> Vec<(Overload, Picture)> {
         };
         for overload in overloads(&format!("{verb}_image{suffix}")) {
             let mut formats: Vec<Format> = formats().filter(suits).collect();
+            if matches!(overload.params[0], Ty::Image(shape, _) if shape != shape.of_colours()) {
+                formats.retain(|format| format.order == DEPTH);
+            }
             rng.shuffle(&mut formats);
             let is_main = matches!(
                 overload.params[0],
@@ -285,7 +301,8 @@ fn no_coordinate_or_sampler_reads_outside_the_image() {
         for flags in 0..64 {
             let at: Vec<Number> = (0..count).map(|_| edges[rng.usize(..edges.len())]).collect();
             let (got, _) = call(&read_words(&overload, &picture, flags, &at));
-            assert_eq!(got[3], 1f32.to_bits().into(), "{overload}");
+            let is_depth = got.len() == 1;
+            assert!(is_depth || got[3] == u64::from(1f32.to_bits()), "{overload}");
         }
     }
 }
@@ -313,7 +330,8 @@ fn writes_change_one_pixel_or_none() {
                 picture.bytes[offset..][..pixel.len()].copy_from_slice(&pixel);
             }
             let mut words = picture.words();
-            words.extend(at.iter().map(|&x| x as u64).chain(colour.map(|x| x.bits)));
+            let given = colour.iter().take(shape(overload.params[2]).1).map(|x| x.bits);
+            words.extend(at.iter().map(|&x| x as u64).chain(given));
             assert_eq!(call(&words).1, picture.bytes, "{overload}, {:x?}", picture.format);
         }
     }

@@ -1,0 +1,181 @@
+//! The functions that combine a value from each work-item of a group.
+//!
+//! Values meet in local memory, and the group's size alone fixes the order in which they are
+//! combined. A barrier costs a pass over the group, so a few long steps beat a tree.
+//!
+//! Invariant: before its first barrier and after its last, a work-item touches only its own slot,
+//! or reads the result. So one call can follow another with no barrier between them.
+
+use cranecl_ir::{Element, Op, Query, Type};
+use smallvec::smallvec;
+
+use super::work_item::{local_linear_id, local_linear_size};
+use crate::math::{fmax, fmin};
+use crate::table::{Builtin, Pattern, Types, WholeTemplate};
+use crate::template::{Emitter, Expr, Exprs, Ptr};
+use crate::{Call, ElementFacts};
+
+/// The most work-items in a group, for each of which these functions have a slot.
+pub const MAX_GROUP_SIZE: u32 = 4096;
+
+/// How many work-items share the first step of a reduction.
+const COLUMNS: u32 = 16;
+
+const T: Pattern = Pattern::SCALAR;
+const SIZE: Pattern = Pattern::SIZE;
+const NUMBERS: Types = {
+    use Element::*;
+    Types(&[Int, Uint, Long, Ulong, Half, Float, Double])
+};
+
+macro_rules! table {
+    ($($name:literal $operation:ident),+) => {&[
+        vote("work_group_all", |call| smallvec![reduce(truth(call), Operation::Min)]),
+        vote("work_group_any", |call| smallvec![reduce(truth(call), Operation::Max)]),
+        entry("work_group_broadcast", &[T, SIZE], broadcast),
+        entry("work_group_broadcast", &[T, SIZE, SIZE], broadcast),
+        entry("work_group_broadcast", &[T, SIZE, SIZE, SIZE], broadcast),
+        $(
+            entry(concat!("work_group_reduce_", $name), &[T], |call| {
+                widened(call, |x| reduce(x, Operation::$operation))
+            }),
+            entry(concat!("work_group_scan_inclusive_", $name), &[T], |call| {
+                widened(call, |x| scan(x, Operation::$operation, true))
+            }),
+            entry(concat!("work_group_scan_exclusive_", $name), &[T], |call| {
+                widened(call, |x| scan(x, Operation::$operation, false))
+            }),
+        )+
+    ]};
+}
+
+pub(super) const TABLE: &[Builtin] = table!("add" Add, "min" Min, "max" Max);
+
+#[derive(Clone, Copy)]
+enum Operation {
+    Add,
+    Min,
+    Max,
+}
+
+impl Operation {
+    fn apply<'b>(self, a: Expr<'b>, b: Expr<'b>) -> Expr<'b> {
+        match (self, a.element().is_floating()) {
+            (Self::Add, _) => a + b,
+            (Self::Min, false) => a.min(b),
+            (Self::Max, false) => a.max(b),
+            (Self::Min, true) => fmin(a, b),
+            (Self::Max, true) => fmax(a, b),
+        }
+    }
+
+    /// The result for no values of the type of `like`.
+    fn identity(self, like: Expr<'_>) -> Expr<'_> {
+        let (b, element) = (like.emitter(), like.element());
+        match (self, element.is_floating()) {
+            (Self::Add, _) => like.constant(0),
+            (Self::Min, false) => b.from_bits(element, element.range().1 as u64),
+            (Self::Max, false) => b.from_bits(element, element.range().0 as u64),
+            (Self::Min, true) => like.constant(f64::INFINITY),
+            (Self::Max, true) => like.constant(f64::NEG_INFINITY),
+        }
+    }
+}
+
+const fn entry(name: &'static str, params: &'static [Pattern], body: WholeTemplate) -> Builtin {
+    Builtin::whole(name, T, params, body).over(NUMBERS, &[1]).since(200)
+}
+
+const fn vote(name: &'static str, body: WholeTemplate) -> Builtin {
+    Builtin::whole(name, Pattern::INT, &[Pattern::INT], body).since(200)
+}
+
+fn truth<'b>(call: &Call<'b>) -> Expr<'b> {
+    call.scalar(0).ne(0).to_number(Element::Int)
+}
+
+/// Combines `half`s as `float`s, and rounds once.
+fn widened<'b>(call: &Call<'b>, combine: impl FnOnce(Expr<'b>) -> Expr<'b>) -> Exprs<'b> {
+    let x = call.scalar(0);
+    smallvec![match x.element() {
+        Element::Half => combine(x.cast(Element::Float)).cast(Element::Half),
+        _ => combine(x),
+    }]
+}
+
+fn broadcast<'b>(call: &Call<'b>) -> Exprs<'b> {
+    let (b, x) = (call.emitter, call.scalar(0));
+    let ids = (1..call.overload.params.len()).rev();
+    let source = ids.fold(b.constant(Element::Ulong, 0), |outer, index| {
+        outer * b.query(Query::LocalSize(index as u8 - 1)) + call.scalar(index)
+    });
+    barrier(b);
+    smallvec![share(source, x.element(), || x)]
+}
+
+fn reduce(x: Expr<'_>, operation: Operation) -> Expr<'_> {
+    let b = x.emitter();
+    let (slots, id, size) = (gather(x), local_linear_id(b), local_linear_size(b));
+    // Neighbouring work-items read neighbouring slots, so this step is done with wide loads.
+    id.lt(COLUMNS).then(|| slots.at(id).store(fold(slots, [id, size], COLUMNS, operation)));
+    barrier(b);
+    let first = id.constant(0);
+    share(first, x.element(), || fold(slots, [first, size.min(COLUMNS)], 1, operation))
+}
+
+/// Combines every `step`th slot from `start`, which lies before `end`.
+fn fold<'b>(
+    slots: Ptr<'b>,
+    [start, end]: [Expr<'b>; 2],
+    step: u32,
+    operation: Operation,
+) -> Expr<'b> {
+    let [_, total] = start.emitter().repeat(
+        [start + step, slots.at(start).load()],
+        |[index, _]| index.lt(end),
+        |[index, total]| [index + step, operation.apply(total, slots.at(index).load())],
+    );
+    total
+}
+
+fn scan<'b>(x: Expr<'b>, operation: Operation, is_inclusive: bool) -> Expr<'b> {
+    let b = x.emitter();
+    let (slots, id, size) = (gather(x), local_linear_id(b), local_linear_size(b));
+    id.eq(0).then(|| {
+        let first = slots.load();
+        if !is_inclusive {
+            slots.store(operation.identity(x));
+        }
+        let step = |[index, before]: [Expr<'b>; 2]| {
+            let after = operation.apply(before, slots.at(index).load());
+            slots.at(index).store(if is_inclusive { after } else { before });
+            [index + 1, after]
+        };
+        b.repeat([id.constant(1), first], |[index, _]| index.lt(size), step);
+    });
+    barrier(b);
+    slots.at(id).load()
+}
+
+/// An array of every work-item's `x`.
+fn gather(x: Expr<'_>) -> Ptr<'_> {
+    let b = x.emitter();
+    let name = if x.element().width() == 64 { "group_slots64" } else { "group_slots32" };
+    let slots = b.local_array(name, x.element(), MAX_GROUP_SIZE);
+    slots.at(local_linear_id(b)).store(x);
+    barrier(b);
+    slots
+}
+
+/// Gives every work-item the `value` of the one whose linear id is `source`.
+fn share<'b>(source: Expr<'b>, element: Element, value: impl FnOnce() -> Expr<'b>) -> Expr<'b> {
+    let b = source.emitter();
+    let result = b.local_array("group_result", Element::Ulong, 1).cast(element);
+    local_linear_id(b).eq(source).then(|| result.store(value()));
+    barrier(b);
+    result.load()
+}
+
+fn barrier(b: &Emitter) {
+    b.push(Op::Barrier, Type::Void);
+}
