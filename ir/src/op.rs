@@ -41,7 +41,7 @@ pub enum Op {
     /// Combines the second operand into the address in the first, and gives the old contents.
     /// The cell is `I32` or `I64`, and the order is sequentially consistent.
     Atomic(AtomicOp, Access, Value, Value),
-    /// Address, expected value, replacement. Gives the old contents.
+    /// Address, expected value, replacement. Gives the old contents. The cell may also be `U16`.
     CompareExchange(Access, Value, Value, Value),
     /// Orders this work-item's accesses as other threads see them.
     Fence,

@@ -117,6 +117,15 @@ impl Lowerer<'_> {
                     operand,
                 )
             }
+            Op::CompareExchange(access, address, expected, new) if access.cell.bytes() == 2 => {
+                let address = self.scalar(address);
+                let [expected, new] = [expected, new].map(|operand| {
+                    let operand = self.scalar(operand);
+                    self.scalar_ins().ireduce(types::I16, operand)
+                });
+                let old = self.scalar_ins().atomic_cas(flags(), address, expected, new);
+                self.scalar_ins().uextend(types::I32, old)
+            }
             Op::CompareExchange(_, address, expected, new) => {
                 let [address, expected, new] =
                     [address, expected, new].map(|operand| self.scalar(operand));

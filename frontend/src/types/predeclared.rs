@@ -40,6 +40,7 @@ pub fn find_type(name: &str, options: &Options) -> Option<Kind> {
         _ => match name.strip_prefix("atomic_") {
             Some(inner) if has_atomics => match find_type(inner, options)? {
                 Kind::Scalar(element) if element.cell().bytes() >= 4 => Kind::Atomic(element),
+                Kind::Scalar(Element::Half) => Kind::Atomic(Element::Half),
                 _ => return None,
             },
             _ => arithmetic_type(name)?,

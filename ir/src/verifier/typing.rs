@@ -62,7 +62,9 @@ pub(super) fn verify_types(module: &Module, function: &Function, data: &ValueDat
         }
         Op::Atomic(_, access, ..) | Op::CompareExchange(access, ..) => {
             require!(access.space != Space::Constant, "constant memory cannot be written");
-            require!(matches!(access.cell, Cell::I32 | Cell::I64), "an atomic cell is i32 or i64");
+            let is_narrow = access.cell == Cell::U16 && matches!(data.op, Op::CompareExchange(..));
+            let is_wide = matches!(access.cell, Cell::I32 | Cell::I64);
+            require!(is_narrow || is_wide, "an atomic cell is i32 or i64");
             &[access.cell.ty()]
         }
         Op::Fence | Op::Barrier => &[Type::Void],

@@ -19,7 +19,8 @@ const ATOMIC: Pattern = shared(Target::Atomic);
 const FLAG: Pattern = shared(Target::Exactly(Pointee::AtomicFlag));
 
 const INTEGERS: Types = Types(&[Element::Int, Element::Uint, Element::Long, Element::Ulong]);
-const FLOATS: Types = Types::FLOAT_AND_DOUBLE;
+const FLOATS: Types = Types::FLOATS;
+const HALF: Types = Types(&[Element::Half]);
 const NUMBERS: Types = {
     use Element::*;
     Types(&[Int, Uint, Long, Ulong, Float, Double])
@@ -38,6 +39,7 @@ macro_rules! legacy {
 macro_rules! c11 {
     ($($name:literal $types:expr, $result:ident [$($param:expr),+] $($order:ident)+, $template:expr;)+) => {&[
         entry("atomic_init", NUMBERS, VOID, &[ATOMIC, T], initialize).since(200),
+        entry("atomic_init", HALF, VOID, &[ATOMIC, T], initialize).since(200),
         $(
             entry($name, $types, $result, &[$($param),+], $template).since(200),
             entry(concat!($name, "_explicit"), $types, $result, &[$($param,)+ $($order),+], $template)
@@ -77,10 +79,13 @@ pub(super) const C11: &[Builtin] = c11! {
     "atomic_fetch_xor" INTEGERS, T [ATOMIC, T] ORDER, |call| update(call, AtomicOp::Xor);
     "atomic_fetch_min" INTEGERS, T [ATOMIC, T] ORDER, minimum;
     "atomic_fetch_max" INTEGERS, T [ATOMIC, T] ORDER, maximum;
-    "atomic_fetch_add" FLOATS, T [ATOMIC, T] ORDER, |call| retry(call, |a, b| a + b);
-    "atomic_fetch_sub" FLOATS, T [ATOMIC, T] ORDER, |call| retry(call, |a, b| a - b);
-    "atomic_fetch_min" FLOATS, T [ATOMIC, T] ORDER, |call| retry(call, fmin);
-    "atomic_fetch_max" FLOATS, T [ATOMIC, T] ORDER, |call| retry(call, fmax);
+    "atomic_load" HALF, T [ATOMIC] ORDER, load;
+    "atomic_store" HALF, VOID [ATOMIC, T] ORDER, store;
+    "atomic_exchange" HALF, T [ATOMIC, T] ORDER, exchange;
+    "atomic_fetch_add" FLOATS, T [ATOMIC, T] ORDER, |call| compute(call, |a, b| a + b);
+    "atomic_fetch_sub" FLOATS, T [ATOMIC, T] ORDER, |call| compute(call, |a, b| a - b);
+    "atomic_fetch_min" FLOATS, T [ATOMIC, T] ORDER, |call| compute(call, fmin);
+    "atomic_fetch_max" FLOATS, T [ATOMIC, T] ORDER, |call| compute(call, fmax);
     "atomic_flag_test_and_set" Types(&[Element::Int]), BOOL [FLAG] ORDER, |call| {
         smallvec![call.pointer(0).atomic(AtomicOp::Exchange, 1)]
     };
@@ -122,6 +127,16 @@ fn update<'b>(call: &Call<'b>, op: AtomicOp) -> Exprs<'b> {
     smallvec![object_bits(call).atomic(op, operand.bits()).bitcast(operand.element())]
 }
 
+/// Arithmetic on a float. For `half`, going through `float` changes no result.
+fn compute<'b>(call: &Call<'b>, operation: fn(Expr<'b>, Expr<'b>) -> Expr<'b>) -> Exprs<'b> {
+    retry(call, |a, b| match a.element() {
+        Element::Half => {
+            operation(a.cast(Element::Float), b.cast(Element::Float)).cast(Element::Half)
+        }
+        _ => operation(a, b),
+    })
+}
+
 /// Combines the operand into a float, again and again until no other work-item came between.
 fn retry<'b>(call: &Call<'b>, combine: impl Fn(Expr<'b>, Expr<'b>) -> Expr<'b>) -> Exprs<'b> {
     let (object, operand) = (object_bits(call), call.scalar(1));
@@ -135,7 +150,11 @@ fn retry<'b>(call: &Call<'b>, combine: impl Fn(Expr<'b>, Expr<'b>) -> Expr<'b>) 
 }
 
 fn exchange<'b>(call: &Call<'b>) -> Exprs<'b> {
-    update(call, AtomicOp::Exchange)
+    match call.scalar(1).element() {
+        // For 16 bits the IR can only compare and exchange.
+        Element::Half => retry(call, |_, new| new),
+        _ => update(call, AtomicOp::Exchange),
+    }
 }
 
 fn minimum<'b>(call: &Call<'b>) -> Exprs<'b> {

@@ -74,7 +74,7 @@ impl<'b> Ptr<'b> {
         self.read(Op::Atomic(op, self.access(), self.value, self.operand(operand)))
     }
 
-    /// Replaces an integer of 32 or 64 bits if it is as `expected`, and gives its old value.
+    /// Replaces a `ushort` or an integer of 32 or 64 bits if it is as `expected`, and gives its old value.
     pub fn compare_exchange(self, expected: Expr<'b>, replacement: Expr<'b>) -> Expr<'b> {
         let (expected, replacement) = (self.operand(expected), self.operand(replacement));
         self.read(Op::CompareExchange(self.access(), self.value, expected, replacement))

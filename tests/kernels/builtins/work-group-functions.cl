@@ -9,6 +9,7 @@
 // expect: out = repeat 3697966841856 861 33 12 5 1 0 1
 // run: sums global=4096 local=4096 out=double4[4096]
 // expect: out = repeat 4193280 4096 0 4294967295
+// check: vectorized
 // run: in_order global=33 local=33 out=float[33]
 // expect: out = repeat 16777246
 kernel void scans(global const int *in, global int8 *out) {
