@@ -113,35 +113,35 @@ fn broadcast<'b>(call: &Call<'b>) -> Exprs<'b> {
     smallvec![share(source, x.element(), || x)]
 }
 
-fn reduce(x: Expr<'_>, operation: Operation) -> Expr<'_> {
+fn reduce<'b>(x: Expr<'b>, operation: Operation) -> Expr<'b> {
     let b = x.emitter();
     let (slots, id, size) = (gather(x), local_linear_id(b), local_linear_size(b));
-    // Neighbouring work-items read neighbouring slots, so this step is done with wide loads.
-    id.lt(COLUMNS).then(|| slots.at(id).store(fold(slots, [id, size], COLUMNS, operation)));
+    // Every column takes as many steps, so a row is one wide load. The last may overhang the group.
+    narrow(id).lt(COLUMNS).then(|| {
+        let column = slots.at(id);
+        let step = |[row, total]: [Expr<'b>; 2]| {
+            let combined = operation.apply(total, column.at(row).load());
+            [row + COLUMNS, narrow(id).lt(narrow(size - row)).select(combined, total)]
+        };
+        column.store(
+            b.repeat([id.constant(COLUMNS), column.load()], |[row, _]| row.lt(size), step)[1],
+        );
+    });
     barrier(b);
-    let first = id.constant(0);
-    share(first, x.element(), || fold(slots, [first, size.min(COLUMNS)], 1, operation))
-}
-
-/// Combines every `step`th slot from `start`, which lies before `end`.
-fn fold<'b>(
-    slots: Ptr<'b>,
-    [start, end]: [Expr<'b>; 2],
-    step: u32,
-    operation: Operation,
-) -> Expr<'b> {
-    let [_, total] = start.emitter().repeat(
-        [start + step, slots.at(start).load()],
-        |[index, _]| index.lt(end),
-        |[index, total]| [index + step, operation.apply(total, slots.at(index).load())],
-    );
-    total
+    share(id.constant(0), x.element(), || {
+        let columns = size.min(COLUMNS);
+        b.repeat(
+            [id.constant(1), slots.load()],
+            |[index, _]| index.lt(columns),
+            |[index, total]| [index + 1, operation.apply(total, slots.at(index).load())],
+        )[1]
+    })
 }
 
 fn scan<'b>(x: Expr<'b>, operation: Operation, is_inclusive: bool) -> Expr<'b> {
     let b = x.emitter();
     let (slots, id, size) = (gather(x), local_linear_id(b), local_linear_size(b));
-    id.eq(0).then(|| {
+    narrow(id).eq(0).then(|| {
         let first = slots.load();
         if !is_inclusive {
             slots.store(operation.identity(x));
@@ -171,9 +171,14 @@ fn gather(x: Expr<'_>) -> Ptr<'_> {
 fn share<'b>(source: Expr<'b>, element: Element, value: impl FnOnce() -> Expr<'b>) -> Expr<'b> {
     let b = source.emitter();
     let result = b.local_array("group_result", Element::Ulong, 1).cast(element);
-    local_linear_id(b).eq(source).then(|| result.store(value()));
+    narrow(local_linear_id(b)).eq(narrow(source)).then(|| result.store(value()));
     barrier(b);
     result.load()
+}
+
+/// An id or a count in 32 bits, of which a register compares twice as many.
+fn narrow(number: Expr<'_>) -> Expr<'_> {
+    number.cast(Element::Uint)
 }
 
 fn barrier(b: &Emitter) {
