@@ -254,6 +254,7 @@ fn run(code: &Compiled, pairs: &[[u64; 2]], rows: usize) -> Vec<u64> {
         },
         arguments: &[pairs.as_ptr() as u64, results.as_mut_ptr() as u64],
         objects: &[Object::default(); 2],
+        indirect: &[],
         globals: &[],
         host: &NoHost,
         stop: &AtomicU32::new(0),

@@ -8,6 +8,7 @@ use crate::object::{Destructors, Kind, Object, Ref};
 use crate::platform::PLATFORM;
 use crate::properties::Properties;
 use crate::status::{Result, ensure};
+use crate::svm::Allocations;
 
 /// The application's error callback.
 pub(crate) type Listener = Box<dyn Fn(&str) + Send + Sync>;
@@ -16,6 +17,7 @@ pub(crate) struct Context {
     properties: Properties,
     listener: Option<Listener>,
     pub(crate) destructors: Destructors,
+    pub(crate) svm: Allocations,
 }
 
 impl Kind for Context {
@@ -34,7 +36,8 @@ impl Context {
                 _ => return Err(CL_INVALID_PROPERTY),
             }
         }
-        Ok(Object::new(Self { properties, listener, destructors: Destructors::default() }))
+        let (destructors, svm) = Default::default();
+        Ok(Object::new(Self { properties, listener, destructors, svm }))
     }
 
     /// Tells the application why something failed, if it asked to be told.

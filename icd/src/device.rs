@@ -123,6 +123,7 @@ fn execution(name: cl_device_info) -> Option<Info> {
         CL_DEVICE_EXECUTION_CAPABILITIES => Info::ulong(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => Info::ulong(queue::MODES),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Info::flag(true),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => Info::flag(true),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => Info::ulong(atomics),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
             Info::ulong(atomics | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
@@ -170,6 +171,7 @@ fn memory(name: cl_device_info) -> Option<Info> {
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => Info::flag(false),
         CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(physical_memory()),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::ulong(largest_allocation()),
+        CL_DEVICE_SVM_CAPABILITIES => Info::ulong(crate::svm::CAPABILITIES),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => Info::uint(8 * Memory::ALIGN as u32),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Info::uint(Memory::ALIGN as u32),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Info::uint(CL_READ_WRITE_CACHE),
@@ -212,9 +214,9 @@ fn images(name: cl_device_info) -> Option<Info> {
 /// The answers by which OpenCL 3.0 says that an optional feature is missing.
 fn absent_features(name: cl_device_info) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
-        | CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
-        | CL_DEVICE_PIPE_SUPPORT => Info::flag(false),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS | CL_DEVICE_PIPE_SUPPORT => {
+            Info::flag(false)
+        }
         CL_DEVICE_MAX_NUM_SUB_GROUPS
         | CL_DEVICE_MAX_PIPE_ARGS
         | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
@@ -224,8 +226,7 @@ fn absent_features(name: cl_device_info) -> Option<Info> {
         | CL_DEVICE_MAX_ON_DEVICE_QUEUES
         | CL_DEVICE_MAX_ON_DEVICE_EVENTS
         | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Info::uint(0),
-        CL_DEVICE_SVM_CAPABILITIES
-        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Info::ulong(0),
         CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES => Info::size(0),

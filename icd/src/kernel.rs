@@ -16,22 +16,27 @@ use crate::object::{Kind, Object, Ref, lock};
 use crate::program::Program;
 use crate::sampler::Sampler;
 use crate::status::{Result, ensure};
+use crate::svm::Allocation;
 
 pub(crate) struct Kernel {
     pub(crate) code: runtime::Kernel,
     program: Ref<Program>,
     attachment: Arc<()>,
     /// Setting an argument must not keep a memory object from being freed.
-    arguments: Mutex<Vec<Option<Value<WeakMemory>>>>,
+    arguments: Mutex<Vec<Option<WeakValue>>>,
+    /// The allocations that it may reach through stored pointers, each once.
+    indirect: Mutex<Vec<Weak<Allocation>>>,
 }
 
-type WeakMemory = Weak<Object<Memory>>;
+type WeakValue = Value<Weak<Object<Memory>>, Weak<Allocation>>;
 
-/// An argument, with `M` as its hold on a memory object.
+/// An argument, with `M` as its hold on a memory object and `A` as that on an allocation.
 #[derive(Clone)]
-pub(crate) enum Value<M> {
+pub(crate) enum Value<M, A = Arc<Allocation>> {
     Bytes(SmallVec<[u8; 16]>),
     Memory(M),
+    /// A pointer at an offset in shared virtual memory.
+    Shared(A, usize),
     Null,
     Local(usize),
     Sampler(u32),
@@ -72,12 +77,13 @@ impl Kernel {
 
     fn create(code: runtime::Kernel, program: Ref<Program>, attachment: Arc<()>) -> Ref<Self> {
         let arguments = Mutex::new(vec![None; code.params().len()]);
-        Object::new(Self { code, program, attachment, arguments })
+        Object::new(Self { code, program, attachment, arguments, indirect: Mutex::default() })
     }
 
     pub(crate) fn duplicate(&self) -> Ref<Self> {
         let copy = Self::create(self.code.clone(), self.program.clone(), self.attachment.clone());
         lock(&copy.arguments).clone_from(&lock(&self.arguments));
+        lock(&copy.indirect).clone_from(&lock(&self.indirect));
         copy
     }
 
@@ -125,12 +131,42 @@ impl Kernel {
         Ok(())
     }
 
+    pub(crate) fn set_shared_pointer(&self, index: cl_uint, address: usize) -> Result {
+        Argument::Buffer(runtime::Buffer::NULL)
+            .check(self.param(index)?)
+            .map_err(|_| CL_INVALID_ARG_VALUE)?;
+        let value = match self.program.context.svm.find(address) {
+            Some((allocation, offset)) => Value::Shared(Arc::downgrade(&allocation), offset),
+            None if address == 0 => Value::Null,
+            None => return Err(CL_INVALID_ARG_VALUE),
+        };
+        lock(&self.arguments)[index as usize] = Some(value);
+        Ok(())
+    }
+
+    pub(crate) fn set_indirect(&self, addresses: &[usize]) -> Result {
+        let svm = &self.program.context.svm;
+        let find = |&address: &usize| svm.find(address).map(|(found, _)| Arc::downgrade(&found));
+        let found = addresses.iter().filter(|&&address| address != 0).map(find);
+        let mut allocations = found.collect::<Option<Vec<_>>>().ok_or(CL_INVALID_VALUE)?;
+        allocations.sort_unstable_by_key(Weak::as_ptr);
+        allocations.dedup_by_key(|allocation| allocation.as_ptr());
+        *lock(&self.indirect) = allocations;
+        Ok(())
+    }
+
+    /// Those of the allocations behind stored pointers that have not been freed.
+    pub(crate) fn indirect(&self) -> Vec<Arc<Allocation>> {
+        lock(&self.indirect).iter().filter_map(Weak::upgrade).collect()
+    }
+
     /// The arguments as they are now, holding their memory objects.
     pub(crate) fn arguments(&self) -> Result<Vec<Value<Ref<Memory>>>> {
-        let hold = |value: &Option<Value<Weak<_>>>| {
+        let hold = |value: &Option<WeakValue>| {
             Some(match value.as_ref()? {
                 Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
                 Value::Memory(memory) => Value::Memory(memory.upgrade()?),
+                Value::Shared(allocation, offset) => Value::Shared(allocation.upgrade()?, *offset),
                 Value::Null => Value::Null,
                 Value::Local(size) => Value::Local(*size),
                 Value::Sampler(bits) => Value::Sampler(*bits),
@@ -172,7 +208,7 @@ impl Kernel {
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(&required.unwrap_or_default()),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(device::WORK_GROUP_MULTIPLE),
             CL_KERNEL_LOCAL_MEM_SIZE => {
-                let add = |total: u64, value: &Value<_>| match value {
+                let add = |total: u64, value: &Value<_, _>| match value {
                     Value::Local(size) => total.saturating_add(*size as u64),
                     _ => total,
                 };

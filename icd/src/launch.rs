@@ -8,21 +8,25 @@ use smallvec::SmallVec;
 
 use crate::context::Context;
 use crate::kernel::{Kernel, Value};
-use crate::memory::Memory;
+use crate::memory::{Flags, Memory};
 use crate::object::Ref;
 use crate::schedule::Work;
 use crate::settings;
 use crate::status::{Result, ensure};
+use crate::svm::Allocation;
 
 /// Launches `kernel` with the arguments that it has now.
 pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
-    let (code, values) = (kernel.code.clone(), kernel.arguments()?);
+    let (code, values, indirect) = (kernel.code.clone(), kernel.arguments()?, kernel.indirect());
     code.check(&range, &arguments(&values))
         .map_err(|error| fail(kernel.as_ref(), &code, &error))?;
     Ok(Box::new(move |event| {
-        // SAFETY: `values` keeps every buffer alive. That an unchecked kernel stays within them, and
-        // that the host leaves them alone meanwhile, OpenCL makes the application's duty.
-        let outcome = unsafe { code.launch(&range, &arguments(&values), &settings::get().launch) };
+        let reached: Vec<_> = indirect.iter().map(|allocation| whole(allocation)).collect();
+        // SAFETY: `values` and `indirect` keep every buffer alive. That an unchecked kernel stays
+        // within them, and that the host does not race with it, OpenCL makes the application's duty.
+        let outcome = unsafe {
+            code.launch_reaching(&range, &arguments(&values), &reached, &settings::get().launch)
+        };
         let report = outcome.map_err(|error| fail(&event.context, &code, &error))?;
         if report.compiled && settings::get().explains {
             let (explanation, time) = (code.explain(&report), report.compile_time);
@@ -60,15 +64,24 @@ fn argument(value: &Value<Ref<Memory>>) -> Argument<'_> {
     match value {
         Value::Bytes(bytes) => Argument::Bytes(bytes),
         Value::Memory(memory) => {
-            // Programs that write their "read-only" buffers work elsewhere, so only a check objects.
-            let writable = !(settings::get().launch.checked && memory.flags.has(CL_MEM_READ_ONLY));
+            let writable = is_writable(memory.flags);
             let buffer = Buffer { address: memory.as_ptr(), size: memory.size(), writable };
             memory.layout.map_or(Argument::Buffer(buffer), |it| Argument::Image(it, buffer))
         }
+        Value::Shared(allocation, offset) => Argument::Within(whole(allocation), *offset),
         Value::Null => Argument::Buffer(Buffer::NULL),
         Value::Local(size) => Argument::Local(*size as u64),
         Value::Sampler(bits) => Argument::Sampler(*bits),
     }
+}
+
+fn whole(Allocation { memory, flags }: &Allocation) -> Buffer {
+    Buffer { address: memory.as_ptr(), size: memory.size(), writable: is_writable(*flags) }
+}
+
+/// Programs that write their "read-only" buffers work elsewhere, so only a check objects.
+fn is_writable(flags: Flags) -> bool {
+    !(settings::get().launch.checked && flags.has(CL_MEM_READ_ONLY))
 }
 
 /// Describes a failed launch to those who asked, and gives its code.

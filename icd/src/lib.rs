@@ -23,4 +23,5 @@ mod sampler;
 mod schedule;
 mod settings;
 mod status;
+mod svm;
 mod transfer;

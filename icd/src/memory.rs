@@ -110,6 +110,9 @@ impl Request {
             (1..=device::largest_allocation()).contains(&(size as u64)),
             CL_INVALID_BUFFER_SIZE,
         )?;
+        let is_overrun = self.flags.has(CL_MEM_USE_HOST_PTR)
+            && self.context.svm.is_overrun(self.host.as_ptr().addr(), size);
+        ensure(!is_overrun, CL_INVALID_BUFFER_SIZE)?;
         self.allocate(size, None, Window::linear(0, size)?)
     }
 
@@ -201,9 +204,7 @@ impl Memory {
 
     /// Fails unless the host may map the object in this way.
     pub(crate) fn ensure_mappable(&self, flags: cl_map_flags) -> Result {
-        let is_valid =
-            flags == CL_MAP_WRITE_INVALIDATE_REGION || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
-        ensure(is_valid, CL_INVALID_VALUE)?;
+        ensure(is_way_to_map(flags), CL_INVALID_VALUE)?;
         if flags & CL_MAP_READ != 0 {
             self.ensure_host_reads()?;
         }
@@ -252,9 +253,16 @@ impl Object<Memory> {
                 Storage::Within(_, offset) => offset,
                 _ => 0,
             }),
-            CL_MEM_USES_SVM_POINTER => Info::flag(false),
+            CL_MEM_USES_SVM_POINTER => Info::flag(
+                self.flags.has(CL_MEM_USE_HOST_PTR)
+                    && self.context.svm.find(self.as_ptr().addr()).is_some(),
+            ),
             CL_MEM_PROPERTIES => self.properties.info(),
             _ => return Err(CL_INVALID_VALUE),
         })
     }
+}
+
+pub(crate) fn is_way_to_map(flags: cl_map_flags) -> bool {
+    flags == CL_MAP_WRITE_INVALIDATE_REGION || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0
 }

@@ -31,6 +31,9 @@ pub struct Launch<'a> {
     pub arguments: &'a [u64],
     /// For each of those that is a pointer, its object. For a `local` one, the size to set aside.
     pub objects: &'a [Object],
+    /// The addresses and extents of further objects, which only stored pointers lead to. They are
+    /// in rising order and do not overlap each other.
+    pub indirect: &'a [(u64, Object)],
     /// The address of each of the module's globals. Ignored for a `local` one.
     pub globals: &'a [u64],
     /// Who serves `printf`.

@@ -79,6 +79,7 @@ pub enum Query {
     GroupId(u8),
     GlobalSize(u8),
     LocalSize(u8),
+    EnqueuedLocalSize(u8),
     NumGroups(u8),
     GlobalOffset(u8),
     WorkDim,

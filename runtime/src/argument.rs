@@ -1,6 +1,6 @@
 //! Kernel arguments: testing them against the parameters, and turning them into IR words.
 
-use cranecl_ir::{Element, ImageAccess, KernelParam, Object, ParamKind, Space};
+use cranecl_ir::{Element, Geometry, ImageAccess, KernelParam, Object, ParamKind, Space};
 use smallvec::SmallVec;
 
 use crate::{Error, ImageLayout};
@@ -12,6 +12,8 @@ pub enum Argument<'a> {
     Bytes(&'a [u8]),
     /// Memory for a `global` or `constant` pointer.
     Buffer(Buffer),
+    /// A pointer this many bytes into such memory, all of which the kernel may use.
+    Within(Buffer, usize),
     /// The bytes to set aside for a `local` pointer.
     Local(u64),
     /// An image, and the memory that holds its pixels.
@@ -80,7 +82,11 @@ impl Argument<'_> {
                 refuse(ArgumentProblem::Size, "needs at least one byte of local memory".into())
             }
             (ParamKind::Pointer { space: Space::Local, .. }, Self::Local(_)) => Ok(()),
-            (ParamKind::Pointer { space, .. }, Self::Buffer(_)) if space != Space::Local => Ok(()),
+            (ParamKind::Pointer { space, .. }, Self::Buffer(_) | Self::Within(..))
+                if space != Space::Local =>
+            {
+                Ok(())
+            }
             (ParamKind::Image(shape, access), Self::Image(layout, pixels))
                 if layout.is_of_type(shape) =>
             {
@@ -104,7 +110,7 @@ impl Argument<'_> {
     fn noun(&self) -> &'static str {
         match self {
             Self::Bytes(_) => "a value",
-            Self::Buffer(_) => "a buffer",
+            Self::Buffer(_) | Self::Within(..) => "a buffer",
             Self::Local(_) => "local memory",
             Self::Image(layout, _) => crate::image::noun(layout.shape()),
             Self::Sampler(_) => "a sampler",
@@ -143,6 +149,10 @@ pub(crate) struct Words {
     pub(crate) bits: SmallVec<[u64; 24]>,
     pub(crate) objects: SmallVec<[Object; 24]>,
     pub(crate) roles: SmallVec<[Role; 24]>,
+    /// Whether the words end in those that [`Form::Offset`](crate::reshape::Form::Offset) takes.
+    pub(crate) has_offsets: bool,
+    /// See [`Launch::indirect`](cranecl_ir::Launch::indirect).
+    pub(crate) indirect: Vec<(u64, Object)>,
 }
 
 impl Words {
@@ -158,11 +168,31 @@ impl Words {
             argument.check(param)?;
             words.push_argument(param.kind, argument);
         }
+        words.has_offsets = arguments.iter().any(|it| matches!(it, Argument::Within(_, 1..)));
+        if words.has_offsets {
+            words.push_integers(arguments.iter().filter_map(|argument| match *argument {
+                Argument::Buffer(_) => Some(0),
+                Argument::Within(_, offset) => Some(offset as u64),
+                _ => None,
+            }));
+        }
         Ok(words)
+    }
+
+    pub(crate) fn set_indirect(&mut self, buffers: &[Buffer]) {
+        self.indirect.extend(buffers.iter().map(|&Buffer { address, size, writable }| {
+            (address.expose_provenance() as u64, Object { size: size as u64, writable })
+        }));
+        self.indirect.sort_unstable_by_key(|&(address, _)| address);
     }
 
     pub(crate) fn push_integers(&mut self, integers: impl IntoIterator<Item = u64>) {
         integers.into_iter().for_each(|bits| self.push(Role::Integer, bits, Object::default()));
+    }
+
+    /// Adds the words that [`Form::Part`](crate::reshape::Form::Part) takes.
+    pub(crate) fn push_whole(&mut self, whole: Geometry) {
+        self.push_integers([whole.local_size, whole.global_size, whole.global_offset].concat());
     }
 
     /// Whether no memory that may be written is also reached through another parameter.
@@ -195,10 +225,13 @@ impl Words {
                 }
             }
             (Argument::Bytes(bytes), _) => self.push_memory(Buffer::shared(bytes)),
-            (Argument::Buffer(buffer), ParamKind::Pointer { space: Space::Constant, .. }) => {
+            (
+                Argument::Buffer(buffer) | Argument::Within(buffer, _),
+                ParamKind::Pointer { space: Space::Constant, .. },
+            ) => {
                 self.push_memory(Buffer { writable: false, ..buffer });
             }
-            (Argument::Buffer(buffer), _) => self.push_memory(buffer),
+            (Argument::Buffer(buffer) | Argument::Within(buffer, _), _) => self.push_memory(buffer),
             (Argument::Local(size), _) => {
                 self.push(Role::Local, 0, Object { size, writable: true })
             }

@@ -31,6 +31,8 @@ pub(crate) struct ProgramState {
     pub(crate) module: Module,
     pub(crate) origins: Vec<Arc<Origin>>,
     pub(crate) flushes_subnormals: bool,
+    /// Whether a local size must divide the global size, as one unit is enough to demand.
+    pub(crate) needs_uniform_groups: bool,
     /// One for each of the module's kernels, in an executable.
     pub(crate) kernels: Vec<KernelState>,
     /// Who serves host calls other than `printf`.
@@ -46,6 +48,7 @@ pub(crate) struct Units {
     origins: Vec<Arc<Origin>>,
     log: String,
     host: Option<SharedHost>,
+    needs_uniform_groups: bool,
     pub(crate) flushes_subnormals: bool,
 }
 
@@ -92,6 +95,7 @@ impl Program {
         // The mode holds for a whole launch, so one unit cannot choose it for the others.
         units.flushes_subnormals |= programs.iter().all(|program| program.0.flushes_subnormals);
         for program in programs {
+            units.needs_uniform_groups |= program.0.needs_uniform_groups;
             units.modules.push(program.0.module.clone());
             units.origins.extend(program.0.origins.iter().cloned());
         }
@@ -117,6 +121,7 @@ impl Program {
             log: self.0.log.clone(),
             host,
             flushes_subnormals: self.0.flushes_subnormals,
+            needs_uniform_groups: self.0.needs_uniform_groups,
             ..Units::default()
         };
         units.add_module(module)?;
@@ -190,12 +195,13 @@ impl Units {
         source: Source,
         is_linked_later: bool,
     ) -> Result<(), Error> {
-        let Translation { module, log, origin, flushes_subnormals } =
+        let Translation { module, log, origin, flushes_subnormals, needs_uniform_groups } =
             source.translate(is_linked_later)?;
         self.modules.push(module);
         self.origins.push(Arc::new(origin));
         self.log += &log;
         self.flushes_subnormals |= flushes_subnormals;
+        self.needs_uniform_groups |= needs_uniform_groups;
         Ok(())
     }
 
@@ -208,7 +214,7 @@ impl Units {
     }
 
     pub(crate) fn finish(self, kind: ProgramKind) -> Result<Program, Error> {
-        let Self { modules, origins, log, host, flushes_subnormals } = self;
+        let Self { modules, origins, log, host, flushes_subnormals, needs_uniform_groups } = self;
         let refuse = |problems: String| {
             let lines = problems.lines().map(|problem| format!("error: {problem}\n"));
             Error::Link(lines.fold(log.clone(), |log, line| log + &line))
@@ -223,8 +229,17 @@ impl Units {
             kernels.extend(footprints.into_iter().map(KernelState::new));
         }
         let globals = OnceLock::new();
-        let state =
-            ProgramState { kind, module, origins, flushes_subnormals, kernels, host, globals, log };
+        let state = ProgramState {
+            kind,
+            module,
+            origins,
+            flushes_subnormals,
+            needs_uniform_groups,
+            kernels,
+            host,
+            globals,
+            log,
+        };
         Ok(Program(Arc::new(state)))
     }
 }

@@ -11,7 +11,8 @@ pub struct NdRange {
     pub offset: [u64; 3],
     /// The number of work-items. A launch with a size of 0 does nothing.
     pub global: [u64; 3],
-    /// The size of a work-group, which must divide `global`. Chosen if `None`.
+    /// The size of a work-group, chosen if `None`. It must divide `global` unless the program
+    /// allows non-uniform groups.
     pub local: Option<[u64; 3]>,
 }
 
@@ -56,7 +57,11 @@ impl NdRange {
     }
 
     /// Tests the range, fills in its unused dimensions and applies `reqd_work_group_size`.
-    pub(crate) fn checked(mut self, required: Option<[u64; 3]>) -> Result<Self, Error> {
+    pub(crate) fn checked(
+        mut self,
+        required: Option<[u64; 3]>,
+        needs_uniform_groups: bool,
+    ) -> Result<Self, Error> {
         let used = self.dimensions as usize;
         check_dimensions(used)?;
         self.offset[used..].fill(0);
@@ -89,13 +94,19 @@ impl NdRange {
             _ if local.iter().product::<u64>() > most => {
                 (RangeProblem::LocalSize, format!("has more than {most} work-items"))
             }
-            _ if (0..3).any(|axis| global[axis].checked_rem(local[axis]) != Some(0)) => {
+            _ if local.contains(&0) || (needs_uniform_groups && !self.is_uniform()) => {
                 let reason = format!("does not divide the global size {:?}", &global[..used]);
                 (RangeProblem::LocalSize, reason)
             }
             _ => return Ok(self),
         };
         refuse(problem, format!("the local size {:?} {reason}", &local[..used]))
+    }
+
+    /// Whether all groups have the same size.
+    pub(crate) fn is_uniform(&self) -> bool {
+        self.local
+            .is_none_or(|local| (0..3).all(|axis| self.global[axis].is_multiple_of(local[axis])))
     }
 
     /// The number of work-items in a checked range.

@@ -1,12 +1,12 @@
 //! Rewrites what a kernel asks about its NDRange, so that it can run over another one and not know.
 //!
-//! Packets run along x within a group. These forms give them a long x in which neighbours use
-//! neighbouring memory.
+//! Packets run along x within a group. Most forms give them a long x in which neighbours use
+//! neighbouring memory. The others turn an unusual launch into ordinary ones.
 
 use cranecl_ir::analysis::{Cfg, Dominators, Loops};
 use cranecl_ir::{
     BinaryOp, Builder, ConvertOp, Element, Function, KernelParam, Module, Op, ParamKind,
-    Qualifiers, Query, Type, Value,
+    Qualifiers, Query, Space, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -22,32 +22,30 @@ pub(crate) enum Form {
     Ungrouped([u64; 3]),
     /// Its x and y have changed places. It cannot tell how it is grouped.
     Transposed,
+    /// It takes an offset for each `global` and `constant` pointer, and adds it on entry. Code
+    /// generation can so go on assuming that an argument is the start of its object.
+    Offset,
+    /// It runs one part of a range with non-uniform groups, and takes the whole range's local size,
+    /// global size and offset as further arguments.
+    Part,
 }
 
 impl Form {
     /// Rewrites a module with one kernel.
     pub(crate) fn apply(self, module: &mut Module) {
-        if self != Self::Divisible {
-            return module
-                .functions
-                .values_mut()
-                .for_each(|function| answer(function, |b, query| self.answer(b, query)));
+        match self {
+            Self::Divisible => {
+                let (function, first) = add_params(module, EXTENT.len());
+                answer(function, |builder, query| {
+                    let index = EXTENT.iter().position(|&asked| asked == query)?;
+                    Some(builder.function.param(first + index))
+                });
+            }
+            Self::Offset => add_offsets(module),
+            Self::Part => answer_for_whole(module),
+            Self::Ungrouped(_) | Self::Transposed => (module.functions.values_mut())
+                .for_each(|function| answer(function, |b, query| self.answer(b, query))),
         }
-        let kernel = &mut module.kernels[0];
-        let function = &mut module.functions[kernel.function];
-        let first = function.params.len();
-        for query in EXTENT {
-            kernel.params.push(KernelParam {
-                name: format!("{query:?}"),
-                type_name: Element::Ulong.name().into(),
-                kind: ParamKind::Value { element: Element::Ulong, components: 1 },
-                qualifiers: Qualifiers::default(),
-            });
-            function.params.push(Type::I64);
-        }
-        answer(function, |builder, query| {
-            Some(builder.function.param(first + EXTENT.iter().position(|&asked| asked == query)?))
-        });
     }
 
     fn answer(self, builder: &mut Builder<'_>, query: Query) -> Option<Value> {
@@ -60,7 +58,7 @@ impl Form {
             }));
         };
         let (op, axis) = match query {
-            Query::LocalSize(axis) => {
+            Query::LocalSize(axis) | Query::EnqueuedLocalSize(axis) => {
                 return Some(builder.int(Type::I64, local_size[usize::from(axis)] as i64));
             }
             Query::NumGroups(axis) | Query::GroupId(axis) => (BinaryOp::UDiv, axis),
@@ -78,22 +76,97 @@ impl Form {
     }
 }
 
+/// Gives the kernel further `ulong` parameters. Returns its function, and the index of the first.
+fn add_params(module: &mut Module, count: usize) -> (&mut Function, usize) {
+    let kernel = &mut module.kernels[0];
+    let function = &mut module.functions[kernel.function];
+    let first = function.params.len();
+    for index in first..first + count {
+        kernel.params.push(KernelParam {
+            name: format!("added{index}"),
+            type_name: Element::Ulong.name().into(),
+            kind: ParamKind::Value { element: Element::Ulong, components: 1 },
+            qualifiers: Qualifiers::default(),
+        });
+        function.params.push(Type::I64);
+    }
+    (function, first)
+}
+
+fn add_offsets(module: &mut Module) {
+    let is_buffer =
+        |kind| matches!(kind, ParamKind::Pointer { space, .. } if space != Space::Local);
+    let words = (module.kernels[0].params.iter())
+        .flat_map(|param| param.kind.words().into_iter().map(|_| param.kind));
+    let pointers: Vec<u32> =
+        (0..).zip(words).filter(|&(_, kind)| is_buffer(kind)).map(|(index, _)| index).collect();
+    let (function, first) = add_params(module, pointers.len());
+    replace(function, |builder, value| {
+        let Op::Param(index) = *builder.function.op(value) else { return None };
+        let offset = builder.function.param(first + pointers.binary_search(&index).ok()?);
+        Some(builder.ptr_add(value, offset))
+    });
+}
+
+/// Hands the whole range's sizes down through every call, and answers queries from them.
+fn answer_for_whole(module: &mut Module) {
+    const WORDS: usize = 9;
+    add_params(module, WORDS);
+    let kernel = module.kernels[0].function;
+    for (id, function) in module.functions.iter_mut() {
+        if id != kernel {
+            function.params.extend([Type::I64; WORDS]);
+        }
+        let first = function.params.len() - WORDS;
+        let words: [Value; WORDS] = std::array::from_fn(|index| function.param(first + index));
+        for value in function.values.values_mut() {
+            if let Op::Call(_, arguments) = &mut value.op {
+                arguments.extend(words);
+            }
+        }
+        let [local, global, offset] =
+            [0, 3, 6].map(|start| move |axis: u8| words[start + usize::from(axis)]);
+        answer(function, |builder, query| {
+            Some(match query {
+                Query::EnqueuedLocalSize(axis) => local(axis),
+                Query::GlobalSize(axis) => global(axis),
+                Query::GlobalOffset(axis) => offset(axis),
+                Query::NumGroups(axis) => {
+                    let last = builder.binary_constant(BinaryOp::Add, global(axis), -1);
+                    let group = builder.binary(BinaryOp::UDiv, last, local(axis));
+                    builder.binary_constant(BinaryOp::Add, group, 1)
+                }
+                Query::GroupId(axis) => {
+                    let [start, in_part] =
+                        [Query::GlobalOffset(axis), query].map(|query| builder.query(query));
+                    let skipped = builder.binary(BinaryOp::Sub, start, offset(axis));
+                    let before = builder.binary(BinaryOp::UDiv, skipped, local(axis));
+                    builder.binary(BinaryOp::Add, before, in_part)
+                }
+                _ => return None,
+            })
+        });
+    }
+}
+
 /// Replaces each query for which `give` has an answer, which it may compute on entry.
 fn answer(function: &mut Function, mut give: impl FnMut(&mut Builder<'_>, Query) -> Option<Value>) {
-    let queries: Vec<(Value, Query)> = (function.values.iter())
-        .filter_map(
-            |(value, data)| {
-                if let Op::Query(query) = data.op { Some((value, query)) } else { None }
-            },
-        )
-        .collect();
-    let old_values = function.values.len();
+    replace(function, |builder, value| {
+        let Op::Query(query) = *builder.function.op(value) else { return None };
+        give(builder, query)
+    });
+}
+
+/// Replaces each value for which `give` has another, which it may compute on entry from the old one.
+fn replace(
+    function: &mut Function,
+    mut give: impl FnMut(&mut Builder<'_>, Value) -> Option<Value>,
+) {
+    let (values, old_values) = (function.values.keys(), function.values.len());
     let body = std::mem::take(&mut function.blocks[Function::ENTRY].values);
     let mut builder = Builder::new(function, Function::ENTRY);
-    let answers: FxHashMap<Value, Value> = queries
-        .into_iter()
-        .filter_map(|(value, query)| Some((value, give(&mut builder, query)?)))
-        .collect();
+    let answers: FxHashMap<Value, Value> =
+        values.filter_map(|value| Some((value, give(&mut builder, value)?))).collect();
     function.blocks[Function::ENTRY].values.extend(body);
     let swap = |value| answers.get(&value).copied().unwrap_or(value);
     function.values.values_mut().take(old_values).for_each(|value| value.op.map_operands(swap));

@@ -84,6 +84,7 @@ pub(crate) struct Translation {
     pub(crate) log: String,
     pub(crate) origin: Origin,
     pub(crate) flushes_subnormals: bool,
+    pub(crate) needs_uniform_groups: bool,
 }
 
 /// What a program binary needs to make one unit again.
@@ -129,6 +130,7 @@ impl Source {
             log,
             origin,
             flushes_subnormals: options.denorms_are_zero,
+            needs_uniform_groups: options.uniform_work_group_size || (options.version as u32) < 200,
         })
     }
 

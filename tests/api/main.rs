@@ -3,6 +3,7 @@
 mod arguments;
 mod experiment;
 mod programs;
+mod reshaping;
 mod stopping;
 mod threads;
 mod variants;

@@ -53,6 +53,7 @@ pub(super) fn assumptions(facts: &Facts) -> Assumptions {
             }
         };
         add(Query::LocalSize, local.is_some(), exactly(local, 1));
+        add(Query::EnqueuedLocalSize, local.is_some(), exactly(local, 1));
         add(Query::GlobalSize, global.is_some(), exactly(global, 1));
         add(Query::NumGroups, groups.is_some(), exactly(groups, 1));
         add(Query::GlobalOffset, offset.is_some(), exactly(offset, 0));

@@ -61,7 +61,8 @@ unsafe extern "C" fn lookup(frame: *mut u8, site: u64, active: u64) -> u64 {
         }
         let private = call.private_object(address).map(|range| (range, true));
         let shared = call.shared_objects().map(|(_, range, is_writable)| (range, is_writable));
-        let Some(object) = private.into_iter().chain(shared).find(allows) else {
+        let mut objects = private.into_iter().chain(call.indirect_object(address)).chain(shared);
+        let Some(object) = objects.find(allows) else {
             // SAFETY: the word lies in the header.
             unsafe { frame.add(header!(fault_lanes) as usize).cast::<u64>().write(1 << lane) };
             return status::FAULT as u64 + site;
@@ -81,6 +82,13 @@ impl Call<'_> {
             let (start, (size, is_writable)) = (self.start(owner), self.extent(owner));
             (owner, start..start + size, is_writable)
         })
+    }
+
+    /// The only indirect object that could hold `address`, and whether it is writable.
+    fn indirect_object(&self, address: u64) -> Option<(std::ops::Range<u64>, bool)> {
+        let objects = self.launch.indirect;
+        let &(start, object) = objects[..objects.partition_point(|it| it.0 <= address)].last()?;
+        Some((start..start + object.size, object.writable))
     }
 
     /// The copy of a private object that holds `address`.

@@ -245,7 +245,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
                 let (first, local) = (self.add(before, offset), id(self, false, dimension));
                 return self.add(first, local);
             }
-            Query::LocalSize(d) => {
+            Query::LocalSize(d) | Query::EnqueuedLocalSize(d) => {
                 (facts.local_size.map(|s| s[d as usize]), header!(local_size[d]))
             }
             Query::GlobalSize(d) => {

@@ -11,7 +11,6 @@ use crate::context::Context;
 use crate::device::Device;
 use crate::kernel::Kernel;
 use crate::program::Program;
-use crate::queue::Queue;
 use crate::status::Result;
 
 /// An integer or pointer argument that is not looked at.
@@ -28,27 +27,11 @@ macro_rules! refused {
 }
 
 refused! {
-    clEnqueueSVMFree(Queue);
-    clEnqueueSVMMap(Queue);
-    clEnqueueSVMMemFill(Queue);
-    clEnqueueSVMMemcpy(Queue);
-    clEnqueueSVMMigrateMem(Queue);
-    clEnqueueSVMUnmap(Queue);
     clGetKernelSubGroupInfo(Kernel);
     clSetDefaultDeviceCommandQueue(Context);
-    clSetKernelArgSVMPointer(Kernel);
-    clSetKernelExecInfo(Kernel);
     clSetProgramReleaseCallback(Program);
     clSetProgramSpecializationConstant(Program);
 }
-
-#[unsafe(no_mangle)]
-pub(super) extern "C" fn clSVMAlloc() -> Opaque {
-    Opaque::default()
-}
-
-#[unsafe(no_mangle)]
-pub(super) extern "C" fn clSVMFree() {}
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clGetPipeInfo() -> cl_int {

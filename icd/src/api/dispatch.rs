@@ -26,10 +26,8 @@ macro_rules! table {
 
 table!({
     absent: [
-        clCreateSubDevices clCreateProgramWithBuiltInKernels clCreatePipe clGetPipeInfo clSVMAlloc
-        clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
-        clEnqueueSVMUnmap clSetKernelArgSVMPointer clSetKernelExecInfo clCreateProgramWithIL
-        clEnqueueSVMMigrateMem clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
+        clCreateSubDevices clCreateProgramWithBuiltInKernels clCreatePipe clGetPipeInfo
+        clCreateProgramWithIL clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
         clSetProgramReleaseCallback clSetProgramSpecializationConstant
     ]
     buffer: [
@@ -75,6 +73,10 @@ table!({
     sampler: [
         clCreateSampler clRetainSampler clReleaseSampler clGetSamplerInfo
         clCreateSamplerWithProperties
+    ]
+    svm: [
+        clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap
+        clEnqueueSVMUnmap clEnqueueSVMMigrateMem clSetKernelArgSVMPointer clSetKernelExecInfo
     ]
 } {
     no_extension: [

@@ -18,6 +18,7 @@ mod platform;
 mod program;
 mod queue;
 mod sampler;
+mod svm;
 
 pub(crate) use dispatch::{DISPATCH, Dispatch};
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS, cl_int};

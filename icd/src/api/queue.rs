@@ -40,6 +40,10 @@ impl Submission {
         Self { is_blocking: blocking != CL_FALSE, ..self }
     }
 
+    pub(super) fn context(&self) -> &Context {
+        &self.queue.context
+    }
+
     /// An object that the command uses, which must be of the queue's context.
     pub(super) fn operand<T: Counted + AsRef<Ref<Context>>>(
         &self,

@@ -10,3 +10,4 @@ mod kernels;
 mod objects;
 mod process;
 mod programs;
+mod svm;

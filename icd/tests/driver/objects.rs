@@ -113,8 +113,7 @@ fn objects_live_until_their_last_command_has_ended() {
 #[test]
 fn absent_features_say_so() {
     let Client { device, context, .. } = Client::new();
-    assert_eq!(query!(u64, clGetDeviceInfo(device, CL_DEVICE_SVM_CAPABILITIES)), [0]);
-    assert!(call!(clSVMAlloc(context, 0, 16, 0)).is_null());
+    assert_eq!(query!(cl_bool, clGetDeviceInfo(device, CL_DEVICE_PIPE_SUPPORT)), [CL_FALSE]);
     assert_eq!(create!(clCreatePipe(context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
     assert_eq!(create!(clCreateFromGLTexture(context, 0, 0, 0, 0)), Err(CL_INVALID_OPERATION));
 }

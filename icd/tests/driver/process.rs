@@ -11,7 +11,7 @@ use crate::kernels::ADD;
 
 /// Runs `body` in a process that runs only the current test, and gives its standard error.
 /// In that process it gives `None`.
-fn alone(variables: &[(&str, &str)], body: fn()) -> Option<String> {
+pub fn alone(variables: &[(&str, &str)], body: fn()) -> Option<String> {
     const MARK: &str = "DRIVER_TEST_IS_ALONE";
     if std::env::var_os(MARK).is_some() {
         body();

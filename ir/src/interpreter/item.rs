@@ -332,7 +332,7 @@ impl<'a, 'm> Item<'a, 'm> {
             Query::LocalId(d) => at(self.local, d),
             Query::GroupId(d) => at(self.group, d),
             Query::GlobalSize(d) => at(geometry.global_size, d),
-            Query::LocalSize(d) => at(geometry.local_size, d),
+            Query::LocalSize(d) | Query::EnqueuedLocalSize(d) => at(geometry.local_size, d),
             Query::NumGroups(d) => at(geometry.global_size, d) / at(geometry.local_size, d),
             Query::GlobalOffset(d) => at(geometry.global_offset, d),
             Query::WorkDim => geometry.dimensions.into(),

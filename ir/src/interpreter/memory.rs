@@ -102,6 +102,9 @@ impl<'a> Memory<'a> {
                 });
             }
         }
+        for &(address, object) in launch.indirect {
+            self.add_borrowed("shared virtual memory", address, object, bytes_at);
+        }
         Ok(words)
     }
 

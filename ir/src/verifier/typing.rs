@@ -128,6 +128,7 @@ pub(super) fn verify_leaf(module: &Module, function: &Function, data: &ValueData
             | Query::GroupId(3..)
             | Query::GlobalSize(3..)
             | Query::LocalSize(3..)
+            | Query::EnqueuedLocalSize(3..)
             | Query::NumGroups(3..)
             | Query::GlobalOffset(3..),
         ) => return Err("the dimensions are 0, 1 and 2".into()),

@@ -187,6 +187,7 @@ fn a_stopped_launch_keeps_its_counts() {
         geometry: Geometry::linear(1, 1),
         arguments: &[4096],
         objects: &[Object { size: 4, writable: true }],
+        indirect: &[],
         globals: &[],
         host: &host,
         stop: &host.0,

@@ -4,6 +4,7 @@ mod dispatch;
 mod grouping;
 mod interpret;
 mod output;
+mod parts;
 mod pool;
 mod scratch;
 mod variants;
@@ -23,7 +24,7 @@ use crate::process::shielded;
 use crate::reshape::Form;
 use crate::stop::StopFlag;
 use crate::{
-    Argument, Error, FaultReport, Kernel, NdRange, Settings, Stage, Target, limits, survey,
+    Argument, Buffer, Error, FaultReport, Kernel, NdRange, Settings, Stage, Target, limits, survey,
 };
 use dispatch::Dispatch;
 use grouping::Plan;
@@ -69,6 +70,8 @@ pub(crate) struct Launcher {
     /// The other forms of the kernel, once a launch has needed them.
     divisible: OnceLock<Box<Launcher>>,
     transposed: OnceLock<Box<Launcher>>,
+    offset: OnceLock<Box<Launcher>>,
+    part: OnceLock<Box<Launcher>>,
     /// With the first local size that was too narrow.
     ungrouped: OnceLock<([u64; 3], Box<Launcher>)>,
 }
@@ -77,7 +80,7 @@ impl Kernel {
     /// Runs the kernel over `range`, and returns when every work-item has finished or stopped.
     ///
     /// # Safety
-    /// Each [`Buffer`](crate::Buffer) is null or describes initialized memory that lives until the
+    /// Each [`Buffer`] is null or describes initialized memory that lives until the
     /// return. Nothing else writes that memory meanwhile, or reads it if it is writable. Unless the
     /// launch is checked or interpreted, the kernel is correct: it stays inside its objects,
     /// writes only writable ones, and reaches each barrier with its whole group.
@@ -87,8 +90,24 @@ impl Kernel {
         arguments: &[Argument<'_>],
         settings: &Settings,
     ) -> Result<Report, Error> {
+        // SAFETY: the caller makes the same promises.
+        unsafe { self.launch_reaching(range, arguments, &[], settings) }
+    }
+
+    /// As [`Self::launch`], for a kernel that may also follow stored pointers into `indirect`.
+    ///
+    /// # Safety
+    /// As for [`Self::launch`], also of those buffers, which are not null and do not overlap.
+    pub unsafe fn launch_reaching(
+        &self,
+        range: &NdRange,
+        arguments: &[Argument<'_>],
+        indirect: &[Buffer],
+        settings: &Settings,
+    ) -> Result<Report, Error> {
         settings.validate()?;
-        let (range, mut words) = self.accept(range, arguments)?;
+        let (mut range, mut words) = self.accept(range, arguments)?;
+        words.set_indirect(indirect);
         let begun = Instant::now();
         let mut report = Report::new(begun, range.local.unwrap_or([1; 3]));
         if range.items() == 0 {
@@ -98,23 +117,47 @@ impl Kernel {
             let geometry = grouping::as_given(&range);
             report.local_size = geometry.local_size;
             let mut profile = settings.profile.then(Profile::new);
+            let part = (!range.is_uniform()).then_some(Form::Part);
+            if part.is_some() {
+                words.push_whole(geometry);
+            }
+            let forms = words.has_offsets.then_some(Form::Offset).into_iter().chain(part);
+            let module = interpret::reshaped(self, forms);
             self.execute(geometry, &words, settings, &mut report, |launch| {
-                // SAFETY: the caller vouches for the buffers, and the program owns its globals.
-                unsafe { interpret::run(self, launch, &words, profile.as_mut()) }
+                parts::split(geometry).into_iter().try_for_each(|geometry| {
+                    let launch = Launch { geometry, ..*launch };
+                    // SAFETY: the caller vouches for the buffers, and the program owns its globals.
+                    unsafe {
+                        interpret::run(self, module.as_ref(), &launch, &words, profile.as_mut())
+                    }
+                })
             })?;
             report.profile = profile;
             return Ok(report);
         }
 
         let threads = settings.threads.unwrap_or_else(default_threads);
-        let (mut launcher, range, is_transposed) =
-            self.launcher(settings.minimal_inlining)?.best_form(range);
-        report.is_transposed = is_transposed;
-        let plan = launcher.plan(&range, threads);
-        if plan.rest.is_some() && launcher.optimized.traits.sees_extent {
-            launcher = launcher.divisible();
-
-            words.push_integers([range.offset[0], range.global[0]]);
+        let mut launcher = self.launcher(settings.minimal_inlining)?;
+        if words.has_offsets {
+            launcher = launcher.cached(&launcher.offset, Form::Offset);
+        }
+        let (plan, parts);
+        let mut edges: &[Geometry] = &[];
+        if !range.is_uniform() && launcher.optimized.traits.sees_groups {
+            let whole = grouping::as_given(&range);
+            launcher = launcher.cached(&launcher.part, Form::Part);
+            words.push_whole(whole);
+            parts = parts::split(whole);
+            plan = Plan { main: parts[0], rest: parts.get(1).copied() };
+            edges = parts.get(2..).unwrap_or_default();
+        } else {
+            range.local = range.local.filter(|_| range.is_uniform());
+            (launcher, range, report.is_transposed) = launcher.best_form(range);
+            plan = launcher.plan(&range, threads);
+            if plan.rest.is_some() && launcher.optimized.traits.sees_extent {
+                launcher = launcher.cached(&launcher.divisible, Form::Divisible);
+                words.push_integers([range.offset[0], range.global[0]]);
+            }
         }
         let request = Request { settings, range: &range, plan: &plan, words: &words };
         let choice = lock(&launcher.variants).choose(&launcher.optimized, &request)?;
@@ -132,10 +175,11 @@ impl Kernel {
             // SAFETY: the variant was chosen for this plan and these words. The caller vouches for
             // the buffers, and for the kernel if it is unchecked.
             threads_used = unsafe { dispatch.run(launch) }?;
-            let Some(geometry) = plan.rest else { return Ok(()) };
             dispatch.threads = threads_used;
-            // SAFETY: as above.
-            unsafe { dispatch.run(&Launch { geometry, ..*launch }) }.map(drop)
+            plan.rest.iter().chain(edges).try_for_each(|&geometry| {
+                // SAFETY: as above. With a rest, the variant assumes nothing of the geometry.
+                unsafe { dispatch.run(&Launch { geometry, ..*launch }) }.map(drop)
+            })
         })?;
         lock(&launcher.variants).record(range.items(), report.run_time, threads_used);
         report.compile_time = report.started - begun;
@@ -143,7 +187,7 @@ impl Kernel {
         report.local_size = plan.main.local_size;
         report.threads = threads_used;
         (report.code, report.form) = (Some(choice.code), Some(launcher.optimized.clone()));
-        if is_transposed {
+        if report.is_transposed {
             report.local_size.swap(0, 1);
         }
         Ok(report)
@@ -195,7 +239,8 @@ impl Kernel {
         arguments: &[Argument<'_>],
     ) -> Result<(NdRange, Words), Error> {
         let words = Words::new(self.definition(), arguments)?;
-        let range = range.checked(self.required_local_size())?;
+        let range =
+            range.checked(self.required_local_size(), self.program().0.needs_uniform_groups)?;
         self.check_local_memory(&words)?;
         Ok((range, words))
     }
@@ -213,8 +258,15 @@ impl Kernel {
         let output = Output::new(settings, self.program().0.host.as_ref());
         let stop = StopFlag::arm(settings)?;
         let (arguments, objects) = (&words.bits[..], &words.objects[..]);
-        let launch =
-            Launch { geometry, arguments, objects, globals, host: &output, stop: stop.flag() };
+        let launch = Launch {
+            geometry,
+            arguments,
+            objects,
+            indirect: &words.indirect,
+            globals,
+            host: &output,
+            stop: stop.flag(),
+        };
         report.started = Instant::now();
         let outcome = run(&launch);
         report.run_time = report.started.elapsed();
@@ -258,6 +310,8 @@ impl Launcher {
             planned: Mutex::default(),
             divisible: OnceLock::new(),
             transposed: OnceLock::new(),
+            offset: OnceLock::new(),
+            part: OnceLock::new(),
             ungrouped: OnceLock::new(),
         }
     }
@@ -274,8 +328,8 @@ impl Launcher {
         }
     }
 
-    fn divisible(&self) -> &Self {
-        self.divisible.get_or_init(|| self.reshaped(Form::Divisible))
+    fn cached<'a>(&self, cache: &'a OnceLock<Box<Self>>, form: Form) -> &'a Self {
+        cache.get_or_init(|| self.reshaped(form))
     }
 
     /// The form that fills packets best, with its range and whether x and y have changed places.
@@ -301,7 +355,7 @@ impl Launcher {
         for sizes in [&mut range.global, &mut range.offset].into_iter().chain(&mut range.local) {
             sizes.swap(0, 1);
         }
-        (launcher.transposed.get_or_init(|| launcher.reshaped(Form::Transposed)), range, true)
+        (launcher.cached(&launcher.transposed, Form::Transposed), range, true)
     }
 
     fn reshaped(&self, form: Form) -> Box<Self> {

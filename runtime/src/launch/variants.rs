@@ -288,7 +288,7 @@ struct Seen {
 impl History {
     /// Says whether anything differs from the last launch.
     fn observe(&mut self, request: &Request<'_>) -> bool {
-        let Words { bits, objects, roles } = request.words;
+        let Words { bits, objects, roles, .. } = request.words;
         let words = roles.iter().enumerate().map(|(index, role)| match role {
             Role::Integer => [bits[index], 0, 0],
             _ => [objects[index].size, 0, 0],

@@ -18,8 +18,8 @@ pub(super) const TABLE: &[Builtin] = &[
     by_dimension("get_global_size", |call| ask(call, Query::GlobalSize, 1)),
     by_dimension("get_local_size", |call| ask(call, Query::LocalSize, 1)),
     by_dimension("get_num_groups", |call| ask(call, Query::NumGroups, 1)),
-    // Every group of a launch has the same size.
-    by_dimension("get_enqueued_local_size", |call| ask(call, Query::LocalSize, 1)).since(200),
+    by_dimension("get_enqueued_local_size", |call| ask(call, Query::EnqueuedLocalSize, 1))
+        .since(200),
     Builtin::whole("get_global_linear_id", Pattern::SIZE, &[], |call| {
         let b = call.emitter;
         let id = |axis| b.query(Query::GlobalId(axis)) - b.query(Query::GlobalOffset(axis));

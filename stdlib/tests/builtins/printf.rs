@@ -77,6 +77,7 @@ fn printf(format: &str, arguments: &[Argument]) -> String {
         geometry: Geometry::linear(1, 1),
         arguments: &[],
         objects: &[],
+        indirect: &[],
         globals: &Vec::from_iter((1..=objects.len() as u64).map(|index| index << 20)),
         host: &printer,
         stop: &AtomicU32::new(0),
