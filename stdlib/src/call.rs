@@ -26,12 +26,12 @@ impl<'b> Call<'b> {
         self.arguments[index]
     }
 
-    /// The components of an argument that is a number, a sampler or an event.
+    /// The components of an argument that is a number, a sampler, an event or a reservation id.
     pub fn vector(&self, index: usize) -> Exprs<'b> {
         let element = match self.overload.params[index] {
             Ty::Number(element, _) => element,
             Ty::Sampler => Element::Uint,
-            Ty::Event => Element::Ulong,
+            Ty::Event | Ty::ReserveId => Element::Ulong,
             other => unreachable!("{other} is not a number"),
         };
         self.words(index).iter().map(|&word| self.emitter.expr(element, word)).collect()

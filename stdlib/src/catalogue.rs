@@ -27,27 +27,44 @@ pub fn names(version: u16) -> Vec<String> {
     names
 }
 
-/// The language version, feature or extension that would provide a name which [`lookup`] missed.
+/// The language version, feature or extension that would provide the function, type or macro of an
+/// unknown name.
 pub fn missing_feature(name: &str) -> Option<&'static str> {
-    /// The first row with a part of the name applies.
+    /// The first row with a start of the name applies.
     const FEATURES: &[(&[&str], &str)] = &[
-        (&["intel_sub_group_avc_"], "cl_intel_device_side_avc_motion_estimation"),
-        (&["intel_sub_group_"], "cl_intel_subgroups"),
-        (&["sub_group"], "cl_khr_subgroups"),
+        (
+            &["intel_sub_group_avc_", "intel_sub_group_ime_", "CLK_AVC_"],
+            "cl_intel_device_side_avc_motion_estimation",
+        ),
+        (
+            &["get_image_num_samples", "image2d_msaa_", "image2d_array_msaa_"],
+            "cl_khr_gl_msaa_sharing",
+        ),
+        (&["amd_bf", "amd_m", "amd_qsad", "amd_sadd", "amd_sadw"], "cl_amd_media_ops2"),
         (&["amd_"], "cl_amd_media_ops"),
-        (&["arm_dot"], "cl_arm_integer_dot_product"),
-        (&["get_image_num_samples"], "cl_khr_gl_msaa_sharing"),
-        (&["get_image_num_mip_levels"], "cl_khr_mipmap_image"),
-        (&["read_pipe", "write_pipe", "get_pipe_", "is_valid_reserve_id"], "__opencl_c_pipes"),
+        (&["arm_dot_acc_sat"], "cl_arm_integer_dot_product_accumulate_saturate_int8"),
+        (
+            &["arm_dot_acc"],
+            "cl_arm_integer_dot_product_accumulate_int8 or cl_arm_integer_dot_product_accumulate_int16",
+        ),
+        (&["arm_dot"], "cl_arm_integer_dot_product_int8"),
+        (&["intel_sub_group_media_block_"], "cl_intel_media_block_io"),
+        (
+            &["intel_sub_group_block_read_uc", "intel_sub_group_block_write_uc"],
+            "cl_intel_subgroups_char",
+        ),
+        (
+            &["intel_sub_group_block_read_ul", "intel_sub_group_block_write_ul"],
+            "cl_intel_subgroups_long",
+        ),
         (&["to_global", "to_local", "to_private", "get_fence"], "__opencl_c_generic_address_space"),
         (&["enqueue_kernel", "enqueue_marker", "ndrange_"], "__opencl_c_device_enqueue"),
     ];
     if lookup(name, LATEST_VERSION).is_some() {
         return Some("-cl-std=CL3.0");
     }
-    let has = |part: &&str| name.strip_prefix("get_").unwrap_or(name).starts_with(part);
-    let matches = |part: &&str| has(part) || name.starts_with(part);
-    FEATURES.iter().find(|(parts, _)| parts.iter().any(matches)).map(|&(_, feature)| feature)
+    let applies = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+    FEATURES.iter().find(|(starts, _)| applies(starts)).map(|&(_, feature)| feature)
 }
 
 fn entries() -> impl Iterator<Item = &'static Builtin> {

@@ -16,6 +16,7 @@ mod library;
 pub mod manual;
 mod math;
 mod overload;
+pub mod pipe;
 mod printf;
 mod replaced;
 pub mod table;

@@ -9,8 +9,8 @@ use crate::{LATEST_VERSION, builtins, lookup, math};
 pub const LEGEND: &str = "\
 `T` is an element type, and `n` is nothing for a scalar or 2, 3, 4, 8 or 16. `S` and `U` are the
 signed and unsigned integers of `T`'s size, and `W` is the integer of twice that size. `B` is `int`
-for a scalar and `S` for a vector. `ulong` is also `size_t`. A pointer with no address space may
-point anywhere, though only a `const` one to `constant` memory.";
+for a scalar and `S` for a vector. `P` is a pipe's packet type. `ulong` is also `size_t`. A pointer
+with no address space may point anywhere, though only a `const` one to `constant` memory.";
 
 /// The builtins on one subject.
 #[derive(Clone, Debug)]

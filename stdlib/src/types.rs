@@ -21,6 +21,10 @@ pub enum Ty {
     Sampler,
     /// `event_t`, as one `I64`.
     Event,
+    /// A pipe with packets of so many bytes, as one `Ptr`.
+    Pipe(ImageAccess, u32),
+    /// `reserve_id_t`, as one `I64`.
+    ReserveId,
     /// A type that no builtin takes, such as a struct.
     Other,
 }
@@ -62,10 +66,10 @@ impl Ty {
             Self::Void | Self::Other => (0, None),
             Self::Bool => (1, Some(Type::Bool)),
             Self::Number(element, components) => (components.into(), Some(element.cell().ty())),
-            Self::Pointer(_) => (1, Some(Type::Ptr)),
+            Self::Pointer(_) | Self::Pipe(..) => (1, Some(Type::Ptr)),
             Self::Image(..) => (ImageShape::WORDS.len(), None),
             Self::Sampler => (1, Some(Type::I32)),
-            Self::Event => (1, Some(Type::I64)),
+            Self::Event | Self::ReserveId => (1, Some(Type::I64)),
         };
         (0..count).map(move |index| ty.unwrap_or_else(|| ImageShape::WORDS[index]))
     }
@@ -186,6 +190,8 @@ impl fmt::Display for Ty {
             }
             Self::Sampler => f.write_str("sampler_t"),
             Self::Event => f.write_str("event_t"),
+            Self::Pipe(access, _) => write!(f, "{} pipe P", access_name(access)),
+            Self::ReserveId => f.write_str("reserve_id_t"),
             Self::Other => f.write_str("struct"),
         }
     }

@@ -34,7 +34,7 @@ impl Types {
 
     pub fn intern_library(&mut self, ty: Ty) -> TypeId {
         let kind = match ty {
-            Ty::Void | Ty::Other => return TypeId::VOID,
+            Ty::Void | Ty::Other | Ty::Pipe(..) | Ty::ReserveId => return TypeId::VOID,
             Ty::Bool => return TypeId::BOOL,
             Ty::Number(element, count) => return self.vector(element, count),
             Ty::Image(shape, access) => Kind::Image(shape, access),

@@ -12,7 +12,7 @@ use smallvec::smallvec;
 use super::work_item::{local_linear_id, local_linear_size};
 use crate::math::{fmax, fmin};
 use crate::table::{Builtin, Pattern, Types, WholeTemplate};
-use crate::template::{Emitter, Expr, Exprs, Ptr};
+use crate::template::{Cond, Emitter, Expr, Exprs, Ptr};
 use crate::{Call, ElementFacts};
 
 /// The most work-items in a group, for each of which these functions have a slot.
@@ -141,7 +141,7 @@ fn reduce<'b>(x: Expr<'b>, operation: Operation) -> Expr<'b> {
 fn scan<'b>(x: Expr<'b>, operation: Operation, is_inclusive: bool) -> Expr<'b> {
     let b = x.emitter();
     let (slots, id, size) = (gather(x), local_linear_id(b), local_linear_size(b));
-    narrow(id).eq(0).then(|| {
+    is_leader(b).then(|| {
         let first = slots.load();
         if !is_inclusive {
             slots.store(operation.identity(x));
@@ -168,7 +168,11 @@ fn gather(x: Expr<'_>) -> Ptr<'_> {
 }
 
 /// Gives every work-item the `value` of the one whose linear id is `source`.
-fn share<'b>(source: Expr<'b>, element: Element, value: impl FnOnce() -> Expr<'b>) -> Expr<'b> {
+pub(crate) fn share<'b>(
+    source: Expr<'b>,
+    element: Element,
+    value: impl FnOnce() -> Expr<'b>,
+) -> Expr<'b> {
     let b = source.emitter();
     let result = b.local_array("group_result", Element::Ulong, 1).cast(element);
     narrow(local_linear_id(b)).eq(narrow(source)).then(|| result.store(value()));
@@ -176,11 +180,16 @@ fn share<'b>(source: Expr<'b>, element: Element, value: impl FnOnce() -> Expr<'b
     result.load()
 }
 
+/// Whether this is the first work-item of its group.
+pub(crate) fn is_leader(b: &Emitter) -> Cond<'_> {
+    narrow(local_linear_id(b)).eq(0)
+}
+
 /// An id or a count in 32 bits, of which a register compares twice as many.
 fn narrow(number: Expr<'_>) -> Expr<'_> {
     number.cast(Element::Uint)
 }
 
-fn barrier(b: &Emitter) {
+pub(crate) fn barrier(b: &Emitter) {
     b.push(Op::Barrier, Type::Void);
 }

@@ -2,7 +2,7 @@
 
 mod atomic;
 mod bit_ops;
-mod collective;
+pub(crate) mod collective;
 mod common;
 mod composed;
 mod convert;
@@ -31,6 +31,8 @@ pub(crate) const SECTIONS: &[(&str, &[Builtin])] = &[
     ("Relational", relational::TABLE),
     ("Shuffles", shuffle::TABLE),
     ("Images", crate::image::TABLE),
+    ("Mipmaps", crate::image::MIPMAPS),
+    ("Pipes", crate::pipe::TABLE),
     ("Atomics", atomic::LEGACY),
     ("Atomics of OpenCL C 2.0 and later", atomic::C11),
 ];

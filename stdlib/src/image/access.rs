@@ -4,22 +4,24 @@ use cranecl_ir::Element::{self, Float, Half, Int, Long, Uchar, Uint};
 use cranecl_ir::{ImageShape, Inlining, Space};
 use smallvec::{SmallVec, smallvec};
 
+use super::mipmap::ORDER_BITS;
 use super::pixel::{Layout, WORDS};
 use super::sampler;
 use crate::template::{Cond, Expr, Exprs, Ptr};
 use crate::types::shape_name;
-use crate::{Call, Ty};
+use crate::{Call, ElementFacts, Ty};
 
 /// The words of an image.
 #[derive(Clone, Copy)]
 pub(super) struct Image<'b> {
-    shape: ImageShape,
-    pixels: Ptr<'b>,
+    pub shape: ImageShape,
+    pub pixels: Ptr<'b>,
     /// The width, the height, and the depth or the number of layers.
     pub size: [Expr<'b>; 3],
     /// The bytes from row to row, and from slice to slice or layer to layer.
-    pitch: [Expr<'b>; 2],
-    pub order: Expr<'b>,
+    pub pitch: [Expr<'b>; 2],
+    /// See [`order_word`](super::order_word).
+    pub order_word: Expr<'b>,
     pub channel_type: Expr<'b>,
 }
 
@@ -52,30 +54,46 @@ struct Access<'b> {
     axes: SmallVec<[(Axis<'b>, Expr<'b>); 3]>,
 }
 
+/// A read of level 0, or with a level of detail or two gradients after the coordinates.
 pub(super) fn read<'b>(call: &Call<'b>) -> Exprs<'b> {
     let (b, params, (colour, count)) = (call.emitter, &call.overload.params, call.result());
-    let flags = if params[1] == Ty::Sampler { call.scalar(1) } else { b.constant(Uint, 0) };
+    let has_sampler = params[1] == Ty::Sampler;
+    let flags = if has_sampler { call.scalar(1) } else { b.constant(Uint, 0) };
+    let lod = match params.len() {
+        4 => Some(call.scalar(3)),
+        5 => Some(Image::of(call).detail([3, 4].map(|index| call.vector(index)), flags)),
+        _ => None,
+    };
     // A sampler that is known gets a function of its own, with the other modes left out.
     let known = flags.as_constant();
     let name = known.map_or(String::new(), |flags| format!(".sampler{flags}"));
-    let mut operands = call.vector(params.len() - 1);
+    let mut operands = call.vector(1 + usize::from(has_sampler));
     operands.push(flags);
-    in_function(call, &name, &operands, |access, operands| {
+    in_function(call, &name, &operands, lod, |image, operands, lod| {
         let flags = known.map_or(operands[operands.len() - 1], |flags| b.constant(Uint, flags));
-        let components = access.read(flags, colour).into_iter().take(count);
-        components.map(|value| value.cast(colour)).collect()
+        let sample = |level| Access::new(level, operands).read(flags, colour);
+        let components = match lod {
+            Some(lod) => image.sample_levels(lod, flags, colour.is_floating(), sample),
+            None => sample(image),
+        };
+        components.into_iter().take(count).map(|value| value.cast(colour)).collect()
     })
 }
 
+/// A write to level 0, or with a level before the colour.
 pub(super) fn write<'b>(call: &Call<'b>) -> Exprs<'b> {
     let widen = |x: Expr<'b>| if x.element() == Half { x.cast(Float) } else { x };
+    let last = call.overload.params.len() - 1;
     // A depth stands for all four components.
-    let colour = call.vector(2).into_iter().cycle().take(4);
+    let colour = call.vector(last).into_iter().cycle().take(4);
     let operands: Exprs<'b> = call.vector(1).into_iter().chain(colour).map(widen).collect();
-    in_function(call, "", &operands, |access, operands| {
+    in_function(call, "", &operands, (last == 3).then(|| call.scalar(2)), |image, operands, lod| {
+        let access = Access::new(lod.map_or(image, |lod| image.level(lod)), operands);
         let (pixel, is_inside) = access.unclamped();
+        let exists =
+            lod.map_or(is_inside, |lod| is_inside & lod.bits().le(image.last_level().bits()));
         let words = access.layout.encode(&operands[operands.len() - 4..]);
-        is_inside.then(|| access.layout.store(pixel, words));
+        exists.then(|| access.layout.store(pixel, words));
         Exprs::new()
     })
 }
@@ -86,21 +104,24 @@ fn in_function<'b>(
     call: &Call<'b>,
     variant: &str,
     operands: &[Expr<'b>],
-    body: impl FnOnce(Access<'b>, &[Expr<'b>]) -> Exprs<'b>,
+    lod: Option<Expr<'b>>,
+    body: impl FnOnce(Image<'b>, &[Expr<'b>], Option<Expr<'b>>) -> Exprs<'b>,
 ) -> Exprs<'b> {
     let image = Image::of(call);
-    let name = format!("{}.{}{variant}", call.overload.name(), shape_name(image.shape));
-    let numbers = [&image.size[..], &image.pitch, &[image.order, image.channel_type]].concat();
-    let arguments = [&numbers, operands].concat();
+    let suffix = if lod.is_some() { ".lod" } else { "" };
+    let name = format!("{}.{}{variant}{suffix}", call.overload.name(), shape_name(image.shape));
+    let numbers = [&image.size[..], &image.pitch, &[image.order_word, image.channel_type]].concat();
+    let arguments = [&numbers, operands, lod.as_slice()].concat();
     call.emitter.call_with(
         &name,
         Inlining::Always,
         Some(image.pixels),
         &arguments,
         |pixels, all| {
-            let (numbers, operands) = all.split_at(numbers.len());
+            let (numbers, rest) = all.split_at(numbers.len());
+            let (operands, lod) = rest.split_at(operands.len());
             let pixels = pixels.expect("a pointer was passed");
-            body(Access::new(Image::new(image.shape, pixels, numbers), operands), operands)
+            body(Image::new(image.shape, pixels, numbers), operands, lod.first().copied())
         },
     )
 }
@@ -120,7 +141,7 @@ impl<'b> Image<'b> {
     }
 
     fn new(shape: ImageShape, pixels: Ptr<'b>, numbers: &[Expr<'b>]) -> Self {
-        let &[width, height, depth, row, slice, order, channel_type] = numbers else {
+        let &[width, height, depth, row, slice, order_word, channel_type] = numbers else {
             unreachable!("an image has a pointer and seven numbers")
         };
         Self {
@@ -128,15 +149,23 @@ impl<'b> Image<'b> {
             pixels,
             size: [width, height, depth],
             pitch: [row, slice],
-            order,
+            order_word,
             channel_type,
         }
+    }
+
+    pub fn order(self) -> Expr<'b> {
+        self.order_word & ((1 << ORDER_BITS) - 1)
+    }
+
+    pub fn last_level(self) -> Expr<'b> {
+        self.order_word >> ORDER_BITS
     }
 }
 
 impl<'b> Access<'b> {
     fn new(image: Image<'b>, coordinates: &[Expr<'b>]) -> Self {
-        let layout = Layout::new(image.order, image.channel_type);
+        let layout = Layout::new(image.order(), image.channel_type);
         let pitches = [layout.bytes.cast(Long), image.pitch[0], image.pitch[1]];
         let used: &[usize] = match image.shape {
             ImageShape::Image1d | ImageShape::Image1dBuffer => &[0],

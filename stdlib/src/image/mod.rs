@@ -7,6 +7,7 @@
 
 mod access;
 mod format;
+mod mipmap;
 mod pixel;
 mod srgb;
 
@@ -20,6 +21,7 @@ use smallvec::smallvec;
 
 use self::access::{Image, read, write};
 pub use self::format::{Format, channel_order, channel_type, formats, sampler, sampler_word};
+pub use self::mipmap::{mip_sampler_bits, order_word};
 use crate::table::{Builtin, ElementRule, Pattern, Types};
 use crate::template::Exprs;
 use crate::{Call, Ty};
@@ -125,10 +127,51 @@ pub(crate) const TABLE: &[Builtin] = table! {
     "get_image_dim" Pattern::fixed(Int, 4), [Image3d] dimensions;
     "get_image_channel_order" Pattern::INT,
         [Image1d Image1dBuffer Image1dArray Image2d Image2dDepth Image2dArray Image2dArrayDepth Image3d]
-        |call| smallvec![Image::of(call).order];
+        |call| smallvec![Image::of(call).order()];
     "get_image_channel_data_type" Pattern::INT,
         [Image1d Image1dBuffer Image1dArray Image2d Image2dDepth Image2dArray Image2dArrayDepth Image3d]
         |call| smallvec![Image::of(call).channel_type];
+};
+
+/// The reads and writes of a mip level, for each shape with the size of its coordinates and of its
+/// gradients, and then its colour types.
+macro_rules! mipmaps {
+    ($($shape:ident $size:literal $slopes:literal $value:ident [$($suffix:literal $colour:ident)+];)+) => {&[$(
+        Builtin::whole(
+            "get_image_num_mip_levels",
+            Pattern::INT,
+            &[Pattern::Image($shape, &[ReadOnly, WriteOnly, ReadWrite])],
+            |call| smallvec![Image::of(call).last_level() + 1],
+        ),
+        $(
+            mipmaps!($suffix $colour $shape $size $value, 1),
+            mipmaps!($suffix $colour $shape $size $value, $slopes $slopes),
+            plain!(write $suffix $colour $shape $size, $value).params(&[
+                Pattern::Image($shape, &[WriteOnly, ReadWrite]),
+                Pattern::fixed(Int, $size),
+                Pattern::INT,
+                $value,
+            ]),
+        )+
+    )+]};
+    ($suffix:literal $colour:ident $shape:ident $size:literal $value:ident, $($detail:literal)+) => {
+        sampled!($suffix $colour $shape Float $size).returns($value).params(&[
+            Pattern::Image($shape, &[ReadOnly, ReadWrite]),
+            SAMPLER,
+            Pattern::fixed(Float, $size),
+            $(Pattern::fixed(Float, $detail),)+
+        ])
+    };
+}
+
+pub(crate) const MIPMAPS: &[Builtin] = mipmaps! {
+    Image1d 1 1 COLOUR ["f" Float "i" Int "ui" Uint];
+    Image1dArray 2 1 COLOUR ["f" Float "i" Int "ui" Uint];
+    Image2d 2 2 COLOUR ["f" Float "i" Int "ui" Uint];
+    Image2dArray 4 2 COLOUR ["f" Float "i" Int "ui" Uint];
+    Image3d 4 4 COLOUR ["f" Float "i" Int "ui" Uint];
+    Image2dDepth 2 2 DEPTH ["f" Float];
+    Image2dArrayDepth 4 2 DEPTH ["f" Float];
 };
 
 fn dimensions<'b>(call: &Call<'b>) -> Exprs<'b> {

@@ -35,6 +35,7 @@ use crate::table::{Builtin, ErrorBound, Pattern, Types};
 use crate::template::Expr;
 
 pub(crate) use exact::{fmax, fmin};
+pub(crate) use logarithm::log2;
 pub use swap::NativeSwap;
 
 pub(crate) const TABLES: &[&[Builtin]] = &[EXACT, APPROXIMATE, HALF_PRECISION, NATIVE];

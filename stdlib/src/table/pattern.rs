@@ -63,6 +63,8 @@ pub enum Pattern {
     },
     /// An image with any of these qualifiers.
     Image(ImageShape, &'static [ImageAccess]),
+    /// A pipe with any of these qualifiers, and any packets.
+    Pipe(&'static [ImageAccess]),
     /// One type.
     Exactly(Ty),
 }
@@ -74,6 +76,8 @@ pub enum Target {
     Number(ElementRule, Option<u8>),
     /// The atomic type that holds a `T`.
     Atomic,
+    /// Whatever the argument points to.
+    Any,
     /// One type.
     Exactly(Pointee),
 }
@@ -133,13 +137,14 @@ impl Pattern {
     pub(crate) fn instances(self, element: Element, n: u8) -> SmallVec<[Ty; 5]> {
         match self {
             Self::Pointer { target, spaces, is_const, is_volatile } => {
-                let pointee = target.instance(element, n);
+                let pointee = target.instance(element, n, Ty::Void);
                 let pointer = |&space| Pointer { space, pointee, is_const, is_volatile };
                 spaces.iter().map(pointer).map(Ty::Pointer).collect()
             }
             Self::Image(shape, accesses) => {
                 accesses.iter().map(|&access| Ty::Image(shape, access)).collect()
             }
+            Self::Pipe(accesses) => accesses.iter().map(|&access| Ty::Pipe(access, 1)).collect(),
             _ => smallvec![self.instance(element, n, Ty::Void)],
         }
     }
@@ -153,12 +158,16 @@ impl Pattern {
                     Ty::Pointer(given) if spaces.contains(&given.space) => given.space,
                     _ => spaces[0],
                 };
-                let pointee = target.instance(element, n);
+                let pointee = target.instance(element, n, argument);
                 Ty::Pointer(Pointer { space, pointee, is_const, is_volatile })
             }
             Self::Image(shape, accesses) => match argument {
                 Ty::Image(_, access) if accesses.contains(&access) => Ty::Image(shape, access),
                 _ => Ty::Image(shape, accesses[0]),
+            },
+            Self::Pipe(accesses) => match argument {
+                Ty::Pipe(access, _) if accesses.contains(&access) => argument,
+                _ => Ty::Pipe(accesses[0], 1),
             },
             Self::Exactly(ty) => ty,
         }
@@ -196,6 +205,7 @@ impl Pattern {
                     }
                     (Target::Atomic, None) => f.write_str("atomic_T *"),
                     (Target::Atomic, Some(element)) => write!(f, "{} *", Pointee::Atomic(element)),
+                    (Target::Any, _) => f.write_str("P *"),
                     (Target::Exactly(pointee), _) => write!(f, "{pointee} *"),
                 }
             }
@@ -205,6 +215,8 @@ impl Pattern {
                 }
                 f.write_str(shape_name(shape))
             }
+            Self::Pipe(&[access]) => write!(f, "{}", Ty::Pipe(access, 1)),
+            Self::Pipe(_) => f.write_str("pipe P"),
             Self::Exactly(ty) => write!(f, "{ty}"),
         })
     }
@@ -224,12 +236,16 @@ impl ElementRule {
 }
 
 impl Target {
-    fn instance(self, element: Element, n: u8) -> Pointee {
+    fn instance(self, element: Element, n: u8, argument: Ty) -> Pointee {
         match self {
             Self::Number(rule, count) => {
                 Pointee::Number(rule.apply(element, n), count.unwrap_or(n))
             }
             Self::Atomic => Pointee::Atomic(element),
+            Self::Any => match argument {
+                Ty::Pointer(given) => given.pointee,
+                _ => Pointee::Void,
+            },
             Self::Exactly(pointee) => pointee,
         }
     }

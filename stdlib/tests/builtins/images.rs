@@ -7,13 +7,13 @@ use cranecl_stdlib::{ElementFacts, Options, Overload, Ty};
 use crate::harness::{Subject, call, overloads, shape};
 use crate::numbers::{Number, random};
 
-/// An image with padded rows and slices, whose memory ends with its last pixel.
-struct Picture {
+/// An image whose memory ends with its last pixel.
+pub struct Picture {
     shape: ImageShape,
     format: Format,
-    size: [usize; 3],
+    pub size: [usize; 3],
     pitch: [usize; 3],
-    bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
 }
 
 impl Picture {
@@ -27,9 +27,20 @@ impl Picture {
                 [2, 3, 2]
             }
         };
+        Self::sized(shape, format, size, 1, rng)
+    }
+
+    /// Random pixels, with `padding` more in each row, and as many more rows in each slice.
+    pub fn sized(
+        shape: ImageShape,
+        format: Format,
+        size: [usize; 3],
+        padding: usize,
+        rng: &mut fastrand::Rng,
+    ) -> Self {
         let pixel = format.pixel_bytes().unwrap() as usize;
-        let row = pixel * (size[0] + 1);
-        let pitch = [pixel, row, row * (size[1] + 1)];
+        let row = pixel * (size[0] + padding);
+        let pitch = [pixel, row, row * (size[1] + padding)];
         let length = pixel + (0..3).map(|axis| (size[axis] - 1) * pitch[axis]).sum::<usize>();
         let element = format.storage().unwrap().0;
         let scalar = || match element.is_floating() {
@@ -40,7 +51,7 @@ impl Picture {
         Self { shape, format, size, pitch, bytes }
     }
 
-    fn words(&self) -> Vec<u64> {
+    pub fn words(&self) -> Vec<u64> {
         let numbers = self.size.iter().chain(&self.pitch[1..]).map(|&number| number as u64);
         numbers.chain([self.format.order, self.format.channel_type].map(u64::from)).collect()
     }
@@ -50,7 +61,9 @@ impl Picture {
         match (self.shape, axis) {
             (ImageShape::Image1dArray, 2) => Some((1, true)),
             (ImageShape::Image2dArray | ImageShape::Image2dArrayDepth, 2) => Some((2, true)),
-            _ => (self.size[axis] > 1).then_some((axis, false)),
+            (ImageShape::Image1d | ImageShape::Image1dBuffer | ImageShape::Image1dArray, 1..)
+            | (ImageShape::Image2d | ImageShape::Image2dDepth, 2) => None,
+            _ => Some((axis, false)),
         }
     }
 
@@ -130,7 +143,7 @@ impl Picture {
         vec![(address(below), 1.0 - fraction), (address(below + 1.0), fraction)]
     }
 
-    fn sample(&self, coordinates: &[f64], flags: u32) -> [f64; 4] {
+    pub fn sample(&self, coordinates: &[f64], flags: u32) -> [f64; 4] {
         let [xs, ys, zs] = [0, 1, 2].map(|axis| self.taps(axis, coordinates, flags));
         let mut sum = [0.0; 4];
         for (&(x, a), &(y, b)) in xs.iter().flat_map(|x| ys.iter().map(move |y| (x, y))) {
@@ -141,6 +154,14 @@ impl Picture {
             }
         }
         sum
+    }
+
+    pub fn write(&mut self, at: &[i64], colour: &[Number]) {
+        let place = [0, 1, 2].map(|axis| self.coordinate(axis).map_or(0, |(i, _)| at[i]));
+        if let Some(offset) = self.offset(place) {
+            let pixel = self.encode(colour);
+            self.bytes[offset..][..pixel.len()].copy_from_slice(&pixel);
+        }
     }
 
     /// The bytes of the pixel that is nearest to `colour`.
@@ -188,6 +209,14 @@ fn packed_fields(channel_type: u32) -> [(u32, i128); 3] {
     }
 }
 
+pub fn is_mipmapped(overload: &Overload) -> bool {
+    overload.params.len() > 3
+}
+
+fn ordinary(name: &str) -> impl Iterator<Item = Overload> + use<> {
+    overloads(name).into_iter().filter(|overload| !is_mipmapped(overload))
+}
+
 /// Each overload of `verb` with a format that suits its colours: every one for a 2D image, and one
 /// at random for the other shapes.
 fn cases(verb: &str, rng: &mut fastrand::Rng) -> Vec<(Overload, Picture)> {
@@ -198,7 +227,7 @@ fn cases(verb: &str, rng: &mut fastrand::Rng) -> Vec<(Overload, Picture)> {
             UNSIGNED_INT8..=UNSIGNED_INT32 => suffix == "ui",
             _ => suffix == "f" || suffix == "h",
         };
-        for overload in overloads(&format!("{verb}_image{suffix}")) {
+        for overload in ordinary(&format!("{verb}_image{suffix}")) {
             let mut formats: Vec<Format> = formats().filter(suits).collect();
             if matches!(overload.params[0], Ty::Image(shape, _) if shape != shape.of_colours()) {
                 formats.retain(|format| format.order == DEPTH);
@@ -293,7 +322,7 @@ fn full_scale_reads_as_exactly_one() {
 #[test]
 fn no_coordinate_or_sampler_reads_outside_the_image() {
     let rng = &mut fastrand::Rng::with_seed(14);
-    for overload in overloads("read_imagef") {
+    for overload in ordinary("read_imagef") {
         let picture = Picture::new(&overload, Format { order: R, channel_type: UNORM_INT8 }, rng);
         let subject = Subject::new(&overload, &[&picture.bytes], Options::default());
         let (call, (kind, count)) = (subject.caller(), shape(*overload.params.last().unwrap()));
@@ -324,11 +353,7 @@ fn writes_change_one_pixel_or_none() {
                 Some(&x) if round % 2 == 0 => Number::near(element, x),
                 _ => Number::near(element, rng.f64() * 2.4 - 1.2),
             });
-            let place = [0, 1, 2].map(|axis| picture.coordinate(axis).map_or(0, |(i, _)| at[i]));
-            if let Some(offset) = picture.offset(place) {
-                let pixel = picture.encode(&colour);
-                picture.bytes[offset..][..pixel.len()].copy_from_slice(&pixel);
-            }
+            picture.write(&at, &colour);
             let mut words = picture.words();
             let given = colour.iter().take(shape(overload.params[2]).1).map(|x| x.bits);
             words.extend(at.iter().map(|&x| x as u64).chain(given));

@@ -9,6 +9,7 @@ mod harness;
 mod images;
 mod integers;
 mod memory;
+mod mipmaps;
 mod numbers;
 mod printf;
 mod selection;

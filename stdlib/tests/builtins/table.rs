@@ -126,8 +126,23 @@ fn names_that_only_look_like_builtins() {
     }
     assert!(lookup("atomic_load", 120).is_none());
     assert_eq!(missing_feature("atomic_load"), Some("-cl-std=CL3.0"));
-    assert_eq!(missing_feature("get_sub_group_id"), Some("cl_khr_subgroups"));
-    assert_eq!(missing_feature("amd_pack"), Some("cl_amd_media_ops"));
+}
+
+#[test]
+fn what_is_left_out_names_its_extension() {
+    let cases = [
+        ("amd_sad4", "cl_amd_media_ops"),
+        ("amd_sadw", "cl_amd_media_ops2"),
+        ("amd_median3", "cl_amd_media_ops2"),
+        ("arm_dot", "cl_arm_integer_dot_product_int8"),
+        ("get_image_num_samples", "cl_khr_gl_msaa_sharing"),
+        ("image2d_array_msaa_depth_t", "cl_khr_gl_msaa_sharing"),
+        ("intel_sub_group_avc_ime_initialize", "cl_intel_device_side_avc_motion_estimation"),
+        ("intel_sub_group_ime_ref_window_size", "cl_intel_device_side_avc_motion_estimation"),
+    ];
+    for (name, extension) in cases {
+        assert_eq!(missing_feature(name), Some(extension));
+    }
 }
 
 #[test]
