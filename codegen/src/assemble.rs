@@ -61,7 +61,8 @@ pub(crate) fn assemble(
     let frame = compiled.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset as usize);
     let (bytes, code_size, offsets) = if machine.is_wide {
         let mark_at = |offset| note_at(offset).map_or(Mark::Scalar, |note| note.1);
-        let widened = widen(compiled.code_buffer(), mark_at).map_err(Failure::NotWidened)?;
+        let widened = widen(compiled.code_buffer(), machine.vector_bits(), mark_at)
+            .map_err(Failure::NotWidened)?;
         (widened.bytes, widened.code_size, widened.offsets)
     } else {
         let code_size = locations.last().map_or(0, |location| location.end as usize);
@@ -75,7 +76,7 @@ pub(crate) fn assemble(
             note_at(index.map_or(offset, |index| offsets[index].0)).map(|note| note.0)
         }),
     };
-    Ok(Assembly { name: name.into(), bytes, stack_size: 2 * frame + 128, listing })
+    Ok(Assembly { name: name.into(), bytes, stack_size: 4 * frame + 256, listing })
 }
 
 /// Disassembles x86 code, with each source line above the instructions that came from it.

@@ -159,7 +159,7 @@ pub(crate) struct Layout {
     /// The bytes after the header as every run starts with them.
     pub image: Vec<u8>,
     pub words: FxHashMap<Word, u32>,
-    constants: FxHashMap<[u8; 32], u32>,
+    constants: FxHashMap<Vec<u8>, u32>,
     /// The bytes in use below the frame pointer.
     pub below: u64,
     /// The strictest alignment that was asked for there.
@@ -198,12 +198,12 @@ impl Layout {
     }
 
     /// The offset of a vector constant.
-    pub fn constant(&mut self, bytes: [u8; 32]) -> u32 {
-        if let Some(&offset) = self.constants.get(&bytes) {
+    pub fn constant(&mut self, bytes: &[u8]) -> u32 {
+        if let Some(&offset) = self.constants.get(bytes) {
             return offset;
         }
-        let offset = self.append(&bytes);
-        self.constants.insert(bytes, offset);
+        let offset = self.append(bytes);
+        self.constants.insert(bytes.into(), offset);
         offset
     }
 

@@ -96,6 +96,7 @@ impl Job {
         let prepared = prepare::prepare(module, kernel, variant, &mut layout);
         let (mut functions, explanation) =
             vectorize::vectorize(&prepared, variant, machine, &mut layout);
+        let machine = machine.limited_to(explanation.vector_bits);
         for function in &mut functions {
             finish::finish(function, machine);
             if cfg!(debug_assertions) {
@@ -114,7 +115,7 @@ impl Job {
         lower::lower(&self.functions[index], index == 0, isa, &mut self.layout)
     }
 
-    /// Goes all the way, and again at 128 bits if widening refuses an instruction.
+    /// Goes all the way, and again with narrower registers if widening refuses an instruction.
     fn assemble(
         module: &Module,
         kernel: &Kernel,
@@ -125,6 +126,7 @@ impl Job {
         let (mut machine, mut refusal) = (target.machine(variant), None);
         loop {
             let mut job = Self::vectorize(module, kernel, variant, machine)?;
+            machine = job.machine;
             job.explanation.not_widened = refusal;
             job.explanation.specialized = variant.facts.describe(kernel);
             let count = 0..job.functions.len();
@@ -142,7 +144,8 @@ impl Job {
                 Ok(functions) => return Ok((job, functions)),
                 Err(Failure::Error(error)) => return Err(error),
                 Err(Failure::NotWidened(widen::Refusal(instruction))) => {
-                    (machine, refusal) = (machine.narrowed(), Some(instruction));
+                    (machine, refusal) =
+                        (machine.limited_to(machine.vector_bits() / 2), Some(instruction));
                 }
             }
         }

@@ -25,8 +25,10 @@ pub(crate) struct Machine {
     /// SSE 4.1 or Neon, which also bring the rounding instructions.
     pub has_vectors: bool,
     pub has_fma: bool,
-    /// Whether vectors are widened to 256 bits. The fields below need that.
+    /// Whether vectors are widened to 256 bits or more. The fields below need that.
     pub is_wide: bool,
+    /// Whether they are widened to 512 bits.
+    pub is_widest: bool,
     pub masked_moves: bool,
     /// Whether masked stores are fast, which on AMD's processors they are not.
     pub fast_masked_stores: bool,
@@ -70,12 +72,10 @@ impl Target {
 
     /// The machine as `variant` uses it.
     pub(crate) fn machine(&self, variant: &Variant) -> Machine {
-        let wants_wide =
-            variant.vector_bits != Some(128) && variant.width.is_none_or(|width| width >= 8);
-        match self.machine {
-            machine if !wants_wide => machine.narrowed(),
+        let packet_bits = variant.width.map_or(512, |width| 32 * u16::from(width));
+        match self.machine.limited_to(variant.vector_bits.unwrap_or(512).min(packet_bits)) {
             machine if variant.plain_avx2 => {
-                Machine { fast_masked_stores: false, has_evex: false, ..machine }
+                Machine { fast_masked_stores: false, has_evex: false, ..machine.limited_to(256) }
             }
             machine => machine,
         }
@@ -103,6 +103,7 @@ impl Target {
         let has =
             |name: &str| flags.iter().any(|flag| flag.name == name && flag.as_bool() == Some(true));
         let extras = Extras::detect().filter(|_| is_host && has("has_avx2") && has("has_fma"));
+        let has_evex = extras.is_some() && has("has_avx512vl") && has("has_avx512dq");
         let machine = Machine {
             is_x86,
             has_vectors: !is_x86 || has("has_sse41"),
@@ -110,7 +111,9 @@ impl Target {
             is_wide: extras.is_some(),
             masked_moves: extras.is_some(),
             fast_masked_stores: extras.is_some_and(|extras| extras.is_intel),
-            has_evex: extras.is_some() && has("has_avx512vl") && has("has_avx512dq"),
+            has_evex,
+            // Processors without VBMI, such as Skylake's Xeons, slow their clock for 512 bits.
+            is_widest: has_evex && has("has_avx512vbmi"),
         };
         let mut wide = None;
         if machine.is_wide {
@@ -131,10 +134,14 @@ impl std::fmt::Debug for Target {
 }
 
 impl Machine {
-    /// The same machine with 128-bit registers.
-    pub fn narrowed(self) -> Self {
+    /// The same machine with registers of at most `bits`.
+    pub fn limited_to(self, bits: u16) -> Self {
+        if bits >= 256 {
+            return Self { is_widest: self.is_widest && bits >= 512, ..self };
+        }
         Self {
             is_wide: false,
+            is_widest: false,
             masked_moves: false,
             fast_masked_stores: false,
             has_evex: false,
@@ -143,7 +150,7 @@ impl Machine {
     }
 
     pub fn vector_bits(self) -> u16 {
-        if self.is_wide { 256 } else { 128 }
+        128 << (u8::from(self.is_wide) + u8::from(self.is_widest))
     }
 
     /// The 32-bit lanes of a register.

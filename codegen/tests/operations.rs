@@ -138,7 +138,8 @@ fn check(ty: Type, operations: &[Operation], values: Vec<u64>) {
     let pairs: Vec<[u64; 2]> =
         values.iter().flat_map(|&a| values.iter().map(move |&b| [a, b])).collect();
     let module = module(ty, operations, pairs.len());
-    let kinds = [(1, 128, false), (4, 128, false), (16, 256, true), (16, 256, false)];
+    let kinds =
+        [(1, 128, false), (4, 128, false), (16, 256, true), (16, 256, false), (32, 512, false)];
     for (width, bits, plain_avx2) in kinds {
         let facts = Facts { small: true, ..Facts::default() };
         let variant = Variant {

@@ -45,12 +45,12 @@ impl Lowerer<'_> {
             ConvertOp::FloatToSigned => self.float_to_int(a),
             ConvertOp::HalfToFloat => {
                 let halves = self.pack_low_parts(a, 2);
-                self.special_unary(Code::VEX_Vcvtph2ps_ymm_xmmm128, &[Result, FirstLow], halves)
+                self.special_unary(Code::VEX_Vcvtph2ps_ymm_xmmm128, &[Result, FirstHalf], halves)
             }
             ConvertOp::FloatToHalf => {
-                let operands = [ResultLow, First, Immediate(0)];
+                let operands = [ResultHalf, First, Immediate(0)];
                 let halves = self.special(Code::VEX_Vcvtps2ph_xmmm128_ymm_imm8, &operands, a, a);
-                self.special_unary(Code::VEX_Vpmovzxwd_ymm_xmmm128, &[Result, FirstLow], halves)
+                self.special_unary(Code::VEX_Vpmovzxwd_ymm_xmmm128, &[Result, FirstHalf], halves)
             }
             other => unreachable!("{other:?} is expanded"),
         }
@@ -90,7 +90,7 @@ impl Lowerer<'_> {
                 extended.extend(
                     halves
                         .into_iter()
-                        .map(|half| self.special_unary(code, &[Result, FirstLow], half)),
+                        .map(|half| self.special_unary(code, &[Result, FirstHalf], half)),
                 );
                 continue;
             }
@@ -122,10 +122,15 @@ impl Lowerer<'_> {
         registers.chunks(2).map(pack).collect()
     }
 
-    /// Swaps the middle quarters, which an operation on each half has left crossed.
+    /// Puts the first 64 bits of every 128-bit part before the second 64 bits of every part.
     fn uncross(&mut self, register: clif::Value) -> clif::Value {
         if !self.machine.is_wide {
             return register;
+        }
+        if self.machine.is_widest {
+            let words = self
+                .constant(types::I32X4, |word| (word % 8 / 2 * 4 + word / 8 * 2 + word % 2) as u64);
+            return self.special_binary(Code::VEX_Vpermd_ymm_ymm_ymmm256, words, register);
         }
         self.special_unary(
             Code::VEX_Vpermq_ymm_ymmm256_imm8,
@@ -136,6 +141,13 @@ impl Lowerer<'_> {
 
     /// Puts the low 1 or 2 bytes of each 32-bit lane side by side at the start of the register.
     pub(super) fn pack_low_parts(&mut self, register: clif::Value, bytes: u8) -> clif::Value {
+        if self.machine.is_widest {
+            let (code, result) = match bytes {
+                1 => (Code::EVEX_Vpmovdb_xmmm64_k1z_ymm, ResultLow),
+                _ => (Code::EVEX_Vpmovdw_xmmm128_k1z_ymm, ResultHalf),
+            };
+            return self.special(code, &[result, First], register, register);
+        }
         let packed = self.permute_bytes(register, |byte| byte / bytes % 4 * 4 + byte % bytes);
         if bytes == 2 || !self.machine.is_wide {
             return self.uncross(packed);
@@ -151,7 +163,8 @@ impl Lowerer<'_> {
                 ConvertOp::FloatResize => Code::VEX_Vcvtpd2ps_xmm_ymmm256,
                 _ => Code::VEX_Vcvttpd2dq_xmm_ymmm256,
             };
-            let halves = pair.map(|doubles| self.special_unary(code, &[ResultLow, First], doubles));
+            let halves =
+                pair.map(|doubles| self.special_unary(code, &[ResultHalf, First], doubles));
             return self.join_halves(&halves);
         }
         let pair = pair.map(|register| self.cast(register, types::F64X2));

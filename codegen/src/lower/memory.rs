@@ -149,6 +149,11 @@ impl Lowerer<'_> {
                 continue;
             }
             let mut packed = self.pack_low_parts(register, cell.bytes() as u8);
+            if size == 32 {
+                let code = Code::VEX_Vextractf128_xmmm128_ymm_imm8;
+                self.special_store(code, &[Second, First, Immediate(0)], packed, (base, offset));
+                continue;
+            }
             if size < 16 {
                 packed = self.cast(packed, if size == 4 { types::I32X4 } else { types::I64X2 });
                 packed = self.scalar_ins().extractlane(packed, 0);
@@ -174,7 +179,7 @@ impl Lowerer<'_> {
         self.scalar_ins().set_pinned_reg(base);
         let mut loaded = Registers::new();
         for (index, mask) in masks.into_iter().enumerate() {
-            let memory = Pinned(start + 32 * index as i32);
+            let memory = Pinned(start + (self.register_bytes() * index) as i32);
             let result = match &stored {
                 None => self.special(
                     Code::VEX_Vpmaskmovd_ymm_ymm_m256,
@@ -223,42 +228,43 @@ impl Lowerer<'_> {
 
     fn gather(&mut self, cell: Cell, addresses: Lanes, register: usize) -> clif::Value {
         let (ty, count) = (register_type(cell.ty().as_int()), self.lanes_of(cell));
-        let in_half = ty.lane_count() as usize;
-        let mut halves = Registers::new();
-        for first in (register * count..(register + 1) * count).step_by(in_half) {
-            let mut half = None;
-            for lane in 0..in_half {
+        let in_part = ty.lane_count() as usize;
+        let mut parts = Registers::new();
+        for first in (register * count..(register + 1) * count).step_by(in_part) {
+            let mut part = None;
+            for lane in 0..in_part {
                 let place = self.lane_place(addresses, first + lane);
                 let element = match cell.bytes() {
                     ..4 => self.load_cell(cell, place),
                     _ => self.load_for_one_use(ty.lane_type(), place),
                 };
-                half = Some(match half {
+                part = Some(match part {
                     None => self.scalar_ins().scalar_to_vector(ty, element),
-                    Some(half) => self.scalar_ins().insertlane(half, element, lane as u8),
+                    Some(part) => self.scalar_ins().insertlane(part, element, lane as u8),
                 });
             }
-            halves.extend(half);
+            parts.extend(part);
         }
-        self.join_halves(&halves)
+        self.join_parts(&parts)
     }
 
     fn scatter(&mut self, cell: Cell, addresses: Lanes, registers: &[clif::Value]) {
         let ty = register_type(cell.ty().as_int());
         let mut lanes = 0..;
         for &register in registers {
-            for half in self.halves(register) {
-                let half = self.cast(half, ty);
-                for (in_half, lane) in (0..ty.lane_count() as u8).zip(&mut lanes) {
+            for index in 0..self.register_bytes() / 16 {
+                let part = self.part(register, index as u8);
+                let part = self.cast(part, ty);
+                for (in_part, lane) in (0..ty.lane_count() as u8).zip(&mut lanes) {
                     let place = self.lane_place(addresses, lane);
-                    let element = self.scalar_ins().extractlane(half, in_half);
+                    let element = self.scalar_ins().extractlane(part, in_part);
                     self.store_cell(cell, element, place);
                 }
             }
         }
     }
 
-    /// Each half of a row is one lane's quad, so transposing the halves gives words in lane order.
+    /// Each part of a row is one lane's quad, so transposing the parts gives words in lane order.
     fn load_quads(&mut self, addresses: Lanes, lanes: u8) -> [Registers; 4] {
         let mut words: [Registers; 4] = Default::default();
         for first in (0..usize::from(lanes)).step_by(self.machine.lanes()) {
@@ -268,8 +274,8 @@ impl Lowerer<'_> {
                     let (base, offset) = self.lane_place(addresses, lane);
                     self.scalar_ins().load(types::I32X4, flags(), base, offset)
                 };
-                let halves: Registers = lanes.step_by(4).map(load).collect();
-                self.join_halves(&halves)
+                let parts: Registers = lanes.step_by(4).map(load).collect();
+                self.join_parts(&parts)
             });
             words
                 .iter_mut()
@@ -289,8 +295,8 @@ impl Lowerer<'_> {
                 if lane < 4 {
                     self.scalar_ins().store(flags(), row, base, offset);
                 } else {
-                    let code = Code::VEX_Vextractf128_xmmm128_ymm_imm8;
-                    self.special_store(code, &[Second, First, Immediate(1)], row, (base, offset));
+                    let operands = [Second, First, Immediate(lane as u8 / 4)];
+                    self.special_store(self.extract_part(), &operands, row, (base, offset));
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Translates finished IR to Cranelift's, block for block.
 //!
 //! A value with lanes becomes a list of registers, in lane order. Cranelift always sees 128-bit
-//! registers. For a wide machine each stands for 256 bits, and every instruction carries a
+//! registers. For a wide machine each stands for 256 or 512 bits, and every instruction carries a
 //! [`Mark`] that tells `widen` what to make of it.
 
 mod convert;

@@ -23,12 +23,12 @@ impl<'a> Lowerer<'a> {
         self.builder.ins()
     }
 
-    /// An instruction that widening leaves alone: it sees only the low half of a register.
+    /// An instruction that widening leaves alone: it sees only the lowest 128 bits of a register.
     pub(super) fn scalar_ins(&mut self) -> FuncInstBuilder<'_, 'a> {
         self.marked(Mark::Scalar)
     }
 
-    /// An instruction that does the same to each 128-bit half.
+    /// An instruction that does the same to each 128-bit part.
     pub(super) fn lanewise(&mut self) -> FuncInstBuilder<'_, 'a> {
         self.marked(Mark::Lanewise)
     }
@@ -141,11 +141,15 @@ impl<'a> Lowerer<'a> {
         ty: clif::Type,
         lane: impl Fn(usize) -> u64,
     ) -> Option<Place> {
-        let (size, mut bytes) = (ty.lane_type().bytes() as usize, [0; 32]);
-        for (index, chunk) in bytes[..self.register_bytes()].chunks_mut(size).enumerate() {
+        let (size, mut bytes) = (ty.lane_type().bytes() as usize, [0; 64]);
+        let bytes = &mut bytes[..self.register_bytes()];
+        for (index, chunk) in bytes.chunks_mut(size).enumerate() {
             chunk.copy_from_slice(&lane(index).to_le_bytes()[..size]);
         }
-        (bytes != [0; 32]).then(|| (self.frame, self.layout.constant(bytes) as i32))
+        bytes
+            .iter()
+            .any(|&byte| byte != 0)
+            .then(|| (self.frame, self.layout.constant(bytes) as i32))
     }
 
     /// Constants come from the frame at each use: Cranelift would keep its own in registers.
@@ -173,7 +177,7 @@ impl<'a> Lowerer<'a> {
         self.special_unary(code, &[Result, FirstLow], low)
     }
 
-    /// Within each half, byte `i` of the result is byte `pick(i)` of `a` followed by `b`.
+    /// Within each 128-bit part, byte `i` of the result is byte `pick(i)` of `a` followed by `b`.
     pub(super) fn shuffle(
         &mut self,
         a: clif::Value,
@@ -197,7 +201,7 @@ impl<'a> Lowerer<'a> {
         self.shuffle(a, b, |byte| 4 * words[usize::from(byte / 4)] + byte % 4)
     }
 
-    /// Within each half, byte `i` of the result is byte `pick(i)` of `a`.
+    /// Within each 128-bit part, byte `i` of the result is byte `pick(i)` of `a`.
     pub(super) fn permute_bytes(&mut self, a: clif::Value, pick: impl Fn(u8) -> u8) -> clif::Value {
         if !self.machine.is_wide {
             return self.shuffle(a, a, pick);
@@ -206,26 +210,50 @@ impl<'a> Lowerer<'a> {
         self.special_binary(Code::VEX_Vpshufb_ymm_ymm_ymmm256, a, pattern)
     }
 
-    /// The 128-bit parts of a register.
+    /// The halves of a wide register, or a narrow register whole.
     pub(super) fn halves(&mut self, register: clif::Value) -> Registers {
         let mut halves = Registers::from_slice(&[register]);
         if self.machine.is_wide {
-            let operands = [ResultLow, First, Immediate(1)];
-            halves.push(self.special(
-                Code::VEX_Vextractf128_xmmm128_ymm_imm8,
-                &operands,
-                register,
-                register,
-            ));
+            let operands = [ResultHalf, First, Immediate(1)];
+            let code = Code::VEX_Vextractf128_xmmm128_ymm_imm8;
+            halves.push(self.special(code, &operands, register, register));
         }
         halves
     }
 
-    /// The register made of 128-bit parts.
+    /// The opposite of [`Self::halves`].
     pub(super) fn join_halves(&mut self, halves: &[clif::Value]) -> clif::Value {
         let &[low, high] = halves else { return halves[0] };
-        let operands = [Result, First, SecondLow, Immediate(1)];
+        let operands = [Result, First, SecondHalf, Immediate(1)];
         self.special(Code::VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, &operands, low, high)
+    }
+
+    /// The instruction that takes a 128-bit part out of a wide register.
+    pub(super) fn extract_part(&self) -> Code {
+        match self.machine.is_widest {
+            true => Code::EVEX_Vextractf32x4_xmmm128_k1z_ymm_imm8,
+            false => Code::VEX_Vextractf128_xmmm128_ymm_imm8,
+        }
+    }
+
+    /// One 128-bit part of a register.
+    pub(super) fn part(&mut self, register: clif::Value, index: u8) -> clif::Value {
+        if index == 0 {
+            return register;
+        }
+        let operands = [ResultLow, First, Immediate(index)];
+        self.special(self.extract_part(), &operands, register, register)
+    }
+
+    /// The register made of 128-bit parts.
+    pub(super) fn join_parts(&mut self, parts: &[clif::Value]) -> clif::Value {
+        if !self.machine.is_widest {
+            return self.join_halves(parts);
+        }
+        let code = Code::EVEX_Vinsertf32x4_ymm_k1z_ymm_xmmm128_imm8;
+        (1..).zip(&parts[1..]).fold(parts[0], |whole, (index, &part)| {
+            self.special(code, &[Result, First, SecondLow, Immediate(index)], whole, part)
+        })
     }
 
     /// The registers of `value`, in the type of its lanes. A scalar is put in every lane.

@@ -239,9 +239,13 @@ impl<'a> Lowerer<'a> {
             Code::VEX_Vpmuludq_ymm_ymm_ymmm256
         };
         let even = self.special_binary(code, a, b);
-        let [even, a, b] =
-            [even, a, b].map(|register| self.shuffle_words(register, register, [1, 1, 3, 3]));
+        let [a, b] = [a, b].map(|register| self.shuffle_words(register, register, [1, 1, 3, 3]));
         let odd = self.special_binary(code, a, b);
+        if self.machine.is_widest {
+            let highs = self.shuffle_words(even, odd, [1, 3, 5, 7]);
+            return self.shuffle_words(highs, highs, [0, 2, 1, 3]);
+        }
+        let even = self.shuffle_words(even, even, [1, 1, 3, 3]);
         let operands = [Result, First, Second, Immediate(0b1010_1010)];
         self.special(Code::VEX_Vpblendd_ymm_ymm_ymmm256_imm8, &operands, even, odd)
     }

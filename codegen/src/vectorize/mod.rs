@@ -61,8 +61,7 @@ pub(crate) fn vectorize(
         functions,
         Explanation {
             regions: plan.reports,
-            vector_bits: machine.vector_bits(),
-
+            vector_bits: vectorizer.machine.vector_bits(),
             remarks,
             ..Explanation::default()
         },

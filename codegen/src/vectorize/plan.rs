@@ -71,7 +71,8 @@ impl Vectorizer<'_> {
         let vectorized =
             regions.iter().zip(&shapes).zip(&reasons).filter(|(_, reason)| reason.is_none());
         let vectorized: Vec<_> = vectorized.map(|(pair, _)| pair).collect();
-        let (lanes, why) = width::choose(&vectorized, self.variant, self.machine, self.prepared);
+        let (lanes, why) =
+            width::choose(&vectorized, self.variant, &mut self.machine, self.prepared);
         let mut storage = Storage::new(kernel, lanes);
         for (saved, &format) in saved.iter().zip(&formats) {
             storage.add_saved(saved.ty, format);

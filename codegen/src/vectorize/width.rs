@@ -46,22 +46,26 @@ pub(super) fn forced_scalar(
     }
 }
 
-/// The width of the vectorized regions, and the reason.
+/// The width of the vectorized regions, and the reason. `machine` is limited to the registers that
+/// suit it.
 pub(super) fn choose(
     regions: &[(&Region, &Shapes)],
     variant: &Variant,
-    machine: Machine,
+    machine: &mut Machine,
     prepared: &Prepared,
 ) -> (u8, String) {
-    let register = machine.lanes() as u64;
+    let widest = *machine;
+    *machine = machine.limited_to(256);
     if regions.is_empty() {
         return (1, String::new());
     }
     if let Some(width) = variant.width {
+        *machine = widest;
         return (width, "as asked".into());
     }
     if variant.quick {
-        return (register as u8, "one register for each value, as the launch is small".into());
+        let reason = "one register for each value, as the launch is small";
+        return (machine.lanes() as u8, reason.into());
     }
     let demands: Vec<Demand> =
         regions.iter().map(|&(region, shapes)| Demand::of(region, shapes)).collect();
@@ -70,6 +74,11 @@ pub(super) fn choose(
     if hottest().all(|demand| demand.walks) {
         return (1, "its loop would be mostly gathers, with lanes idle".into());
     }
+    let fills_widest = variant.facts.local_size.is_none_or(|[row, ..]| row % 16 == 0 || row > 64);
+    if fills_widest {
+        *machine = widest;
+    }
+    let register = machine.lanes() as u64;
     let live = hottest().map(|demand| demand.live).max().unwrap_or(1).max(1);
     // A few spills cost less than waiting for a chain.
     let registers = machine.registers() + if deepest == 0 { 4 } else { 8 };

@@ -5,11 +5,11 @@ use iced_x86::{Code, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
 /// What becomes of the machine instructions that Cranelift makes for one of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mark {
-    /// They stay as they are, and see only the low half of a register.
+    /// They stay as they are, and see only the lowest part of a register.
     Scalar,
     /// The same, but the call or return among them may reach code that was not widened.
     Leaves,
-    /// They do the same to both halves.
+    /// They do the same to every part.
     Lanewise,
     /// A lanewise or integer load with one use, which that use may take as its memory operand.
     Foldable,
@@ -30,22 +30,26 @@ pub(crate) enum Placeholder {
     Move,
 }
 
-/// An operand of a replacement, named for its role in the placeholder. `Low` is the 128-bit half.
+/// An operand of a replacement, named for its role in the placeholder. `Half` is the lower half of
+/// the register, and `Low` its lowest 128 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operand {
     Result,
+    ResultHalf,
     ResultLow,
     First,
+    FirstHalf,
     FirstLow,
     /// This one may be in memory.
     Second,
+    SecondHalf,
     SecondLow,
     /// The memory this far from the pinned register.
     Pinned(i32),
     Immediate(u8),
 }
 
-/// The instruction that a placeholder stands for. With `Code::INVALID` it stands for none.
+/// The instruction that a placeholder stands for, in its 256-bit form. With `Code::INVALID` it stands for none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Replacement {
     placeholder: Placeholder,
@@ -91,8 +95,8 @@ impl Replacement {
             && self.operands[0] == Some(Operand::Result)
     }
 
-    /// The wanted instruction, on the operands of `found`.
-    pub(super) fn apply(&self, found: &Instruction) -> Option<Instruction> {
+    /// The wanted instruction, on the operands of `found` in registers of `bits`.
+    pub(super) fn apply(&self, found: &Instruction, bits: u16) -> Option<Instruction> {
         if self.code == Code::INVALID {
             return None;
         }
@@ -104,10 +108,16 @@ impl Replacement {
         let mut wanted = Instruction::with(self.code);
         copy_memory(found, &mut wanted);
         for (place, operand) in (0..).zip(self.operands.into_iter().flatten()) {
-            let (role, is_low) = match operand {
-                Operand::Result | Operand::ResultLow => (0, operand == Operand::ResultLow),
-                Operand::First | Operand::FirstLow => (first, operand == Operand::FirstLow),
-                Operand::Second | Operand::SecondLow => (second, operand == Operand::SecondLow),
+            let (role, bits) = match operand {
+                Operand::Result => (0, bits),
+                Operand::ResultHalf => (0, bits / 2),
+                Operand::ResultLow => (0, 128),
+                Operand::First => (first, bits),
+                Operand::FirstHalf => (first, bits / 2),
+                Operand::FirstLow => (first, 128),
+                Operand::Second => (second, bits),
+                Operand::SecondHalf => (second, bits / 2),
+                Operand::SecondLow => (second, 128),
                 Operand::Immediate(byte) => {
                     wanted.set_op_kind(place, OpKind::Immediate8);
                     wanted.set_immediate8(byte);
@@ -124,12 +134,21 @@ impl Replacement {
             };
             wanted.set_op_kind(place, found.op_kind(role));
             if found.op_kind(role) == OpKind::Register {
-                let file = if is_low { Register::XMM0 } else { Register::YMM0 };
-                wanted.set_op_register(place, file + found.op_register(role).number() as u32);
+                wanted.set_op_register(place, resized(found.op_register(role), bits));
             }
         }
         Some(wanted)
     }
+}
+
+/// The vector register of `bits` that has the same number.
+pub(super) fn resized(register: Register, bits: u16) -> Register {
+    let first = match bits {
+        128 => Register::XMM0,
+        256 => Register::YMM0,
+        _ => Register::ZMM0,
+    };
+    first + register.number() as u32
 }
 
 /// Gives `to` the memory operand's address of `from`.

@@ -1,18 +1,21 @@
-//! Re-encodes Cranelift's 128-bit code for 256-bit registers.
+//! Re-encodes Cranelift's 128-bit code for 256-bit or 512-bit registers.
 //!
-//! Invariant: each vector that Cranelift saw stands for two 128-bit halves, and each instruction is
-//! one of these, by its [`Mark`] and the lists in [`kinds`]:
+//! Invariant: each vector that Cranelift saw stands for two or four 128-bit parts, and each
+//! instruction is one of these, by its [`Mark`] and the lists in [`kinds`]:
 //!
-//! - lanewise: it does the same to both halves, and only its length bit changes;
-//! - scalar: it is meant for the low half or for no vector at all, and stays;
-//! - a placeholder for an instruction that crosses the halves, or that Cranelift lacks;
+//! - lanewise: it does the same to every part, and only its length changes;
+//! - scalar: it is meant for the lowest part or for no vector at all, and stays;
+//! - a placeholder for an instruction that crosses the parts, or that Cranelift lacks;
 //! - the register allocator's copy, spill or reload, which takes the whole register.
 //!
-//! The stack holds nothing but spills, so doubling every offset from `rsp` doubles every slot.
-//! Anything else is an error, and the kernel is compiled again for 128 bits.
+//! The stack holds nothing but spills, so scaling every offset from `rsp` scales every slot.
+//! Anything else is an error, and the kernel is compiled again for narrower registers.
 
+mod forms;
 mod kinds;
+mod liveness;
 mod mark;
+mod masks;
 mod writer;
 
 pub(crate) use mark::{Mark, Operand, Placeholder, Replacement};
@@ -22,6 +25,7 @@ use iced_x86::{
     Register,
 };
 
+use masks::Masks;
 use writer::Writer;
 
 /// Widened code, with its constants after it.
@@ -35,13 +39,22 @@ pub(crate) struct Widened {
 /// The instruction that could not be widened.
 pub(crate) struct Refusal(pub String);
 
-/// Widens a function. `mark_at` is asked about ascending offsets.
-pub(crate) fn widen(code: &[u8], mut mark_at: impl FnMut(u32) -> Mark) -> Result<Widened, Refusal> {
+/// Widens a function to registers of `bits`. `mark_at` is asked about ascending offsets.
+pub(crate) fn widen(
+    code: &[u8],
+    bits: u16,
+    mut mark_at: impl FnMut(u32) -> Mark,
+) -> Result<Widened, Refusal> {
     let instructions = decode(code)?;
     let marks: Vec<Mark> = instructions.iter().map(|found| mark_at(found.ip() as u32)).collect();
-    let mut writer = Writer::new(code, &instructions);
+    let mut writer = Writer::new(code, &instructions, bits);
+    let mut masks = (bits == 512).then(|| Masks::new(&instructions));
     let mut folded = None;
     for (index, (found, &mark)) in instructions.iter().zip(&marks).enumerate() {
+        let refusal = || Refusal(found.to_string());
+        if let Some(masks) = &mut masks {
+            masks.arrive(&mut writer, index).ok_or_else(refusal)?;
+        }
         writer.start(found);
         let mut found = *found;
         if let Some(load) = folded.take() {
@@ -55,7 +68,11 @@ pub(crate) fn widen(code: &[u8], mut mark_at: impl FnMut(u32) -> Mark) -> Result
             continue;
         }
         let is_changed = !found.eq_all_bits(&instructions[index]);
-        rewrite(&mut writer, &found, mark, is_changed).ok_or_else(|| Refusal(found.to_string()))?;
+        match &mut masks {
+            Some(masks) => rewrite_for_512(&mut writer, masks, &found, mark, is_changed),
+            None => rewrite(&mut writer, &found, mark, is_changed),
+        }
+        .ok_or_else(refusal)?;
     }
     Ok(writer.finish())
 }
@@ -103,7 +120,7 @@ fn rewrite(
             }
             _ if found.op0_register() == Register::RSP => match found.code() {
                 Code::Sub_rm64_imm8 | Code::Sub_rm64_imm32 => {
-                    writer.open_frame(2 * found.immediate(1))?
+                    writer.open_frame(found.immediate(1))?
                 }
                 // The frame pointer brings `rsp` back.
                 Code::Add_rm64_imm8 | Code::Add_rm64_imm32 => {}
@@ -116,8 +133,7 @@ fn rewrite(
     }
     let has_memory = found.op_kinds().any(|kind| kind == OpKind::Memory);
     if found.encoding() == EncodingKind::Legacy {
-        let is_allocators = kinds::is_legacy_move(mnemonic)
-            && (!has_memory || found.memory_base() == Register::RSP);
+        let is_allocators = is_allocators_move(found);
         if !is_allocators && mark != Mark::Scalar {
             return None;
         }
@@ -128,7 +144,7 @@ fn rewrite(
     match mark {
         Mark::Scalar => writer.copy(found, is_changed),
         Mark::Replaced(replacement) if replacement.replaces(found) => {
-            match replacement.apply(found) {
+            match replacement.apply(found, 256) {
                 Some(wanted) => writer.encode(&wanted),
                 None => Some(()),
             }
@@ -139,6 +155,43 @@ fn rewrite(
         }
         _ => None,
     }
+}
+
+/// What is not widened is written as for 256 bits, and all else goes through `masks`.
+fn rewrite_for_512(
+    writer: &mut Writer<'_>,
+    masks: &mut Masks<'_>,
+    found: &Instruction,
+    mark: Mark,
+    is_changed: bool,
+) -> Option<()> {
+    let mut wanted = *found;
+    let has_vector = (0..found.op_count()).any(|operand| found.op_register(operand).is_xmm());
+    let is_legacy = found.encoding() == EncodingKind::Legacy;
+    match mark {
+        _ if has_vector && is_allocators_move(found) => {
+            wanted.set_code(Code::VEX_Vmovups_xmm_xmmm128)
+        }
+        _ if !has_vector || is_legacy || mark == Mark::Scalar => {
+            masks.make_way(writer, found)?;
+            return rewrite(writer, found, mark, is_changed);
+        }
+        Mark::Replaced(replacement) if replacement.replaces(found) => {
+            return replacement.apply(found, 512).map_or(Some(()), |new| masks.write(writer, new));
+        }
+        Mark::Lanewise | Mark::Foldable if widens(found) => {}
+        _ => return None,
+    }
+    for operand in (0..found.op_count()).filter(|&operand| found.op_register(operand).is_xmm()) {
+        wanted.set_op_register(operand, mark::resized(found.op_register(operand), 512));
+    }
+    masks.write(writer, wanted)
+}
+
+/// Whether `found` is a copy, spill or reload of the register allocator.
+fn is_allocators_move(found: &Instruction) -> bool {
+    let has_memory = found.op_kinds().any(|kind| kind == OpKind::Memory);
+    kinds::is_legacy_move(found.mnemonic()) && (!has_memory || found.memory_base() == Register::RSP)
 }
 
 fn widens(found: &Instruction) -> bool {

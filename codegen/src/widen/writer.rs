@@ -21,6 +21,8 @@ struct Distance {
 
 pub(super) struct Writer<'a> {
     old: &'a [u8],
+    /// The 128-bit parts of a register.
+    parts: usize,
     bytes: Vec<u8>,
     /// Where the last instruction starts.
     last: usize,
@@ -31,7 +33,7 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(old: &'a [u8], instructions: &[Instruction]) -> Self {
+    pub fn new(old: &'a [u8], instructions: &[Instruction], bits: u16) -> Self {
         let is_branch = |found: &&Instruction| {
             matches!(
                 found.flow_control(),
@@ -40,6 +42,7 @@ impl<'a> Writer<'a> {
         };
         Self {
             old,
+            parts: usize::from(bits / 128),
             bytes: Vec::with_capacity(old.len() * 5 / 4),
             last: 0,
             offsets: Vec::with_capacity(instructions.len()),
@@ -75,7 +78,7 @@ impl<'a> Writer<'a> {
     pub fn encode(&mut self, wanted: &Instruction) -> Option<()> {
         let mut wanted = *wanted;
         if wanted.memory_base() == Register::RSP {
-            wanted.set_memory_displacement64(2 * wanted.memory_displacement64());
+            wanted.set_memory_displacement64(self.parts as u64 * wanted.memory_displacement64());
             wanted.set_memory_displ_size(1);
         }
         self.encode_as_is(&wanted)?;
@@ -161,19 +164,20 @@ impl<'a> Writer<'a> {
 
     /// Makes room for the spill slots and aligns them. Each page is touched in turn, so that a
     /// large frame cannot step over the stack's guard.
-    pub fn open_frame(&mut self, size: u64) -> Option<()> {
+    pub fn open_frame(&mut self, old_size: u64) -> Option<()> {
+        let size = old_size * self.parts as u64;
         let top = MemoryOperand::with_base(Register::RSP);
-        for _ in 0..(size + 64) / PAGE {
+        for _ in 0..(size + 128) / PAGE {
             self.encode_as_is(
                 &Instruction::with2(Code::Sub_rm64_imm32, Register::RSP, PAGE as i32).ok()?,
             )?;
             self.encode_as_is(&Instruction::with2(Code::Or_rm32_imm8, top, 0).ok()?)?;
         }
-        let rest = size.saturating_sub((size + 64) / PAGE * PAGE);
+        let rest = size.saturating_sub((size + 128) / PAGE * PAGE);
         self.encode_as_is(
             &Instruction::with2(Code::Sub_rm64_imm32, Register::RSP, rest as i32).ok()?,
         )?;
-        self.encode_as_is(&Instruction::with2(Code::And_rm64_imm8, Register::RSP, -32).ok()?)
+        self.encode_as_is(&Instruction::with2(Code::And_rm64_imm8, Register::RSP, -64).ok()?)
     }
 
     pub fn branch(&mut self, found: &Instruction) {
@@ -200,17 +204,17 @@ impl<'a> Writer<'a> {
         });
     }
 
-    /// Adds the constants, each twice over, and fills in the distances.
+    /// Adds the constants, once for each part, and fills in the distances.
     pub fn finish(mut self) -> Widened {
         let code_size = self.bytes.len();
-        self.bytes.resize(code_size.next_multiple_of(32), 0xcc);
+        self.bytes.resize(code_size.next_multiple_of(16 * self.parts), 0xcc);
         let mut constants = FxHashMap::default();
         for Distance { back, end, target, is_constant } in self.distances {
             let target = if is_constant {
                 *constants.entry(target).or_insert_with(|| {
-                    let half = self.old[target as usize..].iter().copied().chain([0; 16]).take(16);
-                    self.bytes.extend(half.clone().chain(half));
-                    self.bytes.len() - 32
+                    let part = self.old[target as usize..].iter().copied().chain([0; 16]).take(16);
+                    self.bytes.extend(part.cycle().take(16 * self.parts));
+                    self.bytes.len() - 16 * self.parts
                 })
             } else {
                 self.offsets[self.offsets.partition_point(|offsets| offsets.0 < target)].1 as usize
