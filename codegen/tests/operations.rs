@@ -230,6 +230,7 @@ fn module(ty: Type, operations: &[Operation], items: usize) -> Module {
         function,
         params,
         required_local_size: None,
+        required_sub_group_size: None,
         attributes: String::new(),
     });
     module

@@ -121,6 +121,7 @@ impl Kernel {
                 ensure(!image.flags.has(barred), CL_INVALID_ARG_VALUE)?;
                 hold(image)?
             }
+            ParamKind::Pipe { .. } | ParamKind::Queue => return Err(CL_INVALID_ARG_VALUE),
             ParamKind::Sampler => {
                 let sampler = ensure_handle().and_then(|()| given.sampler())?;
                 self.program.context.ensure_same(&sampler.context)?;

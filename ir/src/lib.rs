@@ -15,7 +15,9 @@ mod op;
 mod packet;
 pub mod passes;
 pub mod schedule;
+pub mod sub_group;
 pub mod text;
+pub mod turns;
 mod types;
 pub mod verifier;
 
@@ -31,4 +33,5 @@ pub use module::{
 };
 pub use op::{AtomicOp, BinaryOp, Condition, ConvertOp, Effect, Op, Query, UnaryOp};
 pub use packet::{PacketOp, Spread, Unit};
+pub use sub_group::{SUB_GROUP_SIZES, SubGroupOp};
 pub use types::{Access, Cell, Space, Type};

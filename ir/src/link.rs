@@ -97,6 +97,9 @@ impl Linker {
         }
         for mut kernel in unit.kernels {
             if !self.kernel_names.insert(kernel.name.clone()) {
+                if kernel.is_block() {
+                    continue;
+                }
                 self.duplicate(&kernel.name);
             }
             kernel.function = ids.functions[kernel.function];

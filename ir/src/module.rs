@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Function, Linkage, Space, Type};
+use crate::{Function, Linkage, SUB_GROUP_SIZES, Space, Type};
 
 /// A function of a module.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,6 +117,8 @@ pub struct Kernel {
     pub params: Vec<KernelParam>,
     /// The `reqd_work_group_size` attribute.
     pub required_local_size: Option<[u64; 3]>,
+    /// The `intel_reqd_sub_group_size` attribute: one of [`SUB_GROUP_SIZES`].
+    pub required_sub_group_size: Option<u8>,
     /// The attributes as `CL_KERNEL_ATTRIBUTES` reports them.
     pub attributes: String,
 }
@@ -171,6 +173,15 @@ pub enum ParamKind {
     Image(ImageShape, ImageAccess),
     /// A sampler: an `I32` of `CLK_` flags.
     Sampler,
+    /// One end of a pipe: a pointer to its memory, which either end writes.
+    Pipe {
+        /// Which end: `ReadOnly` or `WriteOnly`.
+        access: ImageAccess,
+        /// The size of a packet.
+        packet_bytes: u32,
+    },
+    /// A device queue: an `I64` that only the [`Host`] understands.
+    Queue,
 }
 
 /// An OpenCL C scalar type that the host can pass.
@@ -213,12 +224,25 @@ pub enum ImageAccess {
     ReadWrite,
 }
 
+impl Kernel {
+    /// The work-items in each sub-group but a work-group's last, for any local size.
+    pub fn sub_group_size(&self) -> u8 {
+        self.required_sub_group_size.unwrap_or(SUB_GROUP_SIZES[0])
+    }
+
+    /// Whether this is a block that some kernel enqueues. Its name has a hash of its unit.
+    pub fn is_block(&self) -> bool {
+        self.name.starts_with('^')
+    }
+}
+
 impl ParamKind {
     /// The types of the IR parameters that carry the argument.
     pub fn words(self) -> Vec<Type> {
         match self {
             Self::Value { element, components } => vec![element.cell().ty(); components.into()],
-            Self::Aggregate { .. } | Self::Pointer { .. } => vec![Type::Ptr],
+            Self::Aggregate { .. } | Self::Pointer { .. } | Self::Pipe { .. } => vec![Type::Ptr],
+            Self::Queue => vec![Type::I64],
             Self::Image(..) => ImageShape::WORDS.to_vec(),
             Self::Sampler => vec![Type::I32],
         }

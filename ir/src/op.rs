@@ -1,6 +1,6 @@
 //! The instruction set. [`crate::eval`] defines the arithmetic.
 
-use crate::{Access, Block, FunctionId, Global, HostCall, PacketOp, Slot, Value};
+use crate::{Access, Block, FunctionId, Global, HostCall, PacketOp, Slot, SubGroupOp, Value};
 
 /// An operation with its operands. Each defines one [`Value`], which may be `Void`.
 ///
@@ -47,6 +47,8 @@ pub enum Op {
     Fence,
     /// Waits for every work-item of the group, and orders their accesses.
     Barrier,
+    /// An operation of the work-items of a sub-group that reach it together.
+    SubGroup(SubGroupOp, Vec<Value>),
     /// Calls a function. The call is `Void`; [`Op::Result`] names what it returns.
     Call(FunctionId, Vec<Value>),
     /// One of the results of a call, later in the call's own block.
@@ -83,6 +85,9 @@ pub enum Query {
     NumGroups(u8),
     GlobalOffset(u8),
     WorkDim,
+    SubGroupId,
+    SubGroupLocalId,
+    MaxSubGroupSize,
     /// One of five rising addresses that tell the address spaces apart. From each to the next,
     /// memory is private, local, private and local. What lies outside them all is neither.
     SpaceBound(u8),
@@ -254,7 +259,10 @@ macro_rules! visit_operands {
                     $visit(value);
                 }
             }
-            Op::Call(_, operands) | Op::Host(_, operands) | Op::Packet(_, operands) => {
+            Op::Call(_, operands)
+            | Op::Host(_, operands)
+            | Op::SubGroup(_, operands)
+            | Op::Packet(_, operands) => {
                 for value in operands {
                     $visit(value);
                 }
@@ -272,6 +280,15 @@ impl Op {
         )
     }
 
+    /// Whether this is an operation of a sub-group, or a query about one.
+    pub fn involves_sub_group(&self) -> bool {
+        matches!(
+            self,
+            Self::SubGroup(..)
+                | Self::Query(Query::SubGroupId | Query::SubGroupLocalId | Query::MaxSubGroupSize)
+        )
+    }
+
     /// What this does besides giving a value.
     pub fn effect(&self) -> Effect {
         match self {
@@ -285,6 +302,7 @@ impl Op {
             | Self::Barrier
             | Self::Call(..)
             | Self::Host(..) => Effect::Writes,
+            Self::SubGroup(op, _) => op.effect(),
             Self::Packet(op, _) => op.effect(),
             _ => Effect::Pure,
         }

@@ -125,6 +125,8 @@ fn wanted(kind: ParamKind) -> &'static str {
         ParamKind::Pointer { .. } => "a buffer",
         ParamKind::Image(shape, _) => crate::image::noun(shape),
         ParamKind::Sampler => "a sampler",
+        ParamKind::Pipe { .. } => "a pipe",
+        ParamKind::Queue => "a device queue",
     }
 }
 

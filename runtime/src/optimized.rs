@@ -117,7 +117,7 @@ impl Traits {
                 let op = function.op(value);
                 op.for_each_operand(|operand| traits.note_operand(module, function, operand));
                 match op {
-                    Op::Barrier => traits.cooperates = true,
+                    Op::Barrier | Op::SubGroup(..) => traits.cooperates = true,
                     Op::Call(callee, _) => {
                         let callee = callees.get(callee).copied().unwrap_or_default();
                         traits.sees_groups |= callee.sees_groups;
@@ -148,6 +148,7 @@ impl Traits {
             Op::Query(
                 Query::GlobalId(_) | Query::GlobalSize(_) | Query::GlobalOffset(_) | Query::WorkDim,
             ) => {}
+            ref query @ Op::Query(_) if query.involves_sub_group() => self.cooperates = true,
             Op::Query(_) => self.sees_groups = true,
             Op::Global(global) => self.cooperates |= module.globals[global].space == Space::Local,
             _ => {}

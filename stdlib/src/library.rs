@@ -148,6 +148,7 @@ impl Library {
             function: module.functions.push(function),
             params: shapes.into_iter().enumerate().map(buffer_param).collect(),
             required_local_size: None,
+            required_sub_group_size: None,
             attributes: String::new(),
         };
         module.kernels.push(kernel.clone());

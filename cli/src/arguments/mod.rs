@@ -130,6 +130,11 @@ impl Value {
                 Self::Image(layout, pixels)
             }
             ParamKind::Sampler => Self::Sampler(image::sampler(text)?.bits()),
+            ParamKind::Pipe { .. } | ParamKind::Queue => {
+                return Err(
+                    String::from("a pipe or queue cannot be given on the command line").into()
+                );
+            }
         })
     }
 }
@@ -147,6 +152,7 @@ fn example(param: &KernelParam) -> &'static str {
         ParamKind::Pointer { .. } => "@FILE or zeros:N",
         ParamKind::Image(..) => "@FILE or zeros:HxW",
         ParamKind::Sampler => "linear,clamp_to_edge",
+        ParamKind::Pipe { .. } | ParamKind::Queue => "...",
     }
 }
 

@@ -32,6 +32,7 @@ pub(crate) struct Prepared {
     pub kernel: FunctionId,
     pub functions: FxHashMap<FunctionId, Function>,
     pub traits: FxHashMap<FunctionId, Traits>,
+    pub sub_group_size: u8,
 }
 
 /// What callers need to know about a function and all that it calls.
@@ -92,7 +93,12 @@ pub(crate) fn prepare(
     for (id, function) in functions.iter().rev() {
         traits.insert(*id, waiting::traits(function, &traits));
     }
-    Prepared { kernel: kernel.function, functions: functions.into_iter().collect(), traits }
+    Prepared {
+        kernel: kernel.function,
+        functions: functions.into_iter().collect(),
+        traits,
+        sub_group_size: kernel.sub_group_size(),
+    }
 }
 
 /// Copies of the functions that the kernel reaches, each before all that it calls.

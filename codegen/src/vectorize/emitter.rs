@@ -218,7 +218,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
         self.out.ptr_add(base, offset)
     }
 
-    fn query(&mut self, query: Query) -> Value {
+    pub fn query(&mut self, query: Query) -> Value {
         let id = |emitter: &mut Self, is_group: bool, dimension: u8| match emitter.scope.ids {
             Some((local, group)) => (if is_group { group } else { local })[dimension as usize],
             None => {
@@ -245,6 +245,11 @@ impl<'e, 'a> Emitter<'e, 'a> {
                 let (first, local) = (self.add(before, offset), id(self, false, dimension));
                 return self.add(first, local);
             }
+            Query::SubGroupId | Query::SubGroupLocalId => {
+                let local = [0, 1, 2].map(|dimension| id(self, false, dimension));
+                return self.place_in_group(query, local);
+            }
+            Query::MaxSubGroupSize => (Some(self.vectorizer.prepared.sub_group_size.into()), 0),
             Query::LocalSize(d) | Query::EnqueuedLocalSize(d) => {
                 (facts.local_size.map(|s| s[d as usize]), header!(local_size[d]))
             }

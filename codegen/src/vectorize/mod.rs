@@ -16,6 +16,7 @@ mod plan;
 mod serial;
 mod shape;
 mod storage;
+mod sub_group;
 mod width;
 
 pub(crate) use shape::{Inputs, Shape, Shapes, estimate_shapes};

@@ -105,6 +105,7 @@ impl Unit<'_, '_> {
                     function: function_id,
                     params: kernel.params.clone(),
                     required_local_size: kernel.required_local_size,
+                    required_sub_group_size: None,
                     attributes: kernel.attributes.join(" "),
                 });
             }

@@ -6,10 +6,12 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::{Counts, Origin, Profile, Word};
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, Dominators, Loops};
+use crate::turns::{Place, cycle_ends};
+use crate::verifier::callees_first;
 use crate::{
     Access, AtomicOp, BinaryOp, Block, Condition, ConvertOp, Function, FunctionId, HostCallData,
-    Module, Op, Position, Terminator, Type, UnaryOp, Value,
+    Module, Op, Position, SubGroupOp, Terminator, Type, UnaryOp, Value,
 };
 
 /// An index into a frame.
@@ -18,6 +20,8 @@ pub(super) type Register = usize;
 pub(super) struct Program<'m> {
     pub module: &'m Module,
     functions: Vec<OnceCell<Code<'m>>>,
+    /// Whether each function or a callee has a sub-group operation.
+    meets: SecondaryMap<FunctionId, bool>,
     is_counted: bool,
 }
 
@@ -35,6 +39,7 @@ pub(super) struct Step<'m> {
     /// Where the result goes; for a call, the first result.
     pub target: Register,
     pub position: Position,
+    pub place: Place,
     pub counts: Cell<Counts>,
 }
 
@@ -53,6 +58,8 @@ pub(super) enum Action<'m> {
     CompareExchange(Access, Register, Register, Register),
     Fence,
     Barrier,
+    /// The type is that of the result.
+    SubGroup(SubGroupOp, Type, Box<[Register]>),
     Call(FunctionId, Box<[Register]>),
     Host(&'m HostCallData, Box<[Register]>),
     Jump(Edge),
@@ -65,12 +72,28 @@ pub(super) struct Edge {
     pub step: usize,
     /// Each phi's register and its source. They are copied all at once.
     pub moves: Box<[(Register, Register)]>,
+    /// Where the sub-group meets first, if the edge leads backward.
+    pub cycle_end: Option<Place>,
 }
 
 impl<'m> Program<'m> {
     pub fn new(module: &'m Module, is_counted: bool) -> Self {
         let functions = module.functions.keys().map(|_| OnceCell::new()).collect();
-        Self { module, functions, is_counted }
+        let mut program = Self { module, functions, meets: SecondaryMap::new(), is_counted };
+        let ops = |id: FunctionId| module.functions[id].values.values().map(|data| &data.op);
+        if module.functions.keys().flat_map(ops).any(|op| program.meets(op)) {
+            for id in callees_first(module).unwrap_or_default() {
+                program.meets[id] = ops(id).any(|op| program.meets(op));
+            }
+        }
+        program
+    }
+
+    fn meets(&self, op: &Op) -> bool {
+        match op {
+            Op::Call(callee, _) => self.meets[*callee],
+            _ => matches!(op, Op::SubGroup(..)),
+        }
     }
 
     pub fn is_counted(&self) -> bool {
@@ -78,7 +101,7 @@ impl<'m> Program<'m> {
     }
 
     pub fn code(&self, id: FunctionId) -> &Code<'m> {
-        self.functions[id.index()].get_or_init(|| flatten(self.module, &self.module.functions[id]))
+        self.functions[id.index()].get_or_init(|| flatten(self, &self.module.functions[id]))
     }
 
     pub fn add_counts(&self, profile: &mut Profile) {
@@ -99,14 +122,18 @@ impl Step<'_> {
     }
 }
 
-fn flatten<'m>(module: &'m Module, function: &'m Function) -> Code<'m> {
-    let cfg = Cfg::new(function);
+/// Blocks lie in the order of their places, so each cycle has an edge that leads backward.
+fn flatten<'m>(program: &Program<'m>, function: &'m Function) -> Code<'m> {
+    let (module, cfg) = (program.module, Cfg::new(function));
+    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let ends = cycle_ends(function, &loops, |value| program.meets(function.op(value)));
+    let ends = FxHashMap::from_iter(ends);
     let code = Code { function, steps: Vec::new(), frame: Vec::new(), leaves: Vec::new() };
     let mut flattener = Flattener { module, code, registers: SecondaryMap::new() };
     let mut starts = SecondaryMap::<Block, usize>::new();
     let mut moves = FxHashMap::<(Block, Block), Vec<_>>::default();
     let mut next_start = 0;
-    for &block in cfg.order() {
+    for &block in loops.order() {
         starts[block] = next_start;
         next_start += 1;
         for &value in &function.blocks[block].values {
@@ -122,17 +149,18 @@ fn flatten<'m>(module: &'m Module, function: &'m Function) -> Code<'m> {
             }
         }
     }
-    for &block in cfg.order() {
+    for &block in loops.order() {
         let data = &function.blocks[block];
         for &value in &data.values {
             if let Some(action) = flattener.action(value) {
                 let target = flattener.register(value);
-                flattener.push(action, target, function.values[value].position);
+                flattener.push(action, target, function.values[value].position, loops.place(block));
             }
         }
         let mut edge = |to| Edge {
             step: starts[to],
             moves: moves.remove(&(block, to)).unwrap_or_default().into(),
+            cycle_end: ends.get(&to).copied(),
         };
         let action = match data.terminator {
             Terminator::Jump(to) => Action::Jump(edge(to)),
@@ -141,7 +169,7 @@ fn flatten<'m>(module: &'m Module, function: &'m Function) -> Code<'m> {
             }
             Terminator::Return(ref results) => Action::Return(flattener.all(results)),
         };
-        flattener.push(action, 0, data.position);
+        flattener.push(action, 0, data.position, loops.place(block));
     }
     flattener.code
 }
@@ -153,8 +181,9 @@ struct Flattener<'m> {
 }
 
 impl<'m> Flattener<'m> {
-    fn push(&mut self, action: Action<'m>, target: Register, position: Position) {
-        self.code.steps.push(Step { action, target, position, counts: Cell::default() });
+    fn push(&mut self, action: Action<'m>, target: Register, position: Position, block: usize) {
+        let place = (block, self.code.steps.len());
+        self.code.steps.push(Step { action, target, position, place, counts: Cell::default() });
     }
 
     fn register(&mut self, value: Value) -> Register {
@@ -201,6 +230,7 @@ impl<'m> Flattener<'m> {
             }
             Op::Fence => Action::Fence,
             Op::Barrier => Action::Barrier,
+            Op::SubGroup(op, ref operands) => Action::SubGroup(op, ty, self.all(operands)),
             Op::Call(callee, ref arguments) => Action::Call(callee, self.all(arguments)),
             Op::Host(call, ref arguments) => {
                 Action::Host(&module.host_calls[call], self.all(arguments))

@@ -3,11 +3,15 @@
 use std::sync::atomic::Ordering;
 
 use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
 
 use super::code::{Action, Code, Edge, Program, Register, Step};
 use super::memory::{Memory, Refusal, SPACE_BOUNDS, Stack, is_private};
 use super::{Bytes, Word};
-use crate::{Cell, Fault, FaultKind, FunctionId, Launch, Op, Position, Query, Stop, eval};
+use crate::turns::{self, Place};
+use crate::{
+    Cell, Fault, FaultKind, FunctionId, Launch, Op, Position, Query, Stop, SubGroupOp, Type, eval,
+};
 
 /// How many atomic or volatile reads a work-item makes before it lets the others run.
 const POLLS_PER_TURN: u32 = 32;
@@ -17,14 +21,13 @@ pub(super) struct Machine<'a, 'm> {
     pub program: &'a Program<'m>,
     pub memory: Memory<'a>,
     pub launch: &'a Launch<'a>,
+    pub sub_group_size: u8,
 }
 
-/// Why a work-item stopped running.
-pub(super) enum Pause {
-    Finished,
-    Barrier,
-    Yielded,
-}
+/// The place of each call in progress, and then the place in the innermost function.
+type Path = SmallVec<[Place; 2]>;
+
+type Pause = turns::Pause<Path>;
 
 pub(super) struct Item<'a, 'm> {
     machine: &'a Machine<'a, 'm>,
@@ -36,6 +39,8 @@ pub(super) struct Item<'a, 'm> {
     stack: Stack<'m>,
     /// Words on their way along an edge, into a call or out of it.
     transit: Vec<Word>,
+    /// Where the result of the sub-group operation that it waits at goes.
+    awaited: Option<Register>,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +64,7 @@ impl<'a, 'm> Item<'a, 'm> {
             registers: Vec::new(),
             stack: Stack::default(),
             transit: Vec::new(),
+            awaited: None,
         }
     }
 
@@ -81,11 +87,6 @@ impl<'a, 'm> Item<'a, 'm> {
         self.transit.iter().map(|word| word.bits).collect()
     }
 
-    /// Whether the two are paused at the same place, by way of the same calls.
-    pub fn waits_with(&self, other: &Self) -> bool {
-        self.frames.iter().map(|frame| frame.next).eq(other.frames.iter().map(|frame| frame.next))
-    }
-
     /// The fault of an item that waits at a barrier in vain.
     pub fn divergence(&self) -> Stop {
         let frame = self.frames.last().expect("a waiting item is in a function");
@@ -93,7 +94,11 @@ impl<'a, 'm> Item<'a, 'm> {
         self.fault(refusal, frame.code.steps[frame.next - 1].position, 0, false)
     }
 
-    pub fn run(&mut self) -> Result<Pause, Stop> {
+    /// Goes on, with the `result` of the meeting that it paused at, if any.
+    pub fn run(&mut self, result: u64) -> Result<Pause, Stop> {
+        if let Some(register) = self.awaited.take() {
+            self.registers[register] = Word::plain(result);
+        }
         let mut polls = 0;
         while let Some(frame) = self.frames.last() {
             if let Some(pause) = self.run_frame(*frame, &mut polls)? {
@@ -121,7 +126,14 @@ impl<'a, 'm> Item<'a, 'm> {
                 }
                 Action::Barrier => {
                     self.suspend(next);
-                    return Ok(Some(Pause::Barrier));
+                    return Ok(Some(Pause::Barrier(self.path(step.place))));
+                }
+                &Action::SubGroup(op, ty, ref operands) => {
+                    self.suspend(next);
+                    self.awaited = Some(base + step.target);
+                    let bits = |&register: &Register| self.registers[base + register].bits;
+                    let operands = [0, 1].map(|index| operands.get(index).map_or(0, bits));
+                    return Ok(Some(Pause::Meeting(self.path(step.place), op, ty, operands)));
                 }
                 Action::Call(callee, arguments) => {
                     self.suspend(next);
@@ -139,9 +151,13 @@ impl<'a, 'm> Item<'a, 'm> {
                 }
             };
             self.follow(edge, base);
-            // Blocks lie in reverse postorder, so each cycle has an edge that leads backward.
             if edge.step < next {
                 self.heed_stop()?;
+                if let Some(place) = edge.cycle_end {
+                    self.suspend(edge.step);
+                    let path = self.path(place);
+                    return Ok(Some(Pause::Meeting(path, SubGroupOp::Barrier, Type::Void, [0; 2])));
+                }
                 if *polls >= POLLS_PER_TURN {
                     self.suspend(edge.step);
                     return Ok(Some(Pause::Yielded));
@@ -214,6 +230,7 @@ impl<'a, 'm> Item<'a, 'm> {
             // One thread runs the whole launch, so its accesses are in order already.
             Action::Fence => return Ok(()),
             Action::Barrier
+            | Action::SubGroup(..)
             | Action::Call(..)
             | Action::Jump(_)
             | Action::Branch(..)
@@ -315,6 +332,12 @@ impl<'a, 'm> Item<'a, 'm> {
         self.frames.last_mut().expect("a running item is in a function").next = next;
     }
 
+    fn path(&self, innermost: Place) -> Path {
+        let callers = &self.frames[..self.frames.len() - 1];
+        let calls = callers.iter().map(|frame| frame.code.steps[frame.next - 1].place);
+        calls.chain([innermost]).collect()
+    }
+
     fn heed_stop(&self) -> Result<(), Stop> {
         match self.machine.launch.stop.load(Ordering::Relaxed) {
             0 => Ok(()),
@@ -325,7 +348,13 @@ impl<'a, 'm> Item<'a, 'm> {
     fn query(&self, query: Query) -> u64 {
         let geometry = &self.machine.launch.geometry;
         let at = |values: [u64; 3], dimension: u8| values[dimension as usize];
+        let ([x, y, z], [width, height, _]) = (self.local, geometry.local_size);
+        let (linear, sub_group) =
+            ((z * height + y) * width + x, self.machine.sub_group_size.into());
         match query {
+            Query::SubGroupId => linear / sub_group,
+            Query::SubGroupLocalId => linear % sub_group,
+            Query::MaxSubGroupSize => sub_group,
             Query::GlobalId(d) => (at(self.group, d) * at(geometry.local_size, d)
                 + at(self.local, d))
             .wrapping_add(at(geometry.global_offset, d)),

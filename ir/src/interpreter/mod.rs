@@ -1,8 +1,9 @@
 //! The reference interpreter, against which every pass and packet width is judged.
 //!
 //! It runs a valid scalar module one work-item at a time, checks every access, and shares nothing
-//! with code generation but [`crate::eval`]. A work-item is suspended at a barrier, and now and then
-//! in a loop that reads atomic or volatile memory, as it may be waiting for another of its group.
+//! with code generation but [`crate::eval`]. A work-item is suspended at a barrier, where it
+//! meets its sub-group, and now and then in a loop that reads atomic or volatile memory, as it may
+//! be waiting for another of its group.
 
 mod code;
 mod group;
@@ -65,7 +66,8 @@ pub fn run<'a>(
     let program = Program::new(module, profile.is_some());
     let mut objects = Memory::with_globals(module, launch.globals, memory)?;
     let arguments = objects.add_arguments(kernel, launch, memory)?;
-    let machine = Machine { program: &program, memory: objects, launch };
+    let sub_group_size = kernel.sub_group_size();
+    let machine = Machine { program: &program, memory: objects, launch, sub_group_size };
     let outcome = group::run_all(&machine, kernel.function, &arguments);
     if let Some(profile) = profile {
         program.add_counts(profile);

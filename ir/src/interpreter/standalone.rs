@@ -6,10 +6,13 @@ use std::sync::atomic::AtomicU32;
 use cranelift_entity::EntityRef;
 
 use super::code::Program;
-use super::item::{Item, Machine, Pause};
+use super::item::{Item, Machine};
 use super::memory::Memory;
 use super::{Bytes, Word};
-use crate::{FunctionId, Geometry, Host, HostCallData, Kernel, Launch, Module, Object, Stop};
+use crate::turns::Pause;
+use crate::{
+    FunctionId, Geometry, Host, HostCallData, Kernel, Launch, Module, Object, SUB_GROUP_SIZES, Stop,
+};
 
 /// The argument for one parameter of a kernel's function.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,12 +87,23 @@ impl<'m> Evaluator<'m> {
         };
         let bytes_at = |at, _| Bytes::Shared(&self.globals[index(at)]);
         let memory = Memory::with_globals(module, launch.globals, &bytes_at)?;
-        let machine = Machine { program: &self.program, memory, launch: &launch };
+        let sub_group_size = SUB_GROUP_SIZES[0];
+        let machine = Machine { program: &self.program, memory, launch: &launch, sub_group_size };
         let typed = arguments.iter().zip(&module.functions[function].params);
         let words: Vec<_> = typed.map(|(bits, ty)| Word::plain(bits & ty.mask())).collect();
         let mut item = Item::new(&machine);
         item.start(function, &words, [0; 3], [0; 3])?;
-        while !matches!(item.run()?, Pause::Finished) {}
+        let mut pause = item.run(0)?;
+        while !matches!(pause, Pause::Finished) {
+            pause = item.run(match pause {
+                Pause::Meeting(_, op, ty, operands) => {
+                    let mut lanes = [None; SUB_GROUP_SIZES[0] as usize];
+                    lanes[0] = Some(operands);
+                    op.evaluate(ty, &lanes)[0]
+                }
+                _ => 0,
+            })?;
+        }
         Ok(item.results())
     }
 }

@@ -98,6 +98,9 @@ pub(super) fn query_word(query: Query) -> String {
         Query::GlobalOffset(dimension) => ("global_offset", dimension),
         Query::SpaceBound(index) => ("space_bound", index),
         Query::WorkDim => return "work_dim".into(),
+        Query::SubGroupId => return "sub_group_id".into(),
+        Query::SubGroupLocalId => return "sub_group_local_id".into(),
+        Query::MaxSubGroupSize => return "max_sub_group_size".into(),
     };
     format!("{name}.{dimension}")
 }
@@ -121,6 +124,8 @@ pub(super) fn usual_type_name(kind: ParamKind) -> String {
         ParamKind::Pointer { pointee: None, .. } => "void*".into(),
         ParamKind::Image(shape, _) => shape.keyword().into(),
         ParamKind::Sampler => "sampler_t".into(),
+        ParamKind::Pipe { .. } => "pipe".into(),
+        ParamKind::Queue => "queue_t".into(),
     }
 }
 
@@ -131,7 +136,9 @@ pub(super) fn is_name_character(character: char) -> bool {
 
 pub(super) fn query_from_word(word: &str) -> Option<Query> {
     let Some((name, dimension)) = word.split_once('.') else {
-        return (word == "work_dim").then_some(Query::WorkDim);
+        return [Query::WorkDim, Query::SubGroupId, Query::SubGroupLocalId, Query::MaxSubGroupSize]
+            .into_iter()
+            .find(|&query| query_word(query) == word);
     };
     let query = match name {
         "global_id" => Query::GlobalId,

@@ -134,7 +134,8 @@ impl<'t> Reader<'t> {
         self.globals.define(label, global)
     }
 
-    /// `kernel NAME(PARAMETER, ...) = @FUNCTION [local_size(X, Y, Z)] [attributes STRING]`
+    /// `kernel NAME(PARAMETER, ...) = @FUNCTION [local_size(X, Y, Z)] [sub_group_size(N)]
+    /// [attributes STRING]`
     fn kernel(&mut self, cursor: &mut Cursor<'t>) -> Parsed<()> {
         self.places.insert(Place::Kernel(self.module.kernels.len()), cursor.peek());
         let name = cursor.name()?;
@@ -146,6 +147,8 @@ impl<'t> Reader<'t> {
             let size = cursor.list(Cursor::number)?.try_into();
             required_local_size = Some(size.map_err(|_| keyword.error("it takes three sizes"))?);
         }
+        let required_sub_group_size =
+            cursor.eat("sub_group_size").then(|| cursor.enclosed(Cursor::number)).transpose()?;
         let attributes =
             if cursor.eat("attributes") { cursor.string()?.name()? } else { "".into() };
         // `resolve` puts the right function in.
@@ -155,6 +158,7 @@ impl<'t> Reader<'t> {
             function,
             params,
             required_local_size,
+            required_sub_group_size,
             attributes,
         });
         Ok(())
@@ -228,7 +232,13 @@ fn kernel_param(cursor: &mut Cursor<'_>) -> Parsed<KernelParam> {
         is_volatile: cursor.eat("volatile"),
     };
     let kind = if let Some(access) = cursor.eat_keyword() {
-        ParamKind::Image(cursor.keyword()?, access)
+        if cursor.eat("pipe") {
+            ParamKind::Pipe { access, packet_bytes: cursor.enclosed(Cursor::number)? }
+        } else {
+            ParamKind::Image(cursor.keyword()?, access)
+        }
+    } else if cursor.eat("queue_t") {
+        ParamKind::Queue
     } else if cursor.eat("sampler_t") {
         ParamKind::Sampler
     } else if let Some(space) = cursor.eat_keyword() {

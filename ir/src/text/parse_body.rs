@@ -11,8 +11,8 @@ use super::literal::parse_literal;
 use super::parse::{Names, Reader};
 use crate::verifier::{Part, Place, operand_type};
 use crate::{
-    Access, Block, Function, FunctionId, HostCallData, Op, Position, SlotData, Terminator, Type,
-    Value, ValueData,
+    Access, Block, Function, FunctionId, HostCallData, Op, Position, SlotData, SubGroupOp,
+    Terminator, Type, Value, ValueData,
 };
 
 pub(super) fn parse_body<'t>(
@@ -142,8 +142,15 @@ impl<'t> Body<'_, 't> {
             self.values.define(first, self.function.values.next_key())?;
         }
         let op = self.operation(ty)?;
-        let gives_nothing =
-            matches!(op, Op::Store(..) | Op::Fence | Op::Barrier | Op::Call(..) | Op::Host(..));
+        let gives_nothing = matches!(
+            op,
+            Op::Store(..)
+                | Op::Fence
+                | Op::Barrier
+                | Op::SubGroup(SubGroupOp::Barrier, _)
+                | Op::Call(..)
+                | Op::Host(..)
+        );
         if ty == Type::Void && !gives_nothing {
             return Err(first.error("this gives a value, so it must start `%name: type =`"));
         }
@@ -184,6 +191,7 @@ impl<'t> Body<'_, 't> {
             ),
             "fence" => Op::Fence,
             "barrier" => Op::Barrier,
+            "sub_group" => self.sub_group_operation()?,
             "call" => {
                 let callee = self.reader.functions.find(self.cursor.label('@')?, "function")?;
                 Op::Call(callee, self.arguments()?)
@@ -205,6 +213,25 @@ impl<'t> Body<'_, 't> {
             "packet" => return Err(word.error(NO_PACKETS)),
             _ => return Err(word.unexpected("an operation")),
         })
+    }
+
+    fn sub_group_operation(&mut self) -> Parsed<Op> {
+        let word = self.cursor.next();
+        let op = match word.text {
+            "barrier" => SubGroupOp::Barrier,
+            "ballot" => SubGroupOp::Ballot,
+            "shuffle" => SubGroupOp::Shuffle,
+            "reduce" => SubGroupOp::Reduce {
+                cluster: self.cursor.enclosed(Cursor::number)?,
+                op: self.cursor.keyword()?,
+            },
+            "scan" | "exclusive_scan" => {
+                SubGroupOp::Scan { op: self.cursor.keyword()?, is_exclusive: word.text != "scan" }
+            }
+            _ => return Err(word.unexpected("a sub-group operation")),
+        };
+        let operand = |index| if index == 0 { self.operand() } else { self.another() };
+        Ok(Op::SubGroup(op, (0..op.operand_count()).map(operand).collect::<Parsed<_>>()?))
     }
 
     /// `[volatile] SPACE CELL`

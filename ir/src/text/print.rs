@@ -96,6 +96,9 @@ impl<'m> Printer<'m> {
         if let Some(size) = kernel.required_local_size {
             text += &format!(" local_size({})", list(size, |extent| extent.to_string()));
         }
+        if let Some(size) = kernel.required_sub_group_size {
+            text += &format!(" sub_group_size({size})");
+        }
         if !kernel.attributes.is_empty() {
             text += &format!(" attributes {}", quoted(kernel.attributes.as_bytes()));
         }
@@ -122,6 +125,10 @@ fn kernel_param(param: &KernelParam) -> String {
         }
         ParamKind::Image(shape, access) => format!("{} {}", access.keyword(), shape.keyword()),
         ParamKind::Sampler => "sampler_t".into(),
+        ParamKind::Pipe { access, packet_bytes } => {
+            format!("{} pipe({packet_bytes})", access.keyword())
+        }
+        ParamKind::Queue => "queue_t".into(),
     };
     if param.type_name != usual_type_name(param.kind) {
         text += &format!(" as {}", quoted(param.type_name.as_bytes()));

@@ -9,7 +9,8 @@ use super::keywords::{Keyword, is_name_character, query_word};
 use super::literal::{implied_type, print_literal};
 use super::print::{Printer, labels, linkage, list, name, quoted};
 use crate::{
-    Access, Block, Function, Inlining, Kernel, Linkage, Op, Position, Slot, Terminator, Type, Value,
+    Access, Block, Function, Inlining, Kernel, Linkage, Op, Position, Slot, SubGroupOp, Terminator,
+    Type, Value,
 };
 
 /// How values and blocks get their numbers.
@@ -138,6 +139,18 @@ impl<'a> BodyPrinter<'a> {
             }
             Op::Fence => "fence".into(),
             Op::Barrier => "barrier".into(),
+            Op::SubGroup(op, _) => match *op {
+                SubGroupOp::Barrier => "sub_group barrier".into(),
+                SubGroupOp::Ballot => format!("sub_group ballot {all}"),
+                SubGroupOp::Shuffle => format!("sub_group shuffle {all}"),
+                SubGroupOp::Reduce { op, cluster } => {
+                    format!("sub_group reduce({cluster}) {} {all}", op.keyword())
+                }
+                SubGroupOp::Scan { op, is_exclusive } => {
+                    let name = if is_exclusive { "exclusive_scan" } else { "scan" };
+                    format!("sub_group {name} {} {all}", op.keyword())
+                }
+            },
             Op::Call(callee, _) => format!("call {}({all})", self.printer.function_label(*callee)),
             Op::Result(_, index) => format!("result {all}, {index}"),
             Op::Host(call, _) => match self.printer.module.host_calls.get(*call) {

@@ -7,8 +7,8 @@ use super::{Error, Part, Place, Verdict, function_error, require, verify_extent}
 use crate::analysis::Cfg;
 use crate::text::Keyword;
 use crate::{
-    Function, FunctionId, GlobalData, Inlining, Kernel, KernelParam, Linkage, Module, Op,
-    ParamKind, Space, Value,
+    Function, FunctionId, GlobalData, ImageAccess, Inlining, Kernel, KernelParam, Linkage, Module,
+    Op, ParamKind, SUB_GROUP_SIZES, Space, Value,
 };
 
 pub(super) fn verify(module: &Module) -> Result<(), Error> {
@@ -73,6 +73,10 @@ fn verify_kernel(module: &Module, kernel: &Kernel, has_new_name: bool) -> Verdic
         kernel.required_local_size.is_none_or(|size| !size.contains(&0)),
         "a required local size cannot be 0"
     );
+    require!(
+        SUB_GROUP_SIZES.contains(&kernel.sub_group_size()),
+        "a required sub-group size is 8 or 16"
+    );
     let mut types = &function.params[..];
     for param in &kernel.params {
         let name = &param.name;
@@ -109,7 +113,11 @@ fn verify_param(param: &KernelParam) -> Verdict {
             }
             verify_extent(stride, 1)
         }
-        ParamKind::Image(..) | ParamKind::Sampler => Ok(()),
+        ParamKind::Pipe { access, .. } => {
+            require!(access != ImageAccess::ReadWrite, "a pipe is either read or written");
+            Ok(())
+        }
+        ParamKind::Image(..) | ParamKind::Sampler | ParamKind::Queue => Ok(()),
     }
 }
 
@@ -125,11 +133,12 @@ pub(super) fn verify_calls(module: &Module) -> Result<(), Error> {
         let function = &module.functions[id];
         let barrier = calls_and_barriers(function).find(|&value| match function.op(value) {
             Op::Call(callee, _) => waits.contains(*callee),
-            op => *op == Op::Barrier,
+            _ => true,
         });
         if let Some(barrier) = barrier {
             if function.inlining == Inlining::Cold {
-                let message = "a cold function cannot reach a barrier".into();
+                let message =
+                    "a cold function cannot reach a barrier or a sub-group operation".into();
                 return Err(function_error(id, function, Part::Instruction(barrier), message));
             }
             waits.insert(id);
@@ -190,11 +199,11 @@ pub(crate) fn callees_first(module: &Module) -> Result<Vec<FunctionId>, Cycle> {
     Ok(order)
 }
 
-/// The calls and barriers that can run.
+/// The calls, barriers and sub-group operations that can run.
 fn calls_and_barriers(function: &Function) -> std::vec::IntoIter<Value> {
     let mut found = Vec::new();
     reachable_operations(function, |value, op| {
-        if matches!(op, Op::Call(..) | Op::Barrier) {
+        if matches!(op, Op::Call(..) | Op::Barrier | Op::SubGroup(..)) {
             found.push(value);
         }
     });

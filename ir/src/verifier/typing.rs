@@ -3,16 +3,18 @@
 use smallvec::SmallVec;
 
 use super::{Verdict, require};
+use crate::sub_group::{MAX_SUB_GROUP_SIZE, identity};
 use crate::text::Keyword;
 use crate::{
     BinaryOp, Cell, Condition, ConvertOp, Function, FunctionId, Module, Op, Query, Space,
-    Terminator, Type, UnaryOp, ValueData,
+    SubGroupOp, Terminator, Type, UnaryOp, ValueData,
 };
 
 const INTEGERS: &[Type] = &[Type::I32, Type::I64];
 const BITS: &[Type] = &[Type::Bool, Type::I32, Type::I64];
 const ORDINALS: &[Type] = &[Type::I32, Type::I64, Type::Ptr];
 const FLOATS: &[Type] = &[Type::F32, Type::F64];
+const NUMBERS: &[Type] = &[Type::I32, Type::I64, Type::F32, Type::F64];
 const VALUES: &[Type] = &[Type::Bool, Type::I32, Type::I64, Type::F32, Type::F64, Type::Ptr];
 
 /// The type that operand `index` must have, where `op` and its result type `ty` settle that.
@@ -24,6 +26,8 @@ pub(crate) fn operand_type(module: &Module, op: &Op, ty: Type, index: usize) -> 
         Op::Select(..) if index == 0 => Some(Type::Bool),
         Op::Unary(..) | Op::Binary(..) | Op::Fma(..) | Op::Select(..) | Op::Phi(_) => Some(ty),
         Op::PtrAdd(..) => Some(if index == 0 { Type::Ptr } else { Type::I64 }),
+        Op::SubGroup(SubGroupOp::Ballot, _) => Some(Type::Bool),
+        Op::SubGroup(..) => Some(if index == 0 { ty } else { Type::I32 }),
         Op::Call(callee, _) => module.functions.get(*callee)?.params.get(index).copied(),
         _ => None,
     }
@@ -68,6 +72,11 @@ pub(super) fn verify_types(module: &Module, function: &Function, data: &ValueDat
             &[access.cell.ty()]
         }
         Op::Fence | Op::Barrier => &[Type::Void],
+        Op::SubGroup(op, _) => {
+            let wanted = op.operand_count();
+            require!(operands.len() == wanted, "it takes {wanted} operands");
+            sub_group_types(op, data.ty)?
+        }
         Op::Call(id, _) => {
             let Function { name, params, .. } = callee(id)?;
             let (wanted, given) = (params.len(), operands.len());
@@ -180,6 +189,28 @@ fn binary_types(op: BinaryOp) -> &'static [Type] {
         FAdd | FSub | FMul | FDiv | FMin | FMax => FLOATS,
         _ => INTEGERS,
     }
+}
+
+fn sub_group_types(op: SubGroupOp, ty: Type) -> Result<&'static [Type], String> {
+    if let SubGroupOp::Reduce { cluster, .. } = op {
+        require!(
+            cluster.is_power_of_two() && usize::from(cluster) <= MAX_SUB_GROUP_SIZE,
+            "a cluster is a power of two up to {MAX_SUB_GROUP_SIZE}"
+        );
+    }
+    Ok(match op {
+        SubGroupOp::Barrier => &[Type::Void],
+        SubGroupOp::Ballot => &[Type::I32],
+        SubGroupOp::Shuffle => NUMBERS,
+        SubGroupOp::Reduce { op, .. } | SubGroupOp::Scan { op, .. } => {
+            require!(
+                identity(op, ty).is_some(),
+                "a sub-group cannot combine by `{}`",
+                op.keyword()
+            );
+            if binary_types(op) == FLOATS { FLOATS } else { INTEGERS }
+        }
+    })
 }
 
 fn compared_types(condition: Condition) -> &'static [Type] {

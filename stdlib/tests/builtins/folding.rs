@@ -18,6 +18,7 @@ fn specialized(name: &str, access: ImageAccess, rest: [Ty; 2], words: &[u32]) ->
         function: id,
         params: Vec::new(),
         required_local_size: None,
+        required_sub_group_size: None,
         attributes: String::new(),
     });
     passes::optimize(&mut module, &options).unwrap();

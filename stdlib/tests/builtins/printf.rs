@@ -68,6 +68,7 @@ fn printf(format: &str, arguments: &[Argument]) -> String {
         function: module.functions.push(function),
         params: Vec::new(),
         required_local_size: None,
+        required_sub_group_size: None,
         attributes: String::new(),
     };
     verifier::verify(&module).unwrap();

@@ -1,0 +1,168 @@
+//! Runs a work-group one work-item at a time, as if each sub-group ran in lockstep.
+//!
+//! A work-item runs until it pauses. When none of a sub-group can go on, those that wait at the
+//! earliest meeting are its active lanes. Places are ordered topologically with each loop in one
+//! piece, and a loop that holds a meeting ends with one, so no lane gets an iteration ahead.
+//! Sub-groups take turns, so each makes progress whatever the others wait for.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use crate::analysis::Loops;
+use crate::sub_group::MAX_SUB_GROUP_SIZE;
+use crate::{Block, Function, SubGroupOp, Type, Value};
+
+/// Why a work-item stopped running. `P` is a place in the kernel.
+#[derive(Clone, Debug)]
+pub enum Pause<P> {
+    /// It has returned.
+    Finished,
+    /// It can go on, but may be waiting for another.
+    Yielded,
+    /// It waits for its work-group.
+    Barrier(P),
+    /// It waits for its sub-group, with an operation's result type and operands.
+    Meeting(P, SubGroupOp, Type, [u64; 2]),
+}
+
+/// What happens next in a work-group. Work-items are named by their linear local ids.
+#[derive(Clone, Copy, Debug)]
+pub enum Turn {
+    /// A work-item runs. If it paused at a meeting, these bits are the result.
+    Run(usize, u64),
+    /// All have returned.
+    Finished,
+    /// This work-item waits at a barrier in vain.
+    Diverged(usize),
+}
+
+/// The order in which the work-items of one group run.
+pub struct Turns<P> {
+    size: usize,
+    /// Whether a barrier that only some work-items reach lets them pass.
+    is_forgiving: bool,
+    items: Vec<(Pause<P>, u64)>,
+    /// The work-items of the running sub-group that have yet to be offered this turn.
+    running: Range<usize>,
+    /// The first work-item of each sub-group that may be able to go on.
+    queue: VecDeque<usize>,
+}
+
+impl<P: Ord> Turns<P> {
+    /// Turns for sub-groups of `size`.
+    pub fn new(size: u8, is_forgiving: bool) -> Self {
+        let (items, running, queue) = Default::default();
+        Self { size: size.into(), is_forgiving, items, running, queue }
+    }
+
+    /// Starts a work-group of `count` work-items.
+    pub fn start(&mut self, count: usize) {
+        self.items.clear();
+        self.items.resize_with(count, || (Pause::Yielded, 0));
+        self.running = 0..0;
+        self.queue.clear();
+        self.queue.extend((0..count).step_by(self.size));
+    }
+
+    /// Ends the turn of the work-item that ran last.
+    pub fn pause(&mut self, pause: Pause<P>) {
+        self.items[self.running.start - 1].0 = pause;
+    }
+
+    /// Starts the next turn.
+    pub fn advance(&mut self) -> Turn {
+        loop {
+            if let Some(item) = self.running.find(|&item| can_run(&self.items[item])) {
+                return Turn::Run(item, self.items[item].1);
+            }
+            if let Some(first) = self.queue.pop_front() {
+                let lanes = first..self.items.len().min(first + self.size);
+                if self.items[lanes.clone()].iter().any(can_run) || self.meet(lanes.clone()) {
+                    self.running = lanes;
+                    self.queue.push_back(first);
+                }
+            } else if let Some(end) = self.pass_barrier() {
+                return end;
+            }
+        }
+    }
+
+    /// Holds a sub-group's earliest meeting, if it has one.
+    fn meet(&mut self, lanes: Range<usize>) -> bool {
+        let items = &mut self.items[lanes];
+        let meetings = items.iter().filter_map(|(pause, _)| match pause {
+            Pause::Meeting(place, op, ty, _) => Some((place, *op, *ty)),
+            _ => None,
+        });
+        let Some((earliest, op, ty)) = meetings.min_by_key(|meeting| meeting.0) else {
+            return false;
+        };
+        let operands: [_; MAX_SUB_GROUP_SIZE] = std::array::from_fn(|lane| match items.get(lane) {
+            Some((Pause::Meeting(place, .., operands), _)) if place == earliest => Some(*operands),
+            _ => None,
+        });
+        let results = op.evaluate(ty, &operands[..self.size]);
+        for (lane, item) in items.iter_mut().enumerate() {
+            if operands[lane].is_some() {
+                *item = (Pause::Yielded, results[lane]);
+            }
+        }
+        true
+    }
+
+    /// Lets the work-items at a barrier go on, or says why the group ends.
+    fn pass_barrier(&mut self) -> Option<Turn> {
+        let mut places = self.items.iter().map(|(pause, _)| match pause {
+            Pause::Barrier(place) => Some(place),
+            _ => None,
+        });
+        let Some((first, barrier)) = places.clone().enumerate().find(|it| it.1.is_some()) else {
+            return Some(Turn::Finished);
+        };
+        if !self.is_forgiving && !places.all(|place| place == barrier) {
+            return Some(Turn::Diverged(first));
+        }
+        for (pause, _) in self.items.iter_mut().filter(|it| matches!(it.0, Pause::Barrier(_))) {
+            *pause = Pause::Yielded;
+        }
+        self.queue.extend((0..self.items.len()).step_by(self.size));
+        None
+    }
+}
+
+fn can_run<P>(item: &(Pause<P>, u64)) -> bool {
+    matches!(item.0, Pause::Yielded)
+}
+
+/// A place in a function: that of a block in [`Loops::order`], then one within the block.
+pub type Place = (usize, usize);
+
+/// Where lanes meet before they go around again: the start of each cycle that holds an instruction
+/// for which `meets` is true, with a place after all of the cycle.
+pub fn cycle_ends(
+    function: &Function,
+    loops: &Loops,
+    meets: impl Fn(Value) -> bool,
+) -> Vec<(Block, Place)> {
+    let order = loops.order();
+    let mut meetings_before = vec![0];
+    let mut ends = vec![None; order.len()];
+    for (place, &block) in order.iter().enumerate() {
+        let data = &function.blocks[block];
+        let has_meeting = data.values.iter().any(|&value| meets(value));
+        meetings_before.push(meetings_before[place] + usize::from(has_meeting));
+        for target in data.terminator.successors() {
+            let start = loops.place(target);
+            if start <= place {
+                let length = loops.headed_by(target).map_or(1, |id| loops.blocks(id).len());
+                ends[start] = Some(place.max(start + length - 1));
+            }
+        }
+    }
+    let cycles = ends.into_iter().enumerate().filter_map(|(start, end)| Some((start, end?)));
+    cycles
+        .filter(|&(start, end)| meetings_before[start] < meetings_before[end + 1])
+        // Of two cycles that end together, the inner one starts later and ends first.
+        .map(|(start, end)| (order[start], (end, usize::MAX - start)))
+        .collect()
+}
