@@ -68,6 +68,6 @@ pub fn missing_feature(name: &str) -> Option<&'static str> {
 }
 
 fn entries() -> impl Iterator<Item = &'static Builtin> {
-    let tables = builtins::SECTIONS.iter().map(|(_, table)| table);
+    let tables = builtins::sections().map(|(_, table)| table);
     tables.chain(math::TABLES).flat_map(|table| table.iter())
 }

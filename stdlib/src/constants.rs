@@ -8,6 +8,9 @@ pub(crate) const RELAXED: i32 = 0;
 /// `memory_scope_device`, the narrowest scope that spans threads.
 pub(crate) const DEVICE_SCOPE: i32 = 2;
 
+/// `memory_scope_sub_group`.
+pub(crate) const SUB_GROUP_SCOPE: i32 = 4;
+
 /// The predefined macros for fences, samplers and image formats.
 pub const CONSTANTS: &[(&str, u32)] = &[
     ("CLK_LOCAL_MEM_FENCE", 1),
@@ -72,5 +75,5 @@ pub const ENUMERATORS: &[(&str, i32)] = &[
     ("memory_scope_device", DEVICE_SCOPE),
     ("memory_scope_all_svm_devices", 3),
     ("memory_scope_all_devices", 3),
-    ("memory_scope_sub_group", 4),
+    ("memory_scope_sub_group", SUB_GROUP_SCOPE),
 ];

@@ -19,6 +19,7 @@ mod overload;
 pub mod pipe;
 mod printf;
 mod replaced;
+mod sub_group;
 pub mod table;
 pub mod template;
 mod types;

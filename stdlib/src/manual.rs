@@ -68,7 +68,7 @@ pub fn sections() -> Vec<Section> {
         builtins::composed_forms().into_iter().map(|(form, e)| Article::new(&form, &[e]));
 
     let mut sections = vec![listed("Math", &math::TABLES.concat())];
-    sections.extend(builtins::SECTIONS.iter().map(|&(title, table)| listed(title, table)));
+    sections.extend(builtins::sections().map(|&(title, table)| listed(title, table)));
     sections.push(Section { title: "Conversions, loads and stores", articles: composed.collect() });
     sections.push(Section { title: "Printing", articles: vec![Article::printf()] });
     sections

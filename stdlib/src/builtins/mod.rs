@@ -1,4 +1,4 @@
-//! Every builtin but the math functions, the image functions and `printf`.
+//! Every builtin but the math functions, those of images, pipes and sub-groups, and `printf`.
 
 mod atomic;
 mod bit_ops;
@@ -16,11 +16,17 @@ mod work_item;
 
 pub use collective::MAX_GROUP_SIZE;
 pub(crate) use composed::{Suffixes, composed_forms, composed_names, parse_name};
+pub(crate) use work_group::fence_for_scope;
+pub(crate) use work_item::local_linear_size;
 
 use crate::table::Builtin;
 
 /// The entries of the signature table, under their headings in the manual.
-pub(crate) const SECTIONS: &[(&str, &[Builtin])] = &[
+pub(crate) fn sections() -> impl Iterator<Item = &'static (&'static str, &'static [Builtin])> {
+    SECTIONS.iter().chain(crate::sub_group::SECTIONS)
+}
+
+const SECTIONS: &[(&str, &[Builtin])] = &[
     ("Work-items", work_item::TABLE),
     ("Barriers, fences and copies", work_group::TABLE),
     ("Work-group functions", collective::TABLE),

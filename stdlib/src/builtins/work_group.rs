@@ -4,7 +4,7 @@ use cranecl_ir::{Element, Op, Space, Type};
 use smallvec::smallvec;
 
 use super::work_item::{local_linear_id, local_linear_size};
-use crate::constants::{DEVICE_SCOPE, RELAXED};
+use crate::constants::{DEVICE_SCOPE, RELAXED, SUB_GROUP_SCOPE};
 use crate::table::{ALL_COUNTS, Builtin, Pattern, Target, Types, WRITABLE};
 use crate::template::{Emitter, Expr, Exprs};
 use crate::types::stride;
@@ -30,10 +30,7 @@ pub(super) const TABLE: &[Builtin] = &[
     Builtin::whole("barrier", VOID, &[FLAGS], barrier),
     Builtin::whole("work_group_barrier", VOID, &[FLAGS], barrier).since(200),
     Builtin::whole("work_group_barrier", VOID, &[FLAGS, INT], |call| {
-        // A group runs on one thread, so only a wider scope needs the processor's help.
-        if call.scalar(1).ge(DEVICE_SCOPE).as_constant() != Some(false) {
-            call.emitter.push(Op::Fence, Type::Void);
-        }
+        fence_for_scope(call.scalar(1));
         barrier(call)
     })
     .since(200),
@@ -64,6 +61,13 @@ fn barrier<'b>(call: &Call<'b>) -> Exprs<'b> {
 fn fence<'b>(call: &Call<'b>) -> Exprs<'b> {
     fence_unless_relaxed(call.emitter, None);
     Exprs::new()
+}
+
+/// A group runs on one thread, so only a wider `memory_scope` needs the processor's help.
+pub(crate) fn fence_for_scope(scope: Expr<'_>) {
+    if (scope.ge(DEVICE_SCOPE) & scope.ne(SUB_GROUP_SCOPE)).as_constant() != Some(false) {
+        scope.emitter().push(Op::Fence, Type::Void);
+    }
 }
 
 /// Whether a `memory_order` is given, and known to be relaxed.

@@ -53,7 +53,7 @@ pub(super) fn local_linear_id(b: &Emitter) -> Expr<'_> {
 }
 
 /// The number of work-items in the group.
-pub(super) fn local_linear_size(b: &Emitter) -> Expr<'_> {
+pub(crate) fn local_linear_size(b: &Emitter) -> Expr<'_> {
     let size = |axis| b.query(Query::LocalSize(axis));
     size(0) * size(1) * size(2)
 }

@@ -13,7 +13,7 @@ use crate::{Call, ElementFacts, Ty};
 
 /// The words of an image.
 #[derive(Clone, Copy)]
-pub(super) struct Image<'b> {
+pub(crate) struct Image<'b> {
     pub shape: ImageShape,
     pub pixels: Ptr<'b>,
     /// The width, the height, and the depth or the number of layers.
@@ -156,6 +156,10 @@ impl<'b> Image<'b> {
 
     pub fn order(self) -> Expr<'b> {
         self.order_word & ((1 << ORDER_BITS) - 1)
+    }
+
+    pub fn pixel_bytes(self) -> Expr<'b> {
+        Layout::new(self.order(), self.channel_type).bytes.cast(Int)
     }
 
     pub fn last_level(self) -> Expr<'b> {

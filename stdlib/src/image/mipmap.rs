@@ -8,7 +8,6 @@ use cranecl_ir::Element::{Float, Int, Long, Uint};
 use cranecl_ir::ImageShape;
 
 use super::access::Image;
-use super::pixel::Layout;
 use super::sampler;
 use crate::math::log2;
 use crate::template::{Expr, Exprs};
@@ -41,7 +40,7 @@ impl<'b> Image<'b> {
     /// One level as an image of its own. Any `level` past the last stands for the last.
     pub(super) fn level(self, level: Expr<'b>) -> Self {
         let (b, level) = (level.emitter(), level.bits().min(self.last_level().bits()));
-        let pixel = Layout::new(self.order(), self.channel_type).bytes.cast(Long);
+        let pixel = self.pixel_bytes().cast(Long);
         let ([width, height, depth], [row, slice]) = (self.size, self.pitch);
         let halve = |size: Expr<'b>| (size >> 1).max(1);
         let [_, offset, width, height, depth, row, slice] = b.repeat(

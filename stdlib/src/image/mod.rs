@@ -19,7 +19,8 @@ use cranecl_ir::ImageShape::{
 };
 use smallvec::smallvec;
 
-use self::access::{Image, read, write};
+pub(crate) use self::access::Image;
+use self::access::{read, write};
 pub use self::format::{Format, channel_order, channel_type, formats, sampler, sampler_word};
 pub use self::mipmap::{mip_sampler_bits, order_word};
 use crate::table::{Builtin, ElementRule, Pattern, Types};

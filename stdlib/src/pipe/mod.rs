@@ -17,7 +17,7 @@ use self::ring::{Ring, is_valid};
 use crate::builtins::collective;
 use crate::table::{Builtin, Pattern, READABLE, Target, WRITABLE, WholeTemplate};
 use crate::template::{Exprs, Ptr};
-use crate::{Call, Pointee, Ty};
+use crate::{Call, Pointee, Ty, sub_group};
 
 /// The most pieces of a packet that are copied without a loop.
 const UNROLLED: u32 = 16;
@@ -58,7 +58,8 @@ macro_rules! table {
 
 pub(crate) const TABLE: &[Builtin] = table! {
     "" reserve commit,
-    "work_group_" reserve_for_group commit_for_group
+    "work_group_" reserve_for_group commit_for_group,
+    "sub_group_" reserve_for_sub_group commit_for_sub_group
 };
 
 const fn entry(
@@ -88,6 +89,18 @@ fn reserve_for_group<'b>(call: &Call<'b>) -> Exprs<'b> {
 fn commit_for_group<'b>(call: &Call<'b>) -> Exprs<'b> {
     collective::barrier(call.emitter);
     collective::is_leader(call.emitter).then(|| drop(commit(call)));
+    Exprs::new()
+}
+
+fn reserve_for_sub_group<'b>(call: &Call<'b>) -> Exprs<'b> {
+    let b = call.emitter;
+    let id = sub_group::is_elected(b).branch(|| reserve(call), || smallvec![b.constant(Ulong, 0)]);
+    smallvec![sub_group::from_lane(id[0], sub_group::first_active(b))]
+}
+
+fn commit_for_sub_group<'b>(call: &Call<'b>) -> Exprs<'b> {
+    sub_group::barrier(call.emitter);
+    sub_group::is_elected(call.emitter).then(|| drop(commit(call)));
     Exprs::new()
 }
 

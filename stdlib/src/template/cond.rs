@@ -19,6 +19,11 @@ impl<'b> Cond<'b> {
         Self { emitter, value }
     }
 
+    /// Where its instructions go.
+    pub fn emitter(self) -> &'b Emitter {
+        self.emitter
+    }
+
     /// The IR value, a `Bool`.
     pub fn value(self) -> Value {
         self.value

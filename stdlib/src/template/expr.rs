@@ -202,7 +202,7 @@ impl<'b> Expr<'b> {
     }
 
     /// Picks from the signed, unsigned and float forms of an operation.
-    fn form<T>(self, [signed, unsigned, float]: [T; 3]) -> T {
+    pub(crate) fn form<T>(self, [signed, unsigned, float]: [T; 3]) -> T {
         match self.element {
             element if element.is_floating() => float,
             element if element.is_signed_integer() => signed,

@@ -13,4 +13,5 @@ mod mipmaps;
 mod numbers;
 mod printf;
 mod selection;
+mod sub_groups;
 mod table;
