@@ -7,7 +7,7 @@ use cranecl_ir::KernelParam;
 
 use crate::launch::{Launcher, general_variant};
 use crate::optimized::Optimized;
-use crate::process::shielded;
+use crate::process::{PerProcess, shielded};
 use crate::survey::{Footprint, Survey};
 use crate::{Error, Program, Settings};
 
@@ -21,13 +21,16 @@ pub struct Kernel {
 /// What a program keeps for each of its kernels.
 pub(crate) struct KernelState {
     footprint: Footprint,
-    /// With the usual inlining, and with the least.
-    launchers: [OnceLock<Result<Box<Launcher>, Error>>; 2],
+    /// With the usual inlining, and with the least. A `fork` may catch another thread compiling
+    /// under their locks, so the child compiles anew.
+    launchers: PerProcess<[LazyLauncher; 2]>,
 }
+
+type LazyLauncher = OnceLock<Result<Box<Launcher>, Error>>;
 
 impl KernelState {
     pub(crate) fn new(footprint: Footprint) -> Self {
-        Self { footprint, launchers: Default::default() }
+        Self { footprint, launchers: PerProcess::new() }
     }
 }
 
@@ -98,7 +101,7 @@ impl Kernel {
 
     /// Optimizes the kernel if that has not been done.
     pub(crate) fn launcher(&self, minimal_inlining: bool) -> Result<&Launcher, Error> {
-        let launcher = self.state().launchers[usize::from(minimal_inlining)].get_or_init(|| {
+        let launcher = self.state().launchers.get()[usize::from(minimal_inlining)].get_or_init(|| {
             Optimized::new(self.program.module(), self.definition(), minimal_inlining)
                 .map(|optimized| Box::new(Launcher::new(optimized)))
         });

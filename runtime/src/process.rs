@@ -10,35 +10,50 @@ use std::{io, mem, ptr};
 use crate::Error;
 use crate::float_mode::FloatMode;
 
-/// A global that owns threads or locks, neither of which survives a `fork`.
+/// A value that owns threads or locks, neither of which survives a `fork`.
 ///
 /// A child leaks its parent's value without touching it.
 pub struct PerProcess<T> {
     current: AtomicPtr<(u32, T)>,
-    shares: PhantomData<T>,
+    owns: PhantomData<T>,
 }
 
-impl<T: Default + Sync + 'static> PerProcess<T> {
-    /// A global that is made at its first use.
-    #[allow(clippy::new_without_default, reason = "it is only of use in a `static`")]
+impl<T: Default + Send + Sync> PerProcess<T> {
+    /// A value that is made at its first use.
+    #[allow(clippy::new_without_default, reason = "it must be `const`")]
     pub const fn new() -> Self {
-        Self { current: AtomicPtr::new(ptr::null_mut()), shares: PhantomData }
+        Self { current: AtomicPtr::new(ptr::null_mut()), owns: PhantomData }
     }
 
     /// This process's value.
-    pub fn get(&self) -> &'static T {
+    pub fn get(&self) -> &T {
         let generation = generation();
         loop {
             let current = self.current.load(Ordering::Acquire);
-            // SAFETY: the pointer is null or comes from a box that is never freed.
+            // SAFETY: the pointer is null or comes from a box that only our drop frees.
             if let Some((owner, value)) = unsafe { current.as_ref() }
                 && *owner == generation
             {
                 return value;
             }
-            // The loser of a race leaks an unused default, which is small.
             let fresh = Box::into_raw(Box::new((generation, T::default())));
-            _ = self.current.compare_exchange(current, fresh, Ordering::AcqRel, Ordering::Acquire);
+            let (success, failure) = (Ordering::AcqRel, Ordering::Acquire);
+            if self.current.compare_exchange(current, fresh, success, failure).is_err() {
+                // SAFETY: no other thread has seen the box.
+                drop(unsafe { Box::from_raw(fresh) });
+            }
+        }
+    }
+}
+
+impl<T> Drop for PerProcess<T> {
+    fn drop(&mut self) {
+        let current = *self.current.get_mut();
+        // SAFETY: the pointer is null or comes from a box, of which no borrow is left.
+        unsafe {
+            if current.as_ref().is_some_and(|(owner, _)| *owner == generation()) {
+                drop(Box::from_raw(current));
+            }
         }
     }
 }
