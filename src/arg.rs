@@ -69,6 +69,8 @@ where
 /// | `local float *` | [`Arg::local`] |
 /// | `image2d_t`... | [`Image`](crate::Image) |
 /// | `sampler_t` | [`Sampler`](crate::Sampler) |
+/// | `pipe int`... | A reference to a [`Pipe`](crate::Pipe) |
+/// | `queue_t` | [`Arg::default_queue`] |
 #[derive(Debug)]
 pub struct Arg<'a> {
     content: Content,

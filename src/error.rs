@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Resources,
     /// The kernel made a mistake: see [`Error::fault`].
     Fault,
+    /// A command that a kernel enqueued could not run, or its event was misused.
+    Enqueue,
     /// The launch ran past its time limit.
     TimedOut,
     /// The launch was cancelled.
@@ -70,6 +72,7 @@ impl Error {
             Resources(_) | OutOfMemory { .. } | System(_) => ErrorKind::Resources,
             Codegen(runtime::CodegenError::Memory(_)) => ErrorKind::Resources,
             Fault(_) => ErrorKind::Fault,
+            Enqueue(_) => ErrorKind::Enqueue,
             TimedOut(_) => ErrorKind::TimedOut,
             Cancelled => ErrorKind::Cancelled,
             Codegen(_) => ErrorKind::Internal,

@@ -122,7 +122,7 @@ impl<'a> Image<'a> {
         order: ChannelOrder,
         channel_type: ChannelType,
     ) -> Result<Self, Error> {
-        Self::over(Buffer::shared(bytemuck::cast_slice(pixels)), shape, order, channel_type)
+        Self::mipmapped(pixels, shape, 1, order, channel_type)
     }
 
     /// An image that a kernel may write.
@@ -132,12 +132,37 @@ impl<'a> Image<'a> {
         order: ChannelOrder,
         channel_type: ChannelType,
     ) -> Result<Self, Error> {
-        Self::over(Buffer::exclusive(bytemuck::cast_slice_mut(pixels)), shape, order, channel_type)
+        Self::mipmapped_mut(pixels, shape, 1, order, channel_type)
+    }
+
+    /// As [`Self::new`], with mip levels that follow each other in `pixels`. Each has half the sizes
+    /// of the last, rounded down to no less than 1, and as many layers.
+    pub fn mipmapped<T: Data>(
+        pixels: &'a [T],
+        shape: ImageShape,
+        levels: u32,
+        order: ChannelOrder,
+        channel_type: ChannelType,
+    ) -> Result<Self, Error> {
+        Self::over(Buffer::shared(bytemuck::cast_slice(pixels)), shape, levels, order, channel_type)
+    }
+
+    /// A mipmapped image that a kernel may write.
+    pub fn mipmapped_mut<T: Data>(
+        pixels: &'a mut [T],
+        shape: ImageShape,
+        levels: u32,
+        order: ChannelOrder,
+        channel_type: ChannelType,
+    ) -> Result<Self, Error> {
+        let pixels = Buffer::exclusive(bytemuck::cast_slice_mut(pixels));
+        Self::over(pixels, shape, levels, order, channel_type)
     }
 
     fn over(
         pixels: Buffer,
         shape: ImageShape,
+        levels: u32,
         order: ChannelOrder,
         channel_type: ChannelType,
     ) -> Result<Self, Error> {
@@ -157,6 +182,7 @@ impl<'a> Image<'a> {
             runtime::Error::Image(ImageProblem::Format, message)
         })?;
         let layout = ImageLayout::new(kind, format, extent.map(|size| size as u64), [0, 0])?;
+        let layout = layout.mipmapped(levels)?;
         if layout.size() != pixels.size {
             let (needed, given) = (layout.size(), pixels.size);
             let message =
@@ -199,11 +225,23 @@ impl Sampler {
 
     /// Sets what lies between pixels.
     pub fn filter(mut self, filter: Filter) -> Self {
-        self.0.filter = match filter {
-            Filter::Nearest => runtime::Filter::Nearest,
-            Filter::Linear => runtime::Filter::Linear,
-        };
+        self.0.filter = filter.raw();
         self
+    }
+
+    /// Sets what lies between mip levels. It is [`Filter::Nearest`] at first.
+    pub fn mip_filter(mut self, filter: Filter) -> Self {
+        self.0.mip_filter = filter.raw();
+        self
+    }
+}
+
+impl Filter {
+    fn raw(self) -> runtime::Filter {
+        match self {
+            Self::Nearest => runtime::Filter::Nearest,
+            Self::Linear => runtime::Filter::Linear,
+        }
     }
 }
 

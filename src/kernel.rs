@@ -33,6 +33,7 @@ impl Kernel {
     }
 
     /// Runs the kernel once for each work-item of `range`, and returns when all have finished.
+    /// Blocks that it enqueues are part of the launch.
     ///
     /// Every access is checked. After a fault, mutable arguments hold some of the kernel's writes.
     pub fn launch<'a>(

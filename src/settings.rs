@@ -41,7 +41,7 @@ impl Settings {
         self
     }
 
-    /// Sets the widest registers to use: 128 or 256 bits.
+    /// Sets the widest registers to use: 128, 256 or 512 bits.
     pub fn vector_bits(mut self, bits: u16) -> Self {
         self.0.vector_bits = Some(bits);
         self

@@ -13,7 +13,7 @@ pub struct CodeFlags {
     #[arg(long, value_name = "N")]
     width: Option<u8>,
 
-    /// The register width: 128 or 256 [default: the widest available]
+    /// The widest registers to use: 128, 256 or 512 [default: the widest available]
     #[arg(long, value_name = "BITS")]
     vector_bits: Option<u16>,
 

@@ -1,12 +1,15 @@
 //! Contexts, which group objects and hear of their failures.
 
+use std::sync::{Mutex, Weak};
+
 use opencl_sys::*;
 
 use crate::device::DEVICE;
 use crate::info::Info;
-use crate::object::{Destructors, Kind, Object, Ref};
+use crate::object::{Destructors, Kind, Object, Ref, lock};
 use crate::platform::PLATFORM;
 use crate::properties::Properties;
+use crate::queue::Queue;
 use crate::status::{Result, ensure};
 use crate::svm::Allocations;
 
@@ -18,6 +21,8 @@ pub(crate) struct Context {
     listener: Option<Listener>,
     pub(crate) destructors: Destructors,
     pub(crate) svm: Allocations,
+    /// Being the default does not keep a queue on the device alive.
+    pub(crate) default_queue: Mutex<Weak<Object<Queue>>>,
 }
 
 impl Kind for Context {
@@ -36,8 +41,12 @@ impl Context {
                 _ => return Err(CL_INVALID_PROPERTY),
             }
         }
-        let (destructors, svm) = Default::default();
-        Ok(Object::new(Self { properties, listener, destructors, svm }))
+        let (destructors, svm, default_queue) = Default::default();
+        Ok(Object::new(Self { properties, listener, destructors, svm, default_queue }))
+    }
+
+    pub(crate) fn default_queue(&self) -> Option<Ref<Queue>> {
+        lock(&self.default_queue).upgrade()
     }
 
     /// Tells the application why something failed, if it asked to be told.

@@ -2,19 +2,16 @@
 
 use std::sync::LazyLock;
 
-use cranecl_runtime::{EXTENSIONS, FEATURES, Memory, limits};
+use cranecl_runtime::{EXTENSIONS, FEATURES, Memory, SUB_GROUP_SIZES, limits};
 use opencl_sys::*;
 
 use crate::info::Info;
 use crate::object::{Kind, Object};
 use crate::platform::{self, PLATFORM};
 use crate::status::{Result, ensure};
-use crate::{event, queue, settings};
+use crate::{event, pipe, queue, settings};
 
 pub(crate) static DEVICE: Object<Device> = Object::fixed(Device);
-
-/// A work-group of a multiple of this size fills every SIMD packet that is commonly chosen.
-pub(crate) const WORK_GROUP_MULTIPLE: usize = 32;
 
 /// The size of a program-scope variable that can still be initialized in full.
 const GLOBAL_VARIABLE_BYTES: usize = 16 << 20;
@@ -56,7 +53,8 @@ pub(crate) fn largest_allocation() -> u64 {
 
 impl Device {
     pub(crate) fn info(&self, name: cl_device_info) -> Result<Info> {
-        let topics = [identity, execution, arithmetic, memory, images, absent_features];
+        let topics =
+            [identity, execution, arithmetic, memory, images, communication, absent_features];
         topics.iter().find_map(|topic| topic(name)).ok_or(CL_INVALID_VALUE)
     }
 }
@@ -115,8 +113,15 @@ fn execution(name: cl_device_info) -> Option<Info> {
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Info::uint(3),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Info::size(group),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => Info::flag(true),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => Info::uint(group as u32 / u32::from(SUB_GROUP_SIZES[0])),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL => Info::list(&SUB_GROUP_SIZES.map(usize::from)),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
+            Info::flag(EXTENSIONS.contains(&"cl_khr_subgroups"))
+        }
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(&[group; 3]),
-        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(WORK_GROUP_MULTIPLE),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+            Info::size(limits::WORK_GROUP_MULTIPLE as usize)
+        }
         CL_DEVICE_MAX_PARAMETER_SIZE => Info::size(4096),
         CL_DEVICE_PRINTF_BUFFER_SIZE => Info::size(1 << 20),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => Info::size(event::CLOCK_RESOLUTION as usize),
@@ -211,24 +216,31 @@ fn images(name: cl_device_info) -> Option<Info> {
     })
 }
 
+/// Pipes, and queues on the device. Where there is no limit, programs get a figure that they can try.
+fn communication(name: cl_device_info) -> Option<Info> {
+    Some(match name {
+        CL_DEVICE_PIPE_SUPPORT => Info::flag(true),
+        CL_DEVICE_MAX_PIPE_ARGS => Info::uint(64),
+        CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => Info::uint(16),
+        CL_DEVICE_PIPE_MAX_PACKET_SIZE => Info::uint(pipe::LARGEST_PACKET),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+            Info::ulong(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+        }
+        CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => Info::ulong(queue::MODES),
+        CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => {
+            Info::uint(queue::DEVICE_BYTES)
+        }
+        CL_DEVICE_MAX_ON_DEVICE_QUEUES => Info::uint(16),
+        CL_DEVICE_MAX_ON_DEVICE_EVENTS => Info::uint(limits::DEVICE_EVENTS as u32),
+        _ => return None,
+    })
+}
+
 /// The answers by which OpenCL 3.0 says that an optional feature is missing.
 fn absent_features(name: cl_device_info) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS | CL_DEVICE_PIPE_SUPPORT => {
-            Info::flag(false)
-        }
-        CL_DEVICE_MAX_NUM_SUB_GROUPS
-        | CL_DEVICE_MAX_PIPE_ARGS
-        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-        | CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS
-        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Info::uint(0),
-        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
-        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
-        | CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Info::ulong(0),
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Info::uint(0),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Info::ulong(0),
         CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES => Info::size(0),
         CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
         CL_DEVICE_ILS_WITH_VERSION

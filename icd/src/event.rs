@@ -44,6 +44,8 @@ struct Listeners {
 struct Times {
     queued: u64,
     started: AtomicU64,
+    /// When the command itself ended, if that may be before what it enqueued; else 0.
+    own_end: AtomicU64,
     ended: AtomicU64,
 }
 
@@ -90,10 +92,12 @@ impl Event {
         self.status() < CL_COMPLETE
     }
 
-    /// Makes the command's run time count from `start`, which leaves out any compiling.
-    pub(crate) fn set_start(&self, start: Instant) {
+    /// Makes the command's run time count from `start`, which leaves out any compiling. `own_end`
+    /// leaves out the kernels that it enqueued.
+    pub(crate) fn set_span(&self, start: Instant, own_end: Option<Instant>) {
         if let Some(times) = &self.times {
             times.started.store(reading(start), Ordering::Relaxed);
+            times.own_end.store(own_end.map_or(0, reading), Ordering::Relaxed);
         }
     }
 
@@ -125,9 +129,11 @@ impl Event {
         let time: fn(&Times) -> u64 = match name {
             CL_PROFILING_COMMAND_QUEUED | CL_PROFILING_COMMAND_SUBMIT => |times| times.queued,
             CL_PROFILING_COMMAND_START => |times| times.started.load(Ordering::Relaxed),
-            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => {
-                |times| times.ended.load(Ordering::Relaxed)
-            }
+            CL_PROFILING_COMMAND_END => |times| match times.own_end.load(Ordering::Relaxed) {
+                0 => times.ended.load(Ordering::Relaxed),
+                own_end => own_end,
+            },
+            CL_PROFILING_COMMAND_COMPLETE => |times| times.ended.load(Ordering::Relaxed),
             _ => return Err(CL_INVALID_VALUE),
         };
         times.map(time).map(Info::ulong).ok_or(CL_PROFILING_INFO_NOT_AVAILABLE)

@@ -19,10 +19,12 @@ const SHAPES: [(cl_mem_object_type, ImageShape); 6] = [
     (CL_MEM_OBJECT_IMAGE3D, ImageShape::Image3d),
 ];
 
-/// A memory object that is known to be an image.
+/// A memory object that is known to be an image, or one mip level of it.
 pub(crate) struct Image {
     pub(crate) memory: Ref<Memory>,
     layout: ImageLayout,
+    /// Where the level starts.
+    offset: usize,
 }
 
 /// `buffer` is the object that the description names, if any.
@@ -38,8 +40,14 @@ pub(crate) fn create(
     let is_from_buffer =
         shape == ImageShape::Image1dBuffer || (shape == ImageShape::Image2d && buffer.is_some());
     let pitches = [description.image_row_pitch, description.image_slice_pitch];
+    request.declared_levels = description.num_mip_levels;
+    let is_mipmapped = description.num_mip_levels > 1;
+    ensure(!is_mipmapped || request.host.is_null(), CL_INVALID_VALUE)?;
     let is_valid = is_from_buffer == buffer.is_some()
-        && (description.num_mip_levels, description.num_samples) == (0, 0)
+        && description.num_samples == 0
+        && buffer.as_ref().is_none_or(|buffer| {
+            !is_mipmapped && buffer.pipe().is_none() && buffer.declared_levels <= 1
+        })
         && (is_from_buffer || !request.host.is_null() || pitches == [0, 0]);
     ensure(is_valid, CL_INVALID_IMAGE_DESCRIPTOR)?;
 
@@ -73,11 +81,15 @@ pub(crate) fn create(
         request.flags = request.flags.inherit(buffer.flags)?;
         return Ok(request.over(Storage::Within(buffer, 0), size, Some(view)));
     }
-    ensure(packed.size() as u64 <= device::largest_allocation(), CL_MEM_OBJECT_ALLOCATION_FAILURE)?;
+    let whole = packed.mipmapped(description.num_mip_levels.max(1));
+    let whole = whole.map_err(|_| CL_INVALID_IMAGE_DESCRIPTOR)?;
+    ensure(whole.size() as u64 <= device::largest_allocation(), CL_MEM_OBJECT_ALLOCATION_FAILURE)?;
     let hosts = layout(pitches)?;
-    let ours = if request.flags.has(CL_MEM_USE_HOST_PTR) { hosts } else { packed };
-    let size = ours.pitches()[1] * ours.extent()[2];
-    request.allocate(size as usize, Some(ours), pixels(hosts, [0; 3], sizes(hosts.extent()))?)
+    let (ours, size) = match request.flags.has(CL_MEM_USE_HOST_PTR) {
+        true => (hosts, (hosts.pitches()[1] * hosts.extent()[2]) as usize),
+        false => (whole, whole.size()),
+    };
+    request.allocate(size, Some(ours), pixels(hosts, [0; 3], sizes(hosts.extent()))?)
 }
 
 /// Creates a 2D image or, given a depth, a 3D one. These older calls blame the size for more.
@@ -127,7 +139,24 @@ pub(crate) fn object_type(layout: ImageLayout) -> cl_mem_object_type {
 
 impl Image {
     pub(crate) fn new(memory: Ref<Memory>) -> Result<Self> {
-        Ok(Self { layout: memory.layout.ok_or(CL_INVALID_MEM_OBJECT)?, memory })
+        Ok(Self { layout: memory.layout.ok_or(CL_INVALID_MEM_OBJECT)?, memory, offset: 0 })
+    }
+
+    /// Takes the mip level out of an origin, where it follows the last coordinate that the image
+    /// has. Only a mipmapped image with three of those reads `fourth`.
+    pub(crate) fn select_level(
+        &mut self,
+        origin: &mut [usize; 3],
+        fourth: impl FnOnce() -> Result<usize>,
+    ) -> Result {
+        let level = match self.layout.shape() {
+            _ if self.layout.levels() == 1 => return Ok(()),
+            ImageShape::Image1d => std::mem::take(&mut origin[1]),
+            ImageShape::Image1dArray | ImageShape::Image2d => std::mem::take(&mut origin[2]),
+            _ => fourth()?,
+        };
+        (self.offset, self.layout) = self.layout.level(level).ok_or(CL_INVALID_MIP_LEVEL)?;
+        Ok(())
     }
 
     pub(crate) fn format(&self) -> ImageFormat {
@@ -141,7 +170,7 @@ impl Image {
             origin.swap(1, 2);
             extent.swap(1, 2);
         }
-        pixels(self.layout, origin, extent)
+        Ok(pixels(self.layout, origin, extent)?.shifted(self.offset))
     }
 
     /// Where the host keeps the pixels of `window`, given the host's pitches.
@@ -170,7 +199,8 @@ impl Image {
             CL_IMAGE_DEPTH => only_for(&[Image3d], depth),
             CL_IMAGE_ARRAY_SIZE => only_for(&[Image1dArray, Image2dArray], depth),
             CL_IMAGE_BUFFER => Info::optional_handle(self.memory.parent()),
-            CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => Info::uint(0),
+            CL_IMAGE_NUM_MIP_LEVELS => Info::uint(self.memory.declared_levels),
+            CL_IMAGE_NUM_SAMPLES => Info::uint(0),
             _ => return Err(CL_INVALID_VALUE),
         })
     }

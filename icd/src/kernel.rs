@@ -3,17 +3,17 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use cranecl_runtime::{
-    self as runtime, Argument, ImageAccess, KernelParam, ParamKind, Space, limits,
+    self as runtime, Argument, DeviceQueue, ImageAccess, KernelParam, ParamKind, Space, limits,
 };
 use opencl_sys::*;
 use smallvec::SmallVec;
 
 use crate::context::Context;
-use crate::device;
 use crate::info::Info;
 use crate::memory::Memory;
 use crate::object::{Kind, Object, Ref, lock};
 use crate::program::Program;
+use crate::queue::Queue;
 use crate::sampler::Sampler;
 use crate::status::{Result, ensure};
 use crate::svm::Allocation;
@@ -40,6 +40,7 @@ pub(crate) enum Value<M, A = Arc<Allocation>> {
     Null,
     Local(usize),
     Sampler(u32),
+    Queue(DeviceQueue),
 }
 
 /// What `clSetKernelArg` was given. Only the parameter's type says how to read it.
@@ -50,6 +51,7 @@ pub(crate) trait Given {
     /// `None` if the pointer, or the handle that it points to, is null.
     fn memory(&self) -> Result<Option<Ref<Memory>>>;
     fn sampler(&self) -> Result<Ref<Sampler>>;
+    fn queue(&self) -> Result<Ref<Queue>>;
 }
 
 impl Kind for Kernel {
@@ -121,11 +123,24 @@ impl Kernel {
                 ensure(!image.flags.has(barred), CL_INVALID_ARG_VALUE)?;
                 hold(image)?
             }
-            ParamKind::Pipe { .. } | ParamKind::Queue => return Err(CL_INVALID_ARG_VALUE),
             ParamKind::Sampler => {
                 let sampler = ensure_handle().and_then(|()| given.sampler())?;
                 self.program.context.ensure_same(&sampler.context)?;
                 Value::Sampler(sampler.bits)
+            }
+            ParamKind::Pipe { .. } => {
+                ensure_handle()?;
+                let memory = given.memory()?.ok_or(CL_INVALID_MEM_OBJECT)?;
+                let pipe = memory.pipe().ok_or(CL_INVALID_MEM_OBJECT)?;
+                pipe.argument().check(param).map_err(|_| CL_INVALID_ARG_VALUE)?;
+                hold(memory)?
+            }
+            ParamKind::Queue => {
+                ensure_handle()?;
+                let queue = given.queue().ok().filter(|queue| queue.is_on_device());
+                let queue = queue.ok_or(CL_INVALID_DEVICE_QUEUE)?;
+                self.program.context.ensure_same(&queue.context)?;
+                Value::Queue(queue.for_kernels())
             }
         };
         lock(&self.arguments)[index as usize] = Some(value);
@@ -171,6 +186,7 @@ impl Kernel {
                 Value::Null => Value::Null,
                 Value::Local(size) => Value::Local(*size),
                 Value::Sampler(bits) => Value::Sampler(*bits),
+                Value::Queue(queue) => Value::Queue(*queue),
             })
         };
         lock(&self.arguments).iter().map(hold).collect::<Option<_>>().ok_or(CL_INVALID_KERNEL_ARGS)
@@ -186,13 +202,17 @@ impl Kernel {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::uint(match param.kind {
                 ParamKind::Pointer { space: Space::Local, .. } => CL_KERNEL_ARG_ADDRESS_LOCAL,
                 ParamKind::Pointer { space: Space::Constant, .. } => CL_KERNEL_ARG_ADDRESS_CONSTANT,
-                ParamKind::Pointer { .. } | ParamKind::Image(..) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+                ParamKind::Pointer { .. } | ParamKind::Image(..) | ParamKind::Pipe { .. } => {
+                    CL_KERNEL_ARG_ADDRESS_GLOBAL
+                }
                 _ => CL_KERNEL_ARG_ADDRESS_PRIVATE,
             }),
             CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::uint(match param.kind {
-                ParamKind::Image(_, ImageAccess::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-                ParamKind::Image(_, ImageAccess::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
-                ParamKind::Image(_, ImageAccess::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+                ParamKind::Image(_, access) | ParamKind::Pipe { access, .. } => match access {
+                    ImageAccess::ReadOnly => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                    ImageAccess::WriteOnly => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                    ImageAccess::ReadWrite => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+                },
                 _ => CL_KERNEL_ARG_ACCESS_NONE,
             }),
             _ => return Err(CL_INVALID_VALUE),
@@ -202,12 +222,11 @@ impl Kernel {
     pub(crate) fn work_group_info(&self, name: cl_kernel_work_group_info) -> Result<Info> {
         let required = self.code.required_local_size();
         Ok(match name {
-            CL_KERNEL_WORK_GROUP_SIZE => {
-                let size = required.map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
-                Info::size(size.unwrap_or(u64::MAX).min(limits::WORK_GROUP_SIZE) as usize)
-            }
+            CL_KERNEL_WORK_GROUP_SIZE => Info::size(self.code.largest_group() as usize),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => Info::list(&required.unwrap_or_default()),
-            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::size(device::WORK_GROUP_MULTIPLE),
+            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+                Info::size(limits::WORK_GROUP_MULTIPLE as usize)
+            }
             CL_KERNEL_LOCAL_MEM_SIZE => {
                 let add = |total: u64, value: &Value<_, _>| match value {
                     Value::Local(size) => total.saturating_add(*size as u64),
@@ -218,8 +237,40 @@ impl Kernel {
                 )
             }
             CL_KERNEL_PRIVATE_MEM_SIZE => Info::ulong(self.code.private_memory()),
+            // Spills are not known before a launch, and 0 would promise that there are none.
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL => Info::ulong(self.code.private_memory().max(1)),
             _ => return Err(CL_INVALID_VALUE),
         })
+    }
+
+    /// `input` holds one to three sizes, and the answer has room for `dimensions` of them.
+    pub(crate) fn sub_group_info(
+        &self,
+        name: cl_kernel_sub_group_info,
+        input: Option<&[u64]>,
+        dimensions: usize,
+    ) -> Result<Info> {
+        let (code, size) = (&self.code, self.code.sub_group_size());
+        let answer = match (name, input) {
+            (CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, Some(_)) => size,
+            (CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, Some(local)) => {
+                code.sub_group_count(local.iter().copied().fold(1, u64::saturating_mul))
+            }
+            (CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, Some(&[count])) => {
+                let local = [count.saturating_mul(size), 1, 1];
+                let fits = (1..=code.largest_group()).contains(&local[0])
+                    && code.required_local_size().is_none_or(|required| required == local);
+                let local = if fits { local } else { [0; 3] };
+                return Ok(Info::list(&local[..dimensions.clamp(1, 3)]));
+            }
+            (CL_KERNEL_MAX_NUM_SUB_GROUPS, _) => code.sub_group_count(code.largest_group()),
+            (CL_KERNEL_COMPILE_NUM_SUB_GROUPS, _) => 0,
+            (CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, _) => {
+                code.required_sub_group_size().unwrap_or(0)
+            }
+            _ => return Err(CL_INVALID_VALUE),
+        };
+        Ok(Info::size(answer as usize))
     }
 
     fn param(&self, index: cl_uint) -> Result<&KernelParam> {
@@ -242,7 +293,11 @@ impl Object<Kernel> {
 }
 
 fn type_qualifiers(param: &KernelParam) -> cl_kernel_arg_type_qualifier {
-    let ParamKind::Pointer { space, .. } = param.kind else { return CL_KERNEL_ARG_TYPE_NONE };
+    let space = match param.kind {
+        ParamKind::Pointer { space, .. } => space,
+        ParamKind::Pipe { .. } => return CL_KERNEL_ARG_TYPE_PIPE,
+        _ => return CL_KERNEL_ARG_TYPE_NONE,
+    };
     let bit = |is_set, bit| if is_set { bit } else { 0 };
     bit(param.qualifiers.is_const || space == Space::Constant, CL_KERNEL_ARG_TYPE_CONST)
         | bit(param.qualifiers.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT)

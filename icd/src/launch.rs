@@ -2,7 +2,9 @@
 
 use std::ffi::c_void;
 
-use cranecl_runtime::{self as runtime, Argument, Buffer, Error, NdRange, RangeProblem};
+use cranecl_runtime::{
+    self as runtime, Argument, Buffer, DeviceQueue, Error, NdRange, RangeProblem,
+};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
@@ -20,19 +22,21 @@ pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
     let (code, values, indirect) = (kernel.code.clone(), kernel.arguments()?, kernel.indirect());
     code.check(&range, &arguments(&values))
         .map_err(|error| fail(kernel.as_ref(), &code, &error))?;
+    let default_queue = kernel.as_ref().default_queue();
+    let default_queue = default_queue.map_or(DeviceQueue::NULL, |queue| queue.for_kernels());
     Ok(Box::new(move |event| {
+        let launch = runtime::Settings { default_queue, ..settings::get().launch.clone() };
         let reached: Vec<_> = indirect.iter().map(|allocation| whole(allocation)).collect();
         // SAFETY: `values` and `indirect` keep every buffer alive. That an unchecked kernel stays
         // within them, and that the host does not race with it, OpenCL makes the application's duty.
-        let outcome = unsafe {
-            code.launch_reaching(&range, &arguments(&values), &reached, &settings::get().launch)
-        };
+        let outcome =
+            unsafe { code.launch_reaching(&range, &arguments(&values), &reached, &launch) };
         let report = outcome.map_err(|error| fail(&event.context, &code, &error))?;
         if report.compiled && settings::get().explains {
             let (explanation, time) = (code.explain(&report), report.compile_time);
             settings::print(&format!("{}\ncompiled in {time:.1?}", explanation.trim_end()));
         }
-        event.set_start(report.started);
+        event.set_span(report.started, report.own_end);
         Ok(())
     }))
 }
@@ -64,6 +68,9 @@ fn argument(value: &Value<Ref<Memory>>) -> Argument<'_> {
     match value {
         Value::Bytes(bytes) => Argument::Bytes(bytes),
         Value::Memory(memory) => {
+            if let Some(pipe) = memory.pipe() {
+                return pipe.argument();
+            }
             let writable = is_writable(memory.flags);
             let buffer = Buffer { address: memory.as_ptr(), size: memory.size(), writable };
             memory.layout.map_or(Argument::Buffer(buffer), |it| Argument::Image(it, buffer))
@@ -72,6 +79,7 @@ fn argument(value: &Value<Ref<Memory>>) -> Argument<'_> {
         Value::Null => Argument::Buffer(Buffer::NULL),
         Value::Local(size) => Argument::Local(*size as u64),
         Value::Sampler(bits) => Argument::Sampler(*bits),
+        Value::Queue(queue) => Argument::Queue(*queue),
     }
 }
 

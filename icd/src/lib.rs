@@ -14,6 +14,7 @@ mod kernel;
 mod launch;
 mod memory;
 mod object;
+mod pipe;
 mod platform;
 mod program;
 mod properties;

@@ -23,9 +23,11 @@ pub(crate) struct Memory {
     pub(crate) destructors: Destructors,
     pub(crate) context: Ref<Context>,
     pub(crate) flags: Flags,
-    /// `None` for a buffer.
+    /// `None` for a buffer or a pipe.
     pub(crate) layout: Option<ImageLayout>,
     pub(crate) storage: Storage,
+    /// An image's `num_mip_levels`, in which 0 and 1 mean the same.
+    pub(crate) declared_levels: u32,
     size: usize,
     properties: Properties,
     /// The addresses that have been mapped and not yet unmapped.
@@ -38,6 +40,7 @@ pub(crate) enum Storage {
     Host(HostPointer),
     /// In a buffer, from an offset on.
     Within(Ref<Memory>, usize),
+    Pipe(runtime::Pipe),
 }
 
 /// Memory flags that do not contradict each other.
@@ -49,6 +52,7 @@ pub(crate) struct Request {
     pub(crate) context: Ref<Context>,
     pub(crate) flags: Flags,
     pub(crate) host: HostPointer,
+    pub(crate) declared_levels: u32,
     properties: Properties,
 }
 
@@ -102,7 +106,7 @@ impl Request {
         let flags = Flags::new(flags)?;
         let needs_host = flags.has(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
         ensure(needs_host != host.is_null(), CL_INVALID_HOST_PTR)?;
-        Ok(Self { context, flags, host, properties })
+        Ok(Self { context, flags, host, declared_levels: 0, properties })
     }
 
     pub(crate) fn buffer(self, size: usize) -> Result<Ref<Memory>> {
@@ -144,7 +148,7 @@ impl Request {
         size: usize,
         layout: Option<ImageLayout>,
     ) -> Ref<Memory> {
-        let Self { context, flags, properties, .. } = self;
+        let Self { context, flags, declared_levels, properties, .. } = self;
         let (destructors, mappings) = Default::default();
         Object::new(Memory {
             destructors,
@@ -152,6 +156,7 @@ impl Request {
             flags,
             layout,
             storage,
+            declared_levels,
             size,
             properties,
             mappings,
@@ -171,8 +176,8 @@ impl Memory {
         ensure(size != 0, CL_INVALID_BUFFER_SIZE)?;
         ensure(Window::linear(origin, size)?.end() <= parent.size, CL_INVALID_VALUE)?;
         ensure(origin % runtime::Memory::ALIGN == 0, CL_MISALIGNED_SUB_BUFFER_OFFSET)?;
-        let (context, properties) = (parent.context.clone(), Properties::default());
-        let request = Request { context, flags, host: HostPointer::NULL, properties };
+        let (context, host) = (parent.context.clone(), HostPointer::NULL);
+        let request = Request { flags, ..Request::new(context, Properties::default(), 0, host)? };
         Ok(request.over(Storage::Within(parent, origin), size, None))
     }
 
@@ -181,6 +186,14 @@ impl Memory {
             Storage::Own(memory) => memory.as_ptr(),
             Storage::Host(host) => host.as_ptr(),
             Storage::Within(parent, offset) => parent.as_ptr().wrapping_add(*offset),
+            Storage::Pipe(pipe) => pipe.buffer().address,
+        }
+    }
+
+    pub(crate) fn pipe(&self) -> Option<&runtime::Pipe> {
+        match &self.storage {
+            Storage::Pipe(pipe) => Some(pipe),
+            _ => None,
         }
     }
 
@@ -189,7 +202,7 @@ impl Memory {
     }
 
     pub(crate) fn ensure_buffer(&self) -> Result {
-        ensure(self.layout.is_none(), CL_INVALID_MEM_OBJECT)
+        ensure(self.layout.is_none() && self.pipe().is_none(), CL_INVALID_MEM_OBJECT)
     }
 
     pub(crate) fn ensure_host_reads(&self) -> Result {
@@ -238,6 +251,7 @@ impl Memory {
 impl Object<Memory> {
     pub(crate) fn info(&self, name: cl_mem_info) -> Result<Info> {
         Ok(match name {
+            CL_MEM_TYPE if self.pipe().is_some() => Info::uint(CL_MEM_OBJECT_PIPE),
             CL_MEM_TYPE => Info::uint(self.layout.map_or(CL_MEM_OBJECT_BUFFER, image::object_type)),
             CL_MEM_FLAGS => Info::ulong(self.flags.0),
             CL_MEM_SIZE => Info::size(self.size),

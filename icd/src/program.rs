@@ -226,7 +226,7 @@ impl Object<Program> {
     pub(crate) fn info(&self, name: cl_program_info) -> Result<Info> {
         let kernel_names = || -> Result<Vec<String>> {
             let build = lock(&self.build);
-            Ok(build.executable()?.module().kernels.iter().map(|it| it.name.clone()).collect())
+            Ok(build.executable()?.kernels().map(|kernel| kernel.name().into()).collect())
         };
         Ok(match name {
             CL_PROGRAM_REFERENCE_COUNT => Info::uint(self.reference_count()),

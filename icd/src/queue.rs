@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use cranecl_runtime::{DeviceQueue, limits};
 use opencl_sys::*;
 
 use crate::context::Context;
 use crate::device::DEVICE;
 use crate::event::Event;
 use crate::info::Info;
-use crate::object::{Kind, Object, Ref};
+use crate::object::{Kind, Object, Ref, lock};
 use crate::properties::Properties;
 use crate::schedule::{Command, Schedule, Work};
 use crate::status::{Result, ensure};
@@ -17,6 +18,9 @@ use crate::status::{Result, ensure};
 /// The modes that a queue can have.
 pub(crate) const MODES: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+/// The greatest size of a queue on the device. Each holds this much, whatever size was asked for.
+pub(crate) const DEVICE_BYTES: u32 = limits::DEVICE_QUEUE_BYTES as u32;
 
 pub(crate) struct Queue {
     pub(crate) context: Ref<Context>,
@@ -37,24 +41,41 @@ impl Queue {
 
     pub(crate) fn with_properties(context: Ref<Context>, list: Properties) -> Result<Ref<Self>> {
         ensure(!list.has_duplicates(), CL_INVALID_VALUE)?;
-        let (mut modes, mut has_size) = (0, false);
+        let (mut modes, mut size) = (0, None);
         for (name, value) in list.pairs() {
             match u32::try_from(name) {
                 Ok(CL_QUEUE_PROPERTIES) => modes = value,
-                Ok(CL_QUEUE_SIZE) => has_size = true,
+                Ok(CL_QUEUE_SIZE) => size = Some(value),
                 _ => return Err(CL_INVALID_VALUE),
             }
         }
         let has = |mode| modes & mode != 0;
         let is_meaningful = if has(CL_QUEUE_ON_DEVICE) {
             has(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+                && size.is_none_or(|size| size <= DEVICE_BYTES.into())
                 && !has(!(MODES | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT))
         } else {
-            !has_size && !has(!MODES)
+            size.is_none() && !has(!MODES)
         };
         ensure(is_meaningful, CL_INVALID_VALUE)?;
-        ensure(!has(CL_QUEUE_ON_DEVICE), CL_INVALID_QUEUE_PROPERTIES)?;
-        Ok(Self::create(context, modes, list))
+        if !has(CL_QUEUE_ON_DEVICE_DEFAULT) {
+            return Ok(Self::create(context, modes, list));
+        }
+        // There is one default queue, which a second request gets another reference to.
+        let mut default = lock(&context.default_queue);
+        let queue = default.upgrade().unwrap_or_else(|| Self::create(context.clone(), modes, list));
+        *default = Arc::downgrade(&queue);
+        Ok(queue)
+    }
+
+    pub(crate) fn make_default(queue: &Ref<Self>, context: &Object<Context>) -> Result {
+        ensure(queue.is_on_device() && *queue.context == *context, CL_INVALID_COMMAND_QUEUE)?;
+        *lock(&context.default_queue) = Arc::downgrade(queue);
+        Ok(())
+    }
+
+    pub(crate) fn is_on_device(&self) -> bool {
+        self.modes() & CL_QUEUE_ON_DEVICE != 0
     }
 
     fn create(context: Ref<Context>, modes: cl_bitfield, properties: Properties) -> Ref<Self> {
@@ -94,6 +115,11 @@ impl Drop for Queue {
 }
 
 impl Object<Queue> {
+    /// What a kernel's `queue_t` holds. It is only compared, so it may outlive the queue.
+    pub(crate) fn for_kernels(&self) -> DeviceQueue {
+        DeviceQueue(self.address() as u64)
+    }
+
     /// Adds a command, and waits for it if it is blocking. Its wait list is of this context.
     pub(crate) fn enqueue(
         self: Arc<Self>,
@@ -134,8 +160,13 @@ impl Object<Queue> {
             CL_QUEUE_REFERENCE_COUNT => Info::uint(self.reference_count()),
             CL_QUEUE_PROPERTIES => Info::ulong(self.modes()),
             CL_QUEUE_PROPERTIES_ARRAY => self.properties.info(),
-            CL_QUEUE_DEVICE_DEFAULT => Info::size(0),
-            // Only a queue on the device has a size.
+            CL_QUEUE_DEVICE_DEFAULT => {
+                Info::optional_handle(self.context.default_queue().as_deref())
+            }
+            CL_QUEUE_SIZE if self.is_on_device() => {
+                let size = self.properties.pairs().find(|pair| pair.0 == CL_QUEUE_SIZE.into());
+                Info::uint(size.map_or(DEVICE_BYTES, |(_, bytes)| bytes as u32))
+            }
             CL_QUEUE_SIZE => return Err(CL_INVALID_COMMAND_QUEUE),
             _ => return Err(CL_INVALID_VALUE),
         })

@@ -97,6 +97,11 @@ impl Window {
         Self::new([offset, 0, 0], self.extent, [0, 0])
     }
 
+    /// The same box, `offset` bytes further into an allocation.
+    pub(crate) fn shifted(self, offset: usize) -> Self {
+        Self { start: self.start + offset, end: self.end + offset, ..self }
+    }
+
     pub(crate) fn extent(self) -> [usize; 3] {
         self.extent
     }

@@ -23,6 +23,19 @@ pub(crate) struct Modes {
     pub(crate) normalized: cl_bool,
     pub(crate) addressing: cl_addressing_mode,
     pub(crate) filter: cl_filter_mode,
+    pub(crate) mip_filter: cl_filter_mode,
+    /// The bits of the least and the greatest level of detail, which are floats.
+    pub(crate) detail: [u32; 2],
+}
+
+impl Modes {
+    pub(crate) const DEFAULT: Self = Self {
+        normalized: CL_TRUE,
+        addressing: CL_ADDRESS_CLAMP,
+        filter: CL_FILTER_NEAREST,
+        mip_filter: CL_FILTER_NEAREST,
+        detail: [0, f32::MAX.to_bits()],
+    };
 }
 
 impl Kind for Sampler {
@@ -36,13 +49,18 @@ impl Sampler {
 
     pub(crate) fn with_properties(context: Ref<Context>, list: Properties) -> Result<Ref<Self>> {
         ensure(!list.has_duplicates(), CL_INVALID_VALUE)?;
-        let mut modes =
-            Modes { normalized: CL_TRUE, addressing: CL_ADDRESS_CLAMP, filter: CL_FILTER_NEAREST };
+        let mut modes = Modes::DEFAULT;
         for (name, value) in list.pairs() {
             let mode = match u32::try_from(name) {
                 Ok(CL_SAMPLER_NORMALIZED_COORDS) => &mut modes.normalized,
                 Ok(CL_SAMPLER_ADDRESSING_MODE) => &mut modes.addressing,
                 Ok(CL_SAMPLER_FILTER_MODE) => &mut modes.filter,
+                Ok(CL_SAMPLER_MIP_FILTER_MODE) => &mut modes.mip_filter,
+                Ok(limit @ (CL_SAMPLER_LOD_MIN | CL_SAMPLER_LOD_MAX)) => {
+                    // A float that is put there through a union leaves the upper half undefined.
+                    modes.detail[usize::from(limit == CL_SAMPLER_LOD_MAX)] = value as u32;
+                    continue;
+                }
                 _ => return Err(CL_INVALID_VALUE),
             };
             *mode = value.try_into().map_err(|_| CL_INVALID_VALUE)?;
@@ -60,13 +78,17 @@ impl Sampler {
             CL_ADDRESS_MIRRORED_REPEAT => Addressing::MirroredRepeat,
             _ => return Err(CL_INVALID_VALUE),
         };
-        let filter = match modes.filter {
-            CL_FILTER_NEAREST => Filter::Nearest,
-            CL_FILTER_LINEAR => Filter::Linear,
-            _ => return Err(CL_INVALID_VALUE),
+        let read_filter = |mode| match mode {
+            CL_FILTER_NEAREST => Ok(Filter::Nearest),
+            CL_FILTER_LINEAR => Ok(Filter::Linear),
+            _ => Err(CL_INVALID_VALUE),
         };
+        let (filter, mip_filter) = (read_filter(modes.filter)?, read_filter(modes.mip_filter)?);
+        let [least, greatest] = modes.detail.map(f32::from_bits);
+        ensure(least <= greatest, CL_INVALID_VALUE)?;
         let normalized = modes.normalized == CL_TRUE;
-        let bits = runtime::Sampler { normalized, addressing, filter }.bits();
+        let sampler = runtime::Sampler { normalized, addressing, filter, mip_filter };
+        let bits = sampler.bits_within(least, greatest);
         Ok(Object::new(Self { context, bits, modes, properties }))
     }
 }
@@ -79,6 +101,9 @@ impl Object<Sampler> {
             CL_SAMPLER_NORMALIZED_COORDS => Info::uint(self.modes.normalized),
             CL_SAMPLER_ADDRESSING_MODE => Info::uint(self.modes.addressing),
             CL_SAMPLER_FILTER_MODE => Info::uint(self.modes.filter),
+            CL_SAMPLER_MIP_FILTER_MODE => Info::uint(self.modes.mip_filter),
+            CL_SAMPLER_LOD_MIN => Info::uint(self.modes.detail[0]),
+            CL_SAMPLER_LOD_MAX => Info::uint(self.modes.detail[1]),
             CL_SAMPLER_PROPERTIES => self.properties.info(),
             _ => return Err(CL_INVALID_VALUE),
         })

@@ -20,6 +20,25 @@ pub enum Argument<'a> {
     Image(ImageLayout, Buffer),
     /// A sampler's `CLK_` flags: see [`Sampler::bits`](crate::Sampler::bits).
     Sampler(u32),
+    /// The memory of a [`Pipe`](crate::Pipe), and the size of its packets.
+    Pipe(Buffer, u32),
+    /// A queue for the kernel to enqueue on.
+    Queue(DeviceQueue),
+}
+
+/// Names a queue on the device. A launch may use its default queue and those in its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DeviceQueue(pub u64);
+
+impl DeviceQueue {
+    /// `CLK_NULL_QUEUE`, on which nothing can be enqueued.
+    pub const NULL: Self = Self(0);
+}
+
+impl Default for DeviceQueue {
+    fn default() -> Self {
+        Self(1)
+    }
 }
 
 /// A stretch of the caller's memory.
@@ -99,7 +118,15 @@ impl Argument<'_> {
                     Ok(())
                 }
             }
-            (ParamKind::Sampler, Self::Sampler(_)) => Ok(()),
+            (ParamKind::Pipe { packet_bytes, .. }, Self::Pipe(_, given))
+                if given < packet_bytes =>
+            {
+                let reason = format!("takes packets of {packet_bytes} bytes, not {given}");
+                refuse(ArgumentProblem::Size, reason)
+            }
+            (ParamKind::Sampler, Self::Sampler(_))
+            | (ParamKind::Pipe { .. }, Self::Pipe(..))
+            | (ParamKind::Queue, Self::Queue(_)) => Ok(()),
             (kind, _) => refuse(
                 ArgumentProblem::Kind,
                 format!("takes {}, not {}", wanted(kind), self.noun()),
@@ -114,6 +141,8 @@ impl Argument<'_> {
             Self::Local(_) => "local memory",
             Self::Image(layout, _) => crate::image::noun(layout.shape()),
             Self::Sampler(_) => "a sampler",
+            Self::Pipe(..) => "a pipe",
+            Self::Queue(_) => "a queue",
         }
     }
 }
@@ -126,7 +155,7 @@ fn wanted(kind: ParamKind) -> &'static str {
         ParamKind::Image(shape, _) => crate::image::noun(shape),
         ParamKind::Sampler => "a sampler",
         ParamKind::Pipe { .. } => "a pipe",
-        ParamKind::Queue => "a device queue",
+        ParamKind::Queue => "a queue",
     }
 }
 
@@ -233,7 +262,10 @@ impl Words {
             ) => {
                 self.push_memory(Buffer { writable: false, ..buffer });
             }
-            (Argument::Buffer(buffer) | Argument::Within(buffer, _), _) => self.push_memory(buffer),
+            (
+                Argument::Buffer(buffer) | Argument::Within(buffer, _) | Argument::Pipe(buffer, _),
+                _,
+            ) => self.push_memory(buffer),
             (Argument::Local(size), _) => {
                 self.push(Role::Local, 0, Object { size, writable: true })
             }
@@ -241,10 +273,11 @@ impl Words {
                 let writable = !matches!(kind, ParamKind::Image(_, ImageAccess::ReadOnly));
                 self.push_memory(Buffer { size: layout.size(), writable, ..pixels });
                 self.push_integers(layout.extent().into_iter().chain(layout.pitches()));
-                for code in layout.format().codes() {
+                for code in layout.format_words() {
                     self.push(Role::Format, code.into(), Object::default());
                 }
             }
+            (Argument::Queue(queue), _) => self.push_integers([queue.0]),
             (Argument::Sampler(bits), _) => self.push(Role::Format, bits.into(), Object::default()),
         }
     }

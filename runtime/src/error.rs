@@ -57,6 +57,9 @@ pub enum Error {
     /// A checked launch stopped at a mistake of the kernel's.
     #[error("{0}")]
     Fault(Box<FaultReport>),
+    /// A kernel misused device-side enqueue, or a command that it enqueued could not run.
+    #[error("{0}")]
+    Enqueue(&'static str),
     /// The launch ran longer than its time limit.
     #[error("the kernel timed out after {0:?}")]
     TimedOut(Duration),

@@ -17,6 +17,8 @@ pub struct FaultReport {
     /// The text of the source line, if it is known.
     source_line: Option<String>,
     dimensions: usize,
+    /// Whether it happened in a block that the kernel, or one of its descendants, enqueued.
+    is_in_block: bool,
 }
 
 impl FaultReport {
@@ -30,7 +32,13 @@ impl FaultReport {
             file: file.map(|file| file.name.clone()).unwrap_or_default(),
             source_line: source_line.map(String::from),
             dimensions: dimensions as usize,
+            is_in_block: false,
         }
+    }
+
+    /// Names the launched kernel in place of its descendant, whose name means nothing to the user.
+    pub(crate) fn enqueued_by(self, kernel: &str) -> Self {
+        Self { kernel: kernel.into(), is_in_block: true, ..self }
     }
 
     fn title(&self) -> String {
@@ -42,7 +50,8 @@ impl FaultReport {
             FaultKind::Misaligned => "misaligned atomic access".into(),
             FaultKind::DivergentBarrier => "divergent barrier".into(),
         };
-        format!("{what} in kernel `{}`", self.kernel)
+        let block = if self.is_in_block { "a block enqueued by " } else { "" };
+        format!("{what} in {block}kernel `{}`", self.kernel)
     }
 
     fn detail(&self) -> String {

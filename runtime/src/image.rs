@@ -19,6 +19,7 @@ pub struct ImageLayout {
     format: ImageFormat,
     extent: [u64; 3],
     pitches: [u64; 2],
+    levels: u32,
     size: usize,
 }
 
@@ -31,6 +32,8 @@ pub enum ImageProblem {
     Size,
     /// A pitch is too small, too large, or no multiple of what it steps over.
     Pitch,
+    /// The image cannot have that many mip levels.
+    Levels,
 }
 
 impl ImageFormat {
@@ -102,7 +105,51 @@ impl ImageLayout {
         let slice = pitch("slice", pitches[1], height, row)?;
         // The last row needs no padding.
         let size = (depth - 1) * slice + (height - 1) * row + width * pixel;
-        Ok(Self { shape, format, extent, pitches: [row, slice], size: size as usize })
+        Ok(Self { shape, format, extent, pitches: [row, slice], levels: 1, size: size as usize })
+    }
+
+    /// A packed image with this many mip levels, each of which starts where the last one ends.
+    pub fn mipmapped(self, levels: u32) -> Result<Self, Error> {
+        let [width, height, depth] = self.extent;
+        let most = match self.shape {
+            ImageShape::Image1dBuffer => 1,
+            ImageShape::Image3d => width.max(height).max(depth).ilog2() + 1,
+            _ => width.max(height).ilog2() + 1,
+        };
+        if !(1..=most).contains(&levels) {
+            let (noun, extent) = (noun(self.shape), self.extent);
+            let message = format!("{noun} of {extent:?} has 1 to {most} mip levels, not {levels}");
+            return Err(Error::Image(ImageProblem::Levels, message));
+        }
+        let size = (0..levels).map(|level| self.shrunk(level).size).sum();
+        Ok(Self { levels, size, ..self.shrunk(0) })
+    }
+
+    /// The number of mip levels, which is 1 for an ordinary image.
+    pub fn levels(&self) -> u32 {
+        self.levels
+    }
+
+    /// Where a mip level starts, and its layout as an image of its own.
+    pub fn level(&self, level: usize) -> Option<(usize, Self)> {
+        let level = u32::try_from(level).ok().filter(|&level| level < self.levels)?;
+        let offset = (0..level).map(|earlier| self.shrunk(earlier).size).sum();
+        Some((offset, if self.levels == 1 { *self } else { self.shrunk(level) }))
+    }
+
+    /// The words by which a kernel knows the format and the number of levels.
+    pub(crate) fn format_words(&self) -> [u32; 2] {
+        let [order, channel_type] = self.format.codes;
+        [image::order_word(order, self.levels), channel_type]
+    }
+
+    /// A packed image whose sizes are halved `level` times. An array keeps its layers.
+    fn shrunk(&self, level: u32) -> Self {
+        let [width, height, depth] = self.extent.map(|size| (size >> level).max(1));
+        let depth = if self.shape == ImageShape::Image3d { depth } else { self.extent[2] };
+        let row = width * u64::from(self.format.pixel_bytes);
+        let (pitches, size) = ([row, row * height], (row * height * depth) as usize);
+        Self { extent: [width, height, depth], pitches, levels: 1, size, ..*self }
     }
 
     /// Whether a parameter of this image type takes it.
@@ -130,7 +177,7 @@ impl ImageLayout {
         self.pitches
     }
 
-    /// The bytes from the first pixel to the end of the last.
+    /// The bytes from the first pixel to the end of the last, of all levels.
     pub fn size(&self) -> usize {
         self.size
     }
@@ -185,6 +232,8 @@ pub struct Sampler {
     pub addressing: Addressing,
     /// What lies between pixels.
     pub filter: Filter,
+    /// What lies between mip levels.
+    pub mip_filter: Filter,
 }
 
 /// What lies outside an image. The numbers are the `CLK_ADDRESS_` flags.
@@ -211,6 +260,12 @@ pub enum Filter {
 impl Sampler {
     /// The flags that a kernel's `sampler_t` holds.
     pub fn bits(self) -> u32 {
-        u32::from(self.normalized) | self.addressing as u32 | self.filter as u32
+        self.bits_within(0.0, f32::MAX)
+    }
+
+    /// The same, with limits on the level of detail.
+    pub fn bits_within(self, least: f32, greatest: f32) -> u32 {
+        let levels = image::mip_sampler_bits(self.mip_filter == Filter::Linear, least, greatest);
+        u32::from(self.normalized) | self.addressing as u32 | self.filter as u32 | levels
     }
 }

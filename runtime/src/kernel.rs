@@ -9,7 +9,7 @@ use crate::launch::{Launcher, general_variant};
 use crate::optimized::Optimized;
 use crate::process::{PerProcess, shielded};
 use crate::survey::{Footprint, Survey};
-use crate::{Error, Program, Settings};
+use crate::{Error, Program, Settings, limits};
 
 /// A kernel. It holds no arguments, so any number of threads can launch it at once.
 #[derive(Clone, Debug)]
@@ -59,6 +59,32 @@ impl Kernel {
         self.definition().required_local_size
     }
 
+    /// The most work-items that a group can have.
+    pub fn largest_group(&self) -> u64 {
+        let required = self.required_local_size().and_then(crate::range::product);
+        required.unwrap_or(u64::MAX).min(limits::WORK_GROUP_SIZE)
+    }
+
+    /// The `intel_reqd_sub_group_size` attribute.
+    pub fn required_sub_group_size(&self) -> Option<u64> {
+        self.definition().required_sub_group_size.map(u64::from)
+    }
+
+    /// The work-items in each sub-group but a group's last, whatever the local size.
+    pub fn sub_group_size(&self) -> u64 {
+        self.definition().sub_group_size().into()
+    }
+
+    /// The sub-groups in a group of this many work-items.
+    pub fn sub_group_count(&self, items: u64) -> u64 {
+        items.div_ceil(self.sub_group_size())
+    }
+
+    /// Whether it can tell how work-items form sub-groups.
+    pub(crate) fn has_sub_groups(&self) -> bool {
+        self.state().footprint.has_sub_groups
+    }
+
     /// The attributes as `CL_KERNEL_ATTRIBUTES` reports them.
     pub fn attributes(&self) -> &str {
         &self.definition().attributes
@@ -101,10 +127,11 @@ impl Kernel {
 
     /// Optimizes the kernel if that has not been done.
     pub(crate) fn launcher(&self, minimal_inlining: bool) -> Result<&Launcher, Error> {
-        let launcher = self.state().launchers.get()[usize::from(minimal_inlining)].get_or_init(|| {
-            Optimized::new(self.program.module(), self.definition(), minimal_inlining)
-                .map(|optimized| Box::new(Launcher::new(optimized)))
-        });
+        let launcher =
+            self.state().launchers.get()[usize::from(minimal_inlining)].get_or_init(|| {
+                Optimized::new(self.program.module(), self.definition(), minimal_inlining)
+                    .map(|optimized| Box::new(Launcher::new(optimized)))
+            });
         launcher.as_deref().map_err(Clone::clone)
     }
 

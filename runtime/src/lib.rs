@@ -18,6 +18,7 @@ mod launch;
 pub mod limits;
 mod memory;
 mod optimized;
+mod pipe;
 mod process;
 mod program;
 mod range;
@@ -31,10 +32,11 @@ pub use cranecl_codegen::{Error as CodegenError, Explanation, RegionReport, Stag
 pub use cranecl_frontend::Options;
 pub use cranecl_ir as ir;
 pub use cranecl_ir::{
-    Element, Fault, FaultKind, ImageAccess, ImageShape, KernelParam, ParamKind, Qualifiers, Space,
+    Element, Fault, FaultKind, ImageAccess, ImageShape, KernelParam, ParamKind, Qualifiers,
+    SUB_GROUP_SIZES, Space,
 };
 
-pub use argument::{Argument, ArgumentProblem, Buffer};
+pub use argument::{Argument, ArgumentProblem, Buffer, DeviceQueue};
 pub use error::Error;
 pub use fault::FaultReport;
 pub use image::{Addressing, Filter, ImageFormat, ImageLayout, ImageProblem, Sampler};
@@ -42,7 +44,7 @@ pub use kernel::Kernel;
 pub use launch::{Report, default_threads, parallel_for};
 pub use memory::Memory;
 pub use optimized::extract;
-pub use process::PerProcess;
+pub use pipe::Pipe;
 pub use program::{Program, ProgramKind};
 pub use range::{NdRange, RangeProblem};
 pub use settings::{Printer, Settings, SharedHost, Specialization};

@@ -2,6 +2,8 @@
 
 /// Work-items in a group, in all and along each dimension.
 pub const WORK_GROUP_SIZE: u64 = cranecl_stdlib::MAX_GROUP_SIZE as u64;
+/// A work-group of a multiple of this size fills every SIMD packet that is commonly chosen.
+pub const WORK_GROUP_MULTIPLE: u64 = 32;
 /// Bytes of local memory for a work-group: its variables and its arguments.
 pub const LOCAL_MEMORY: u64 = 16 << 20;
 /// Bytes of private memory for a work-item.
@@ -16,3 +18,7 @@ pub const IMAGE_2D_SIZE: u64 = 1 << 16;
 pub const IMAGE_3D_SIZE: u64 = 1 << 12;
 /// The pixels of a 1D buffer image.
 pub const IMAGE_BUFFER_SIZE: u64 = 1 << 27;
+/// Bytes for the commands that a launch has enqueued on the device and that have not begun.
+pub const DEVICE_QUEUE_BYTES: usize = 256 << 20;
+/// Events on the device that a launch has at one time.
+pub const DEVICE_EVENTS: usize = 1 << 20;

@@ -13,20 +13,19 @@ use crate::float_mode::FloatMode;
 /// A value that owns threads or locks, neither of which survives a `fork`.
 ///
 /// A child leaks its parent's value without touching it.
-pub struct PerProcess<T> {
+pub(crate) struct PerProcess<T> {
     current: AtomicPtr<(u32, T)>,
     owns: PhantomData<T>,
 }
 
 impl<T: Default + Send + Sync> PerProcess<T> {
     /// A value that is made at its first use.
-    #[allow(clippy::new_without_default, reason = "it must be `const`")]
-    pub const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self { current: AtomicPtr::new(ptr::null_mut()), owns: PhantomData }
     }
 
     /// This process's value.
-    pub fn get(&self) -> &T {
+    pub(crate) fn get(&self) -> &T {
         let generation = generation();
         loop {
             let current = self.current.load(Ordering::Acquire);

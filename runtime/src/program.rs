@@ -6,6 +6,7 @@ use cranecl_ir::{LinkTarget, Module};
 
 use crate::globals::Globals;
 use crate::kernel::KernelState;
+use crate::launch::ENQUEUE_PREFIX;
 use crate::process::shielded;
 use crate::source::{Origin, Translation, split_options};
 use crate::{Error, Kernel, SharedHost, Source, binary, survey};
@@ -33,8 +34,10 @@ pub(crate) struct ProgramState {
     pub(crate) flushes_subnormals: bool,
     /// Whether a local size must divide the global size, as one unit is enough to demand.
     pub(crate) needs_uniform_groups: bool,
-    /// One for each of the module's kernels, in an executable.
+    /// One for each of the module's kernels, in an executable. Those of blocks come last, by name.
     pub(crate) kernels: Vec<KernelState>,
+    /// Whether it calls any builtin of device-side enqueue.
+    pub(crate) enqueues: bool,
     /// Who serves host calls other than `printf`.
     pub(crate) host: Option<SharedHost>,
     globals: OnceLock<Globals>,
@@ -155,7 +158,7 @@ impl Program {
 
     /// The kernels in source order; none unless this is an executable.
     pub fn kernels(&self) -> impl ExactSizeIterator<Item = Kernel> + '_ {
-        (0..self.0.kernels.len()).map(|index| Kernel::new(self.clone(), index))
+        (0..self.first_block()).map(|index| Kernel::new(self.clone(), index))
     }
 
     /// The kernel of that name.
@@ -163,13 +166,25 @@ impl Program {
         if self.kind() != ProgramKind::Executable {
             return Err(Error::NotExecutable);
         }
-        let names = self.module().kernels.iter().map(|kernel| &kernel.name);
+        let names = self.module().kernels[..self.first_block()].iter().map(|kernel| &kernel.name);
         match names.clone().position(|candidate| candidate == name) {
             Some(index) => Ok(Kernel::new(self.clone(), index)),
             None => {
                 Err(Error::NoSuchKernel { name: name.into(), available: names.cloned().collect() })
             }
         }
+    }
+
+    /// The kernel that runs an enqueued block.
+    pub(crate) fn block(&self, name: &[u8]) -> Option<Kernel> {
+        let first = self.first_block();
+        let blocks = &self.module().kernels[first..];
+        let index = blocks.binary_search_by_key(&name, |block| block.name.as_bytes()).ok()?;
+        Some(Kernel::new(self.clone(), first + index))
+    }
+
+    fn first_block(&self) -> usize {
+        self.module().kernels[..self.0.kernels.len()].partition_point(|kernel| !kernel.is_block())
     }
 
     /// The program-scope objects, which are made at the first launch.
@@ -221,13 +236,15 @@ impl Units {
         };
         let is_executable = kind == ProgramKind::Executable;
         let target = if is_executable { LinkTarget::Executable } else { LinkTarget::Library };
-        let module = shielded(|| cranecl_ir::link(modules, target))?
+        let mut module = shielded(|| cranecl_ir::link(modules, target))?
             .map_err(|error| refuse(error.to_string()))?;
         let mut kernels = Vec::new();
         if is_executable {
+            module.kernels.sort_by_cached_key(|it| it.is_block().then(|| it.name.clone()));
             let footprints = shielded(|| survey::check_limits(&module))?.map_err(refuse)?;
             kernels.extend(footprints.into_iter().map(KernelState::new));
         }
+        let enqueues = module.host_calls.values().any(|call| call.name.starts_with(ENQUEUE_PREFIX));
         let globals = OnceLock::new();
         let state = ProgramState {
             kind,
@@ -236,6 +253,7 @@ impl Units {
             flushes_subnormals,
             needs_uniform_groups,
             kernels,
+            enqueues,
             host,
             globals,
             log,

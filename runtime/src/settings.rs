@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Cancel, Error, limits};
+use crate::{Cancel, DeviceQueue, Error, limits};
 
 /// The settings of a launch. The default is unchecked, and chooses everything else.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +15,7 @@ pub struct Settings {
     pub threads: Option<usize>,
     /// Work-items in a packet: 1, or a power of two from 4 to 64.
     pub width: Option<u8>,
-    /// The register width, 128 or 256. A machine that lacks it uses the widest that it has.
+    /// The widest registers to use: 128, 256 or 512 bits.
     pub vector_bits: Option<u16>,
     /// Whether to do without what only some AVX2 processors have. For tests.
     pub plain_avx2: bool,
@@ -33,6 +33,8 @@ pub struct Settings {
     pub printer: Option<Printer>,
     /// Whether the interpreter counts what each source line does.
     pub profile: bool,
+    /// What `get_default_queue` gives.
+    pub default_queue: DeviceQueue,
 }
 
 /// When code is compiled for one launch's sizes and arguments.
@@ -80,8 +82,8 @@ impl Settings {
             Self { width: Some(width), .. } if !matches!(width, 1 | 4 | 8 | 16 | 32 | 64) => {
                 format!("the width must be 1, 4, 8, 16, 32 or 64, not {width}")
             }
-            Self { vector_bits: Some(bits), .. } if !matches!(bits, 128 | 256) => {
-                format!("the vector bits must be 128 or 256, not {bits}")
+            Self { vector_bits: Some(bits), .. } if !matches!(bits, 128 | 256 | 512) => {
+                format!("the vector bits must be 128, 256 or 512, not {bits}")
             }
             _ => return Ok(()),
         };

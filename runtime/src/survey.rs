@@ -5,13 +5,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::limits;
 
-/// The memory that a kernel declares, in bytes.
+/// The memory that a kernel declares, in bytes, and whether it needs sub-groups.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Footprint {
     /// For each work-group.
     pub(crate) local: u64,
     /// For each work-item, along the costliest chain of calls.
     pub(crate) private: u64,
+    pub(crate) has_sub_groups: bool,
 }
 
 /// Follows calls, and looks at each function once however many kernels reach it.
@@ -24,6 +25,7 @@ pub(crate) struct Survey<'a> {
 struct Uses {
     callees: Vec<FunctionId>,
     locals: Vec<Global>,
+    has_sub_groups: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -51,16 +53,17 @@ impl<'a> Survey<'a> {
 
     pub(crate) fn footprint(&mut self, root: FunctionId) -> Footprint {
         let mut private = FxHashMap::default();
-        let mut locals = FxHashSet::default();
+        let (mut locals, mut has_sub_groups) = (FxHashSet::default(), false);
         for function in self.reach(root) {
             let uses = &self.uses[&function];
             let deepest = uses.callees.iter().filter_map(|callee| private.get(callee)).max();
             let sizes = self.module.functions[function].slots.values().map(|slot| slot.size);
             private.insert(function, total(sizes.chain(deepest.copied())));
             locals.extend(&uses.locals);
+            has_sub_groups |= uses.has_sub_groups;
         }
         let local = total(locals.into_iter().map(|local: Global| self.module.globals[local].size));
-        Footprint { local, private: private[&root] }
+        Footprint { local, private: private[&root], has_sub_groups }
     }
 }
 
@@ -80,7 +83,7 @@ impl Uses {
                 {
                     uses.locals.push(global);
                 }
-                _ => {}
+                ref op => uses.has_sub_groups |= op.involves_sub_group(),
             }
         }
         uses.callees.sort_unstable();

@@ -116,12 +116,16 @@ pub fn sampler(normalized: &str, addressing: &str, filter: &str) -> Result<Sampl
         "MIRRORED_REPEAT" => Addressing::MirroredRepeat,
         _ => bail!("unknown addressing mode `{addressing}`"),
     };
-    let filter = match filter {
-        "NEAREST" => Filter::Nearest,
-        "LINEAR" => Filter::Linear,
-        _ => bail!("unknown filter `{filter}`"),
-    };
-    Ok(Sampler { normalized: boolean(normalized)?, addressing, filter })
+    let (normalized, filter) = (boolean(normalized)?, self::filter(filter)?);
+    Ok(Sampler { normalized, addressing, filter, ..Sampler::default() })
+}
+
+pub fn filter(name: &str) -> Result<Filter> {
+    match name {
+        "NEAREST" => Ok(Filter::Nearest),
+        "LINEAR" => Ok(Filter::Linear),
+        _ => bail!("unknown filter `{name}`"),
+    }
 }
 
 pub fn boolean(text: &str) -> Result<bool> {

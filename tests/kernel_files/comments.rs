@@ -96,9 +96,14 @@ fn describe(case: &mut Case, key: &str, value: &str) -> Result<()> {
             };
             match (key, &words[..]) {
                 ("input", _) => *data = data.clone().with(&words)?,
-                ("image", [shape, sizes, order, channel_type]) => {
+                ("image", [shape, sizes, order, channel_type, levels @ ..]) => {
                     let sizes = case::sizes(sizes.split('x'))?;
-                    *image = Some(case::image_layout(shape, &sizes, order, channel_type)?);
+                    let layout = case::image_layout(shape, &sizes, order, channel_type)?;
+                    *image = Some(match levels {
+                        [] => layout,
+                        [count, "levels"] => layout.mipmapped(count.parse()?)?,
+                        _ => bail!("mip levels are given as `3 levels`"),
+                    });
                 }
                 ("image", _) => bail!("an image is described as `2d 4x3 RGBA FLOAT`"),
                 _ => {

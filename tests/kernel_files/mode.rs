@@ -33,6 +33,11 @@ pub fn chosen(file: &str) -> Result<Vec<Mode>> {
         for (index, &width) in WIDTHS[..USUAL_WIDTHS].iter().enumerate() {
             modes.extend(random.choice(compiled(width, (first + index) % 2 == 0)));
         }
+        for (width, checked) in [(16, first == 0), (32, first == 1)] {
+            let mut widest = compiled(Some(width), checked);
+            widest.retain(|mode| mode.settings.vector_bits == Some(512));
+            modes.extend(random.choice(widest));
+        }
         return Ok(modes);
     };
     let mut modes = vec![interpreted(), reread()];
@@ -73,7 +78,11 @@ fn foreign(checked: bool) -> Mode {
 fn compiled(width: Option<u8>, checked: bool) -> Vec<Mode> {
     let lanes = width.map_or("auto".into(), |width| format!("w{width}"));
     let mut modes = Vec::new();
-    for (registers, bits) in [("128", 128), ("avx2", 256), ("256", 256)] {
+    for (registers, bits) in [("128", 128), ("avx2", 256), ("256", 256), ("512", 512)] {
+        // Narrower packets do not fill such a register.
+        if bits == 512 && width.is_some_and(|width| width < 16) {
+            continue;
+        }
         for form in ["general", "special", "calls"] {
             let settings = Settings {
                 width,

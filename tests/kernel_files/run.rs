@@ -1,12 +1,13 @@
 //! Builds a kernel file, launches its cases and judges what they did.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use cranecl_runtime::ir::text;
 use cranecl_runtime::{
-    Argument, Buffer, Error, ImageLayout, Kernel, KernelParam, NdRange, ParamKind, Printer,
-    Program, Report, Settings, Space, Stage,
+    Argument, Buffer, DeviceQueue, Error, ImageLayout, Kernel, KernelParam, NdRange, ParamKind,
+    Pipe, Printer, Program, Report, Sampler, Settings, Space, Stage,
 };
 
 use crate::case::{self, Case, Input, KernelFile, Param};
@@ -19,6 +20,7 @@ pub fn file(file: &KernelFile, modes: &[Mode]) -> Result<()> {
     let mut failures = Vec::new();
     for mode in modes {
         let program = if mode.name == REREAD { reread(&program)? } else { program.clone() };
+        let mut pipes = Pipes::new();
         let outcome = match mode.triple {
             Some(triple) => program.kernels().try_for_each(|kernel| {
                 let code = kernel.emit(Stage::Asm, Some(triple), &mode.settings)?;
@@ -26,7 +28,8 @@ pub fn file(file: &KernelFile, modes: &[Mode]) -> Result<()> {
                 Ok(())
             }),
             None => file.cases.iter().try_for_each(|case| {
-                launch(&program, case, &mode.settings).with_context(|| case.name.clone())
+                launch(&program, case, &mode.settings, &mut pipes)
+                    .with_context(|| case.name.clone())
             }),
         };
         if let Err(error) = outcome {
@@ -72,6 +75,9 @@ fn find(report: &str, text: &str) -> Result<()> {
     Ok(())
 }
 
+/// Each pipe by its name. It keeps its packets from one of a file's runs to the next.
+type Pipes = HashMap<String, Pipe>;
+
 /// What an argument points to.
 enum Storage {
     Bytes(Vec<u8>),
@@ -79,7 +85,7 @@ enum Storage {
     Plain(Argument<'static>),
 }
 
-fn launch(program: &Program, case: &Case, settings: &Settings) -> Result<()> {
+fn launch(program: &Program, case: &Case, settings: &Settings, pipes: &mut Pipes) -> Result<()> {
     if !case.fault.is_empty() && !settings.checked {
         return Ok(());
     }
@@ -89,7 +95,8 @@ fn launch(program: &Program, case: &Case, settings: &Settings) -> Result<()> {
         inputs[index_of(&kernel, param)?] = Some(input);
     }
     let storage = kernel.params().iter().zip(inputs).map(|(param, input)| {
-        let stored = input.context("no value is given").and_then(|input| store(param, input));
+        let stored =
+            input.context("no value is given").and_then(|input| store(param, input, pipes));
         stored.with_context(|| format!("parameter `{}`", param.name))
     });
     let storage = storage.collect::<Result<Vec<_>>>()?;
@@ -100,7 +107,7 @@ fn launch(program: &Program, case: &Case, settings: &Settings) -> Result<()> {
     let sink = printed.clone();
     let printer = Printer(Arc::new(move |text| sink.lock().unwrap().extend_from_slice(text)));
     let settings = Settings { printer: Some(printer), ..settings.clone() };
-    // SAFETY: `storage` outlives the launch. A kernel that is meant to fault runs only checked.
+    // SAFETY: `storage` and `pipes` outlive the launch. A kernel that is meant to fault runs only checked.
     let report = match unsafe { kernel.launch(&range, &arguments, &settings) } {
         Err(Error::Fault(report)) if !case.fault.is_empty() => {
             return case.fault.iter().try_for_each(|text| find(&report.to_string(), text));
@@ -132,7 +139,7 @@ fn index_of(kernel: &Kernel, param: &Param) -> Result<usize> {
     index.with_context(|| format!("the kernel has no parameter {param:?}"))
 }
 
-fn store(param: &KernelParam, input: &Input) -> Result<Storage> {
+fn store(param: &KernelParam, input: &Input, pipes: &mut Pipes) -> Result<Storage> {
     let local = |bytes: usize| Storage::Plain(Argument::Local(bytes as u64));
     Ok(match (input, param.kind) {
         (Input::Literal(text), ParamKind::Value { element, components }) => {
@@ -140,11 +147,19 @@ fn store(param: &KernelParam, input: &Input) -> Result<Storage> {
             Storage::Bytes(Data::of(element, components.into(), 1).with(&words)?.bytes())
         }
         (Input::Literal(text), ParamKind::Sampler) => {
-            let [normalized, addressing, filter] = text.split(',').collect::<Vec<_>>()[..] else {
-                bail!("a sampler is given as `true,REPEAT,LINEAR`");
-            };
-            Storage::Plain(Argument::Sampler(case::sampler(normalized, addressing, filter)?.bits()))
+            Storage::Plain(Argument::Sampler(sampler(text)?))
         }
+        (Input::Literal(text), ParamKind::Pipe { packet_bytes, .. }) => {
+            let ["pipe", name, capacity] = text.split(':').collect::<Vec<_>>()[..] else {
+                bail!("a pipe is given as `pipe:NAME:PACKETS`");
+            };
+            let empty = Pipe::new(packet_bytes, capacity.parse()?)?;
+            Storage::Plain(pipes.entry(name.into()).or_insert(empty).argument())
+        }
+        (Input::Literal(text), ParamKind::Queue) if text == "default" => {
+            Storage::Plain(Argument::Queue(DeviceQueue::default()))
+        }
+        (Input::Null(_), ParamKind::Queue) => Storage::Plain(Argument::Queue(DeviceQueue::NULL)),
         (Input::Literal(text), _) => bail!("it takes an array such as `int[4]`, not `{text}`"),
         (Input::Sampler(sampler), _) => Storage::Plain(Argument::Sampler(sampler.bits())),
         (Input::Null(bytes), ParamKind::Pointer { space: Space::Local, .. }) => local(*bytes),
@@ -162,6 +177,18 @@ fn store(param: &KernelParam, input: &Input) -> Result<Storage> {
             Storage::Memory(memory, buffer, *image)
         }
     })
+}
+
+fn sampler(text: &str) -> Result<u32> {
+    let words: Vec<_> = text.split(',').collect();
+    let (mip_filter, least, greatest) = match words.get(3..) {
+        Some([]) => ("NEAREST", 0.0, f32::MAX),
+        Some(&[filter]) => (filter, 0.0, f32::MAX),
+        Some(&[filter, least, greatest]) => (filter, least.parse()?, greatest.parse()?),
+        _ => bail!("a sampler is given as `true,REPEAT,LINEAR[,MIP_FILTER[,LOD_MIN,LOD_MAX]]`"),
+    };
+    let plain = case::sampler(words[0], words[1], words[2])?;
+    Ok(Sampler { mip_filter: case::filter(mip_filter)?, ..plain }.bits_within(least, greatest))
 }
 
 impl Storage {

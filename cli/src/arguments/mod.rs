@@ -3,7 +3,9 @@
 mod buffer;
 mod image;
 
-use cranecl_runtime::{Argument, Buffer, ImageLayout, Kernel, KernelParam, ParamKind, Space};
+use cranecl_runtime::{
+    Argument, Buffer, DeviceQueue, ImageLayout, Kernel, KernelParam, ParamKind, Pipe, Space,
+};
 
 use crate::data::{Array, Problem};
 use crate::failure::{Failure, Outcome};
@@ -18,6 +20,8 @@ enum Value {
     Local(u64),
     Image(ImageLayout, Array),
     Sampler(u32),
+    Pipe(Pipe),
+    Queue,
 }
 
 impl Arguments {
@@ -62,6 +66,8 @@ impl Arguments {
                 Argument::Image(*layout, Buffer::exclusive(array.memory.bytes_mut()))
             }
             Value::Sampler(bits) => Argument::Sampler(*bits),
+            Value::Pipe(pipe) => pipe.argument(),
+            Value::Queue => Argument::Queue(DeviceQueue::default()),
         });
         values.collect()
     }
@@ -94,7 +100,13 @@ impl Arguments {
         self.arrays().map(|(_, array)| array.memory.bytes().to_vec()).collect()
     }
 
+    /// Puts a snapshot back, and empties the pipes.
     pub fn restore(&mut self, snapshot: &[Vec<u8>]) {
+        for (_, value) in &mut self.0 {
+            if let Value::Pipe(pipe) = value {
+                pipe.clear();
+            }
+        }
         let arrays = self.0.iter_mut().filter_map(|(_, value)| match value {
             Value::Buffer(array) | Value::Image(_, array) => Some(array),
             _ => None,
@@ -130,11 +142,13 @@ impl Value {
                 Self::Image(layout, pixels)
             }
             ParamKind::Sampler => Self::Sampler(image::sampler(text)?.bits()),
-            ParamKind::Pipe { .. } | ParamKind::Queue => {
-                return Err(
-                    String::from("a pipe or queue cannot be given on the command line").into()
-                );
+            ParamKind::Pipe { packet_bytes, .. } => {
+                let capacity = text.strip_prefix("pipe:").and_then(|count| count.parse().ok());
+                let capacity = capacity.ok_or(format!("expected pipe:PACKETS, not `{text}`"))?;
+                Self::Pipe(Pipe::new(packet_bytes, capacity).map_err(|error| error.to_string())?)
             }
+            ParamKind::Queue if text == "default" => Self::Queue,
+            ParamKind::Queue => return Err(format!("expected `default`, not `{text}`")),
         })
     }
 }
@@ -152,7 +166,8 @@ fn example(param: &KernelParam) -> &'static str {
         ParamKind::Pointer { .. } => "@FILE or zeros:N",
         ParamKind::Image(..) => "@FILE or zeros:HxW",
         ParamKind::Sampler => "linear,clamp_to_edge",
-        ParamKind::Pipe { .. } | ParamKind::Queue => "...",
+        ParamKind::Pipe { .. } => "pipe:PACKETS",
+        ParamKind::Queue => "default",
     }
 }
 

@@ -9,7 +9,6 @@ use super::c::{Counted, Handle, In, Opaque, Out};
 use super::{produce, status};
 use crate::context::Context;
 use crate::device::Device;
-use crate::kernel::Kernel;
 use crate::program::Program;
 use crate::status::Result;
 
@@ -27,27 +26,8 @@ macro_rules! refused {
 }
 
 refused! {
-    clGetKernelSubGroupInfo(Kernel);
-    clSetDefaultDeviceCommandQueue(Context);
     clSetProgramReleaseCallback(Program);
     clSetProgramSpecializationConstant(Program);
-}
-
-#[unsafe(no_mangle)]
-pub(super) extern "C" fn clGetPipeInfo() -> cl_int {
-    CL_INVALID_MEM_OBJECT
-}
-
-#[unsafe(no_mangle)]
-pub(super) extern "C" fn clCreatePipe(
-    context: Handle<Context>,
-    _flags: cl_mem_flags,
-    _packet_size: cl_uint,
-    _packets: cl_uint,
-    _properties: Unused,
-    code: Out<cl_int>,
-) -> Opaque {
-    produce(code, || refuse(context))
 }
 
 #[unsafe(no_mangle)]

@@ -13,6 +13,7 @@ use crate::device::{DEVICE, Device};
 use crate::object::{Header, Kind, Object, Ref};
 use crate::platform::{PLATFORM, Platform};
 use crate::properties::Properties;
+use crate::queue::Queue;
 use crate::status::{Result, ensure};
 
 /// A handle that should be of kind `T`. It may be null, or of another kind.
@@ -51,7 +52,7 @@ impl Counted for crate::event::Event {}
 impl Counted for crate::kernel::Kernel {}
 impl Counted for crate::memory::Memory {}
 impl Counted for crate::program::Program {}
-impl Counted for crate::queue::Queue {}
+impl Counted for Queue {}
 impl Counted for crate::sampler::Sampler {}
 
 impl<T> Clone for Handle<T> {
@@ -142,6 +143,19 @@ impl Handle<Device> {
     pub(super) fn check(self) -> Result {
         ensure(ptr::eq(self.0, &DEVICE), CL_INVALID_DEVICE)
     }
+
+    /// Like [`Self::check`], where null stands for the only device.
+    pub(super) fn check_or_default(self) -> Result {
+        if self.is_null() { Ok(()) } else { self.check() }
+    }
+}
+
+impl Handle<Queue> {
+    /// A queue that takes the host's commands.
+    pub(super) fn on_host(self) -> Result<Ref<Queue>> {
+        let queue = self.get()?;
+        ensure(!queue.is_on_device(), CL_INVALID_COMMAND_QUEUE).map(|()| queue)
+    }
 }
 
 impl<T: Copy> In<T> {
@@ -201,6 +215,11 @@ impl In<u64> {
 }
 
 impl In<[usize; 3]> {
+    /// The number after an origin, for a call that implies one.
+    pub(super) fn fourth(self) -> Result<usize> {
+        self.field(size_of::<[usize; 3]>()).ok_or(CL_INVALID_VALUE)
+    }
+
     /// An origin or a region.
     pub(super) fn required(self) -> Result<[usize; 3]> {
         self.read().ok_or(CL_INVALID_VALUE)

@@ -26,8 +26,7 @@ macro_rules! table {
 
 table!({
     absent: [
-        clCreateSubDevices clCreateProgramWithBuiltInKernels clCreatePipe clGetPipeInfo
-        clCreateProgramWithIL clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
+        clCreateSubDevices clCreateProgramWithBuiltInKernels clCreateProgramWithIL
         clSetProgramReleaseCallback clSetProgramSpecializationConstant
     ]
     buffer: [
@@ -53,7 +52,11 @@ table!({
     kernel: [
         clCreateKernel clCreateKernelsInProgram clRetainKernel clReleaseKernel clSetKernelArg
         clGetKernelInfo clGetKernelWorkGroupInfo clEnqueueNDRangeKernel clEnqueueTask
-        clEnqueueNativeKernel clGetKernelArgInfo clCloneKernel
+        clEnqueueNativeKernel clGetKernelArgInfo clCloneKernel clGetKernelSubGroupInfo
+        clGetKernelSubGroupInfoKHR
+    ]
+    pipe: [
+        clCreatePipe clGetPipeInfo
     ]
     platform: [
         clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clUnloadCompiler
@@ -68,7 +71,7 @@ table!({
         clCreateCommandQueue clRetainCommandQueue clReleaseCommandQueue clGetCommandQueueInfo
         clSetCommandQueueProperty clFlush clFinish clEnqueueMarker clEnqueueWaitForEvents
         clEnqueueBarrier clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList
-        clCreateCommandQueueWithProperties
+        clCreateCommandQueueWithProperties clSetDefaultDeviceCommandQueue
     ]
     sampler: [
         clCreateSampler clRetainSampler clReleaseSampler clGetSamplerInfo
@@ -86,7 +89,7 @@ table!({
         clGetDeviceIDsFromD3D11KHR clEnqueueAcquireD3D11ObjectsKHR clEnqueueReleaseD3D11ObjectsKHR
         clGetDeviceIDsFromDX9MediaAdapterKHR clEnqueueAcquireDX9MediaSurfacesKHR
         clEnqueueReleaseDX9MediaSurfacesKHR clEnqueueAcquireEGLObjectsKHR
-        clEnqueueReleaseEGLObjectsKHR clGetKernelSubGroupInfoKHR clGetKernelSuggestedLocalWorkSize
+        clEnqueueReleaseEGLObjectsKHR clGetKernelSuggestedLocalWorkSize
     ]
     no_extension_object_2: [
         clCreateEventFromGLsyncKHR

@@ -16,15 +16,16 @@ use crate::status::{Result, ensure};
 use crate::{colour, transfer};
 
 impl Submission {
-    /// An image operand, and the bytes of the pixels that the command touches.
+    /// The mip level of an image operand that `origin` names, and the bytes that the command touches.
     fn pixels(
         &self,
         image: Handle<Memory>,
         origin: Triple,
         extent: Triple,
     ) -> Result<(Image, Window)> {
-        let image = Image::new(self.operand(image)?)?;
-        let window = image.window(origin.required()?, extent.required()?)?;
+        let (mut image, mut start) = (Image::new(self.operand(image)?)?, origin.required()?);
+        image.select_level(&mut start, || origin.fourth())?;
+        let window = image.window(start, extent.required()?)?;
         Ok((image, window))
     }
 }

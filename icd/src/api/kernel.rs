@@ -43,6 +43,10 @@ impl Given for RawArgument {
     fn sampler(&self) -> Result<Ref<Sampler>> {
         self.value.field::<Handle<_>>(0).unwrap_or_default().get()
     }
+
+    fn queue(&self) -> Result<Ref<Queue>> {
+        self.value.field::<Handle<_>>(0).unwrap_or_default().get()
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -134,11 +138,43 @@ pub(super) extern "C" fn clGetKernelWorkGroupInfo(
 ) -> cl_int {
     answer(room, value, size, || {
         let kernel = kernel.get()?;
-        if !device.is_null() {
-            device.check()?;
-        }
+        device.check_or_default()?;
         kernel.work_group_info(name)
     })
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clGetKernelSubGroupInfo(
+    kernel: Handle<Kernel>,
+    device: Handle<Device>,
+    name: cl_kernel_sub_group_info,
+    input_size: usize,
+    input: In<u64>,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    answer(room, value, size, || {
+        let kernel = kernel.get()?;
+        device.check_or_default()?;
+        let is_whole = matches!(input_size, 8 | 16 | 24);
+        let input = is_whole.then(|| input.slice(input_size / 8)).flatten();
+        kernel.sub_group_info(name, input, if value.is_null() && room == 0 { 3 } else { room / 8 })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clGetKernelSubGroupInfoKHR(
+    kernel: Handle<Kernel>,
+    device: Handle<Device>,
+    name: cl_kernel_sub_group_info,
+    input_size: usize,
+    input: In<u64>,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    clGetKernelSubGroupInfo(kernel, device, name, input_size, input, room, value, size)
 }
 
 #[unsafe(no_mangle)]

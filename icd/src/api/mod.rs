@@ -14,6 +14,7 @@ mod dispatch;
 mod event;
 mod image;
 mod kernel;
+mod pipe;
 mod platform;
 mod program;
 mod queue;

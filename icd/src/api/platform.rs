@@ -3,6 +3,7 @@
 use opencl_sys::*;
 
 use super::c::{Handle, Opaque, Out, Text};
+use super::kernel::clGetKernelSubGroupInfoKHR;
 use super::{answer, status};
 use crate::device::{self, DEVICE, Device};
 use crate::event;
@@ -45,6 +46,7 @@ pub(super) extern "C" fn clGetPlatformInfo(
 pub(super) extern "C" fn clGetExtensionFunctionAddress(name: Text) -> Opaque {
     match name.bytes(0) {
         Some(b"clIcdGetPlatformIDsKHR") => Opaque(clIcdGetPlatformIDsKHR as *mut _),
+        Some(b"clGetKernelSubGroupInfoKHR") => Opaque(clGetKernelSubGroupInfoKHR as *mut _),
         // The loader asks for this one before it has a platform to dispatch through.
         Some(b"clGetPlatformInfo") => Opaque(clGetPlatformInfo as *mut _),
         _ => Opaque::default(),

@@ -30,7 +30,7 @@ impl Submission {
         wait_list: Events,
         event: NewEvent,
     ) -> Result<Self> {
-        let queue = queue.get()?;
+        let queue = queue.on_host()?;
         let wait_list = wait_list.objects(waits).map_err(|_| CL_INVALID_EVENT_WAIT_LIST)?;
         wait_list.iter().try_for_each(|event| queue.context.ensure_same(&event.context))?;
         Ok(Self { queue, wait_list, event, is_blocking: false })
@@ -89,13 +89,28 @@ pub(super) extern "C" fn clCreateCommandQueueWithProperties(
 }
 
 #[unsafe(no_mangle)]
+pub(super) extern "C" fn clSetDefaultDeviceCommandQueue(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    queue: Handle<Queue>,
+) -> cl_int {
+    status(|| {
+        let context = context.get()?;
+        device.check()?;
+        Queue::make_default(&queue.get()?, &context)
+    })
+}
+
+#[unsafe(no_mangle)]
 pub(super) extern "C" fn clSetCommandQueueProperty(
     queue: Handle<Queue>,
     modes: cl_command_queue_properties,
     enable: cl_bool,
     old: Out<cl_command_queue_properties>,
 ) -> cl_int {
-    status(|| queue.get()?.switch_modes(modes, enable != CL_FALSE).map(|modes| old.write(modes)))
+    status(|| {
+        queue.on_host()?.switch_modes(modes, enable != CL_FALSE).map(|modes| old.write(modes))
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -124,12 +139,12 @@ pub(super) extern "C" fn clGetCommandQueueInfo(
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
-    status(|| queue.get().map(|queue| queue.flush()))
+    status(|| queue.on_host().map(|queue| queue.flush()))
 }
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
-    status(|| queue.get().map(|queue| queue.finish()))
+    status(|| queue.on_host().map(|queue| queue.finish()))
 }
 
 #[unsafe(no_mangle)]

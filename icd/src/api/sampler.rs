@@ -15,7 +15,10 @@ pub(super) extern "C" fn clCreateSampler(
     filter: cl_filter_mode,
     code: Out<cl_int>,
 ) -> Handle<Sampler> {
-    create(code, || Sampler::with_modes(context.get()?, Modes { normalized, addressing, filter }))
+    create(code, || {
+        let modes = Modes { normalized, addressing, filter, ..Modes::DEFAULT };
+        Sampler::with_modes(context.get()?, modes)
+    })
 }
 
 #[unsafe(no_mangle)]

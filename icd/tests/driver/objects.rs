@@ -79,10 +79,10 @@ fn properties_are_checked_and_given_back() {
     assert_eq!(create(&[list[0], list[1], list[0], list[1], 0]), Err(CL_INVALID_PROPERTY));
     assert_eq!(create(&[CL_CONTEXT_PLATFORM, 1, 0]), Err(CL_INVALID_PLATFORM));
 
-    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    let list = [CL_QUEUE_PROPERTIES.into(), on_device, 0];
+    // A queue on the device must be out of order.
+    let list = [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_ON_DEVICE, 0];
     let queue = create!(clCreateCommandQueueWithProperties(context, device, list.as_ptr()));
-    assert_eq!(queue, Err(CL_INVALID_QUEUE_PROPERTIES));
+    assert_eq!(queue, Err(CL_INVALID_VALUE));
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn objects_live_until_their_last_command_has_ended() {
 #[test]
 fn absent_features_say_so() {
     let Client { device, context, .. } = Client::new();
-    assert_eq!(query!(cl_bool, clGetDeviceInfo(device, CL_DEVICE_PIPE_SUPPORT)), [CL_FALSE]);
-    assert_eq!(create!(clCreatePipe(context, 0, 4, 4, null())), Err(CL_INVALID_OPERATION));
+    assert_eq!(text!(clGetDeviceInfo(device, CL_DEVICE_IL_VERSION)), "");
+    assert_eq!(create!(clCreateProgramWithIL(context, null(), 0)), Err(CL_INVALID_OPERATION));
     assert_eq!(create!(clCreateFromGLTexture(context, 0, 0, 0, 0)), Err(CL_INVALID_OPERATION));
 }

@@ -58,9 +58,7 @@ pub(crate) fn plan(range: &NdRange, traits: &Traits, threads: u64) -> Plan {
 /// The groups that a kernel sees. They depend on the range alone, and so do the kernel's results.
 pub(crate) fn as_given(range: &NdRange) -> Geometry {
     let chosen = || {
-        // A kernel that wants groups wants several.
-        let most = (range.items() / 8).clamp(PACKET, VISIBLE_GROUP);
-        let row = range.global[0];
+        let (most, row) = (most_visible(range), range.global[0]);
         let whole_packets = (1..=most / PACKET).rev().map(|packets| packets * PACKET);
         let length = whole_packets.into_iter().find(|&length| row.is_multiple_of(length));
         fill(range.global, length.unwrap_or_else(|| largest_divisor(row, most)), most)
@@ -71,6 +69,21 @@ pub(crate) fn as_given(range: &NdRange) -> Geometry {
         global_size: range.global,
         local_size: range.local.unwrap_or_else(chosen),
     }
+}
+
+/// A local size whose rows are whole sub-groups of `size`, if the usual choice has none and can.
+pub(crate) fn in_sub_groups(range: &NdRange, size: u64) -> Option<[u64; 3]> {
+    let row = range.global[0];
+    let is_better = row.is_multiple_of(size) && !as_given(range).local_size[0].is_multiple_of(size);
+    is_better.then(|| {
+        let most = most_visible(range);
+        fill(range.global, size * largest_divisor(row / size, most / size), most)
+    })
+}
+
+/// The most work-items in a group that we choose. A kernel that wants groups wants several.
+fn most_visible(range: &NdRange) -> u64 {
+    (range.items() / 8).clamp(PACKET, VISIBLE_GROUP)
 }
 
 /// A divisor of `row` near `run` that leaves few lanes idle.

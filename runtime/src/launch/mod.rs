@@ -1,5 +1,6 @@
 //! A launch: test the arguments, group the work-items, find code, and share out the groups.
 
+mod children;
 mod dispatch;
 mod grouping;
 mod interpret;
@@ -26,6 +27,8 @@ use crate::stop::StopFlag;
 use crate::{
     Argument, Buffer, Error, FaultReport, Kernel, NdRange, Settings, Stage, Target, limits, survey,
 };
+pub(crate) use children::ENQUEUE_PREFIX;
+use children::{Family, Parent};
 use dispatch::Dispatch;
 use grouping::Plan;
 use output::Output;
@@ -45,8 +48,10 @@ pub struct Report {
     pub started: Instant,
     /// The time spent on optimizing the kernel and generating code for this launch.
     pub compile_time: Duration,
-    /// The time for which the kernel ran.
+    /// The time for which the kernel ran, with all that it enqueued.
     pub run_time: Duration,
+    /// When the kernel itself ended, if its program can enqueue others.
+    pub own_end: Option<Instant>,
     /// Whether this launch generated code.
     pub compiled: bool,
     /// The size of the work-groups that ran. A kernel that cannot tell may have been regrouped.
@@ -106,8 +111,35 @@ impl Kernel {
         settings: &Settings,
     ) -> Result<Report, Error> {
         settings.validate()?;
-        let (mut range, mut words) = self.accept(range, arguments)?;
+        let (range, mut words) = self.accept(range, arguments)?;
         words.set_indirect(indirect);
+        // SAFETY: the caller's promises hold until we return.
+        let family = || unsafe { Family::new(self, arguments, &words, settings) };
+        let family = self.program().0.enqueues.then(family).transpose()?;
+        let mut profile = (settings.interpret && settings.profile).then(Profile::new);
+        let parent = family.as_ref().map(Family::founder);
+        // SAFETY: the caller makes the same promises.
+        let mut report = unsafe { self.run(range, words, settings, parent, profile.as_mut()) }?;
+        report.profile = profile;
+        if let Some(family) = &family {
+            report.own_end = Some(report.started + report.run_time);
+            family.run(&mut report)?;
+        }
+        Ok(report)
+    }
+
+    /// Runs the kernel, but not what it enqueues.
+    ///
+    /// # Safety
+    /// As for [`Self::launch_reaching`], and `range` and `words` are from [`Self::accept`].
+    unsafe fn run(
+        &self,
+        mut range: NdRange,
+        mut words: Words,
+        settings: &Settings,
+        parent: Option<Parent<'_>>,
+        mut profile: Option<&mut Profile>,
+    ) -> Result<Report, Error> {
         let begun = Instant::now();
         let mut report = Report::new(begun, range.local.unwrap_or([1; 3]));
         if range.items() == 0 {
@@ -116,23 +148,27 @@ impl Kernel {
         if settings.interpret {
             let geometry = grouping::as_given(&range);
             report.local_size = geometry.local_size;
-            let mut profile = settings.profile.then(Profile::new);
             let part = (!range.is_uniform()).then_some(Form::Part);
             if part.is_some() {
                 words.push_whole(geometry);
             }
             let forms = words.has_offsets.then_some(Form::Offset).into_iter().chain(part);
             let module = interpret::reshaped(self, forms);
-            self.execute(geometry, &words, settings, &mut report, |launch| {
+            self.execute(geometry, &words, settings, parent, &mut report, |launch| {
                 parts::split(geometry).into_iter().try_for_each(|geometry| {
                     let launch = Launch { geometry, ..*launch };
                     // SAFETY: the caller vouches for the buffers, and the program owns its globals.
                     unsafe {
-                        interpret::run(self, module.as_ref(), &launch, &words, profile.as_mut())
+                        interpret::run(
+                            self,
+                            module.as_ref(),
+                            &launch,
+                            &words,
+                            profile.as_deref_mut(),
+                        )
                     }
                 })
             })?;
-            report.profile = profile;
             return Ok(report);
         }
 
@@ -171,7 +207,7 @@ impl Kernel {
             flushes_subnormals: self.program().0.flushes_subnormals,
         };
         let mut threads_used = 1;
-        self.execute(plan.main, &words, settings, &mut report, |launch| {
+        self.execute(plan.main, &words, settings, parent, &mut report, |launch| {
             // SAFETY: the variant was chosen for this plan and these words. The caller vouches for
             // the buffers, and for the kernel if it is unchecked.
             threads_used = unsafe { dispatch.run(launch) }?;
@@ -239,10 +275,18 @@ impl Kernel {
         arguments: &[Argument<'_>],
     ) -> Result<(NdRange, Words), Error> {
         let words = Words::new(self.definition(), arguments)?;
-        let range =
-            range.checked(self.required_local_size(), self.program().0.needs_uniform_groups)?;
+        let range = self.accept_range(range)?;
         self.check_local_memory(&words)?;
         Ok((range, words))
+    }
+
+    fn accept_range(&self, range: &NdRange) -> Result<NdRange, Error> {
+        let mut range =
+            range.checked(self.required_local_size(), self.program().0.needs_uniform_groups)?;
+        if range.local.is_none() && self.has_sub_groups() && range.items() != 0 {
+            range.local = grouping::in_sub_groups(&range, self.sub_group_size());
+        }
+        Ok(range)
     }
 
     /// Gives `run` what every launch needs, times it, and describes why it stopped.
@@ -251,11 +295,12 @@ impl Kernel {
         geometry: Geometry,
         words: &Words,
         settings: &Settings,
+        parent: Option<Parent<'_>>,
         report: &mut Report,
         run: impl FnOnce(&Launch<'_>) -> Result<(), Stop>,
     ) -> Result<(), Error> {
         let globals = &self.program().globals()?.addresses;
-        let output = Output::new(settings, self.program().0.host.as_ref());
+        let output = Output::new(settings, self.program().0.host.as_ref(), parent);
         let stop = StopFlag::arm(settings)?;
         let (arguments, objects) = (&words.bits[..], &words.objects[..]);
         let launch = Launch {
@@ -369,6 +414,7 @@ impl Report {
             started,
             compile_time: Duration::ZERO,
             run_time: Duration::ZERO,
+            own_end: None,
             compiled: false,
             local_size,
             threads: 1,

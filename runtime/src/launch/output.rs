@@ -6,6 +6,8 @@ use std::sync::{Mutex, OnceLock};
 
 use cranecl_ir::{Host, HostCallData};
 
+use super::ENQUEUE_PREFIX;
+use super::children::Parent;
 use crate::float_mode::FloatMode;
 use crate::process::lock;
 use crate::{Error, Settings, SharedHost};
@@ -19,14 +21,19 @@ const FAILED: u64 = u64::MAX;
 pub(super) struct Output<'a> {
     settings: &'a Settings,
     host: Option<&'a SharedHost>,
+    parent: Option<Parent<'a>>,
     pending: Mutex<Vec<u8>>,
     /// The name of the first host function that failed. None is called after it.
     failed: OnceLock<String>,
 }
 
 impl<'a> Output<'a> {
-    pub(super) fn new(settings: &'a Settings, host: Option<&'a SharedHost>) -> Self {
-        Self { settings, host, pending: Mutex::default(), failed: OnceLock::new() }
+    pub(super) fn new(
+        settings: &'a Settings,
+        host: Option<&'a SharedHost>,
+        parent: Option<Parent<'a>>,
+    ) -> Self {
+        Self { settings, host, parent, pending: Mutex::default(), failed: OnceLock::new() }
     }
 
     pub(super) fn finish(&self) -> Result<(), Error> {
@@ -63,6 +70,9 @@ impl Host for Output<'_> {
         // A panic cannot unwind through compiled code.
         let serve = AssertUnwindSafe(|| match call.name.as_str() {
             "printf" => self.print(call, arguments).then_some(0),
+            name if name.starts_with(ENQUEUE_PREFIX) => {
+                self.parent?.call(&name[ENQUEUE_PREFIX.len()..], &call.text, arguments)
+            }
             _ => self
                 .host
                 .filter(|_| self.failed.get().is_none())
