@@ -9,7 +9,7 @@ use cranecl_ir::{
 use super::emitter::{Emitter, Scope};
 use super::plan::{Plan, PlannedRegion};
 use super::storage::Storage;
-use super::{Shape, Vectorizer};
+use super::{Shape, Vectorizer, rows};
 use crate::frame::{Site, SiteIndex, Word, header, status};
 use crate::graph::Emit;
 use crate::prepare::regions::FINISHED;
@@ -85,9 +85,11 @@ impl Vectorizer<'_> {
             plan.regions.iter().map(|_| builder.function.add_block()).collect();
         builder.jump(starts[0]);
         let first = std::mem::replace(&mut starts[FINISHED], finished);
+        let mut row_counters = Vec::new();
         for (number, region) in plan.regions.iter().enumerate() {
             builder.block = if number == 0 { first } else { starts[number] };
-            let next = self.region(&mut builder, &group, region, number == 0);
+            let (next, row) = self.region(&mut builder, &group, region, number == 0);
+            row_counters.extend((region.width > 1).then_some(row));
             let mut successors = region.successors.clone();
             if plan.running.is_some() && !successors.contains(&FINISHED) {
                 successors.push(FINISHED);
@@ -114,17 +116,22 @@ impl Vectorizer<'_> {
         builder.branch(has_more, head, done);
         builder.block = done;
         builder.terminate(Terminator::Return(vec![zero]));
+        let shares_storage = plan.regions.len() == 1 && storage.size > 0;
+        if plan.rows > 1 && !shares_storage && rows::stack(&mut out, &row_counters, plan.rows) {
+            self.remarks.push((plan.reports[0].position, "neighbouring rows run in lockstep"));
+        }
         out
     }
 
-    /// Runs a region for every packet of the group, and gives the number of the next.
+    /// Runs a region for every packet of the group, and gives the number of the next and the
+    /// counter of rows.
     fn region(
         &mut self,
         builder: &mut Builder<'_>,
         group: &Group<'_>,
         region: &PlannedRegion,
         is_first: bool,
-    ) -> Value {
+    ) -> (Value, Value) {
         let (width, lanes) = (i64::from(region.width), group.storage.lanes as i64);
         let mut next_region = builder.int(Type::I32, -1);
         let mut counters = Vec::new();
@@ -184,6 +191,7 @@ impl Vectorizer<'_> {
         }
         builder.block = emitter.out.block;
 
+        let row = counters[1].value;
         for (dimension, counter) in counters.into_iter().enumerate().filter(|&(d, _)| !runs_once(d))
         {
             let value = builder.binary_constant(BinaryOp::Add, counter.value, steps[dimension]);
@@ -194,7 +202,7 @@ impl Vectorizer<'_> {
             builder.branch(has_more, counter.head, after);
             builder.block = after;
         }
-        next
+        (next, row)
     }
 }
 

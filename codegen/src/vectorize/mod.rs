@@ -13,6 +13,7 @@ mod guards;
 mod memory;
 mod order;
 mod plan;
+mod rows;
 mod serial;
 mod shape;
 mod storage;

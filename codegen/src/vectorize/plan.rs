@@ -19,6 +19,8 @@ pub(super) struct Plan {
     /// The number under which each work-item saves whether it is still running. A return before a
     /// barrier is an error, and a fault when checked. But GPUs forgive it, so programs contain it.
     pub running: Option<u32>,
+    /// How many rows to stack, in the regions that allow it.
+    pub rows: u8,
 }
 
 pub(super) struct PlannedRegion {
@@ -71,7 +73,7 @@ impl Vectorizer<'_> {
         let vectorized =
             regions.iter().zip(&shapes).zip(&reasons).filter(|(_, reason)| reason.is_none());
         let vectorized: Vec<_> = vectorized.map(|(pair, _)| pair).collect();
-        let (lanes, why) =
+        let width::Choice { width: lanes, rows, reason: why } =
             width::choose(&vectorized, self.variant, &mut self.machine, self.prepared);
         let mut storage = Storage::new(kernel, lanes);
         for (saved, &format) in saved.iter().zip(&formats) {
@@ -107,7 +109,7 @@ impl Vectorizer<'_> {
             storage.add_saved(Type::Bool, Shape::Varying);
             saved.len() as u32
         });
-        Plan { regions, storage, reports, running }
+        Plan { regions, storage, reports, running, rows }
     }
 
     /// Gives all their lanes to the saved values that `region` does not make in the hoped-for shape.

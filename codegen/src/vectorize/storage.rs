@@ -46,7 +46,7 @@ impl Storage {
         for (slot, data) in &function.slots {
             let Some(is_interleaved) = uses[slot] else { continue };
             let (stride, count) = (slot_stride(data), storage.lanes);
-            let offset = storage.take(stride.saturating_mul(count), data.align.max(32).into());
+            let offset = storage.take(stride.saturating_mul(count), data.align.max(64).into());
             storage.slots[slot] = offset;
             if !is_interleaved {
                 let (offset, size) = (offset as i64, data.size);
@@ -65,7 +65,7 @@ impl Storage {
     /// Makes room for the next saved value.
     pub fn add_saved(&mut self, ty: Type, shape: Shape) {
         let size = lane_bytes(ty) * if shape == Shape::Varying { self.lanes } else { 1 };
-        let offset = self.take(size, size.min(32));
+        let offset = self.take(size, size.min(64));
         self.saved.push((offset, shape));
     }
 

@@ -27,6 +27,9 @@ const INSTRUCTION_BUDGET: u64 = 4000;
 /// A longer loop overflows the cache of decoded instructions: SHA-256 then ran at 0.6 of its speed.
 const LOOP_BUDGET: u64 = 2000;
 
+/// Each row keeps its addresses in general registers.
+const MAX_ROWS: u64 = 4;
+
 /// Why no region of the kernel is vectorized, if none is.
 pub(super) fn forced_scalar(
     variant: &Variant,
@@ -46,33 +49,46 @@ pub(super) fn forced_scalar(
     }
 }
 
-/// The width of the vectorized regions, and the reason. `machine` is limited to the registers that
-/// suit it.
+/// The work-items that run in lockstep.
+pub(super) struct Choice {
+    pub width: u8,
+    /// How many rows of such packets would be better than one.
+    pub rows: u8,
+    pub reason: String,
+}
+
+impl Choice {
+    fn row(width: u8, reason: &str) -> Self {
+        Self { width, rows: 1, reason: reason.into() }
+    }
+}
+
+/// The packets of the vectorized regions. `machine` is limited to the registers that suit them.
 pub(super) fn choose(
     regions: &[(&Region, &Shapes)],
     variant: &Variant,
     machine: &mut Machine,
     prepared: &Prepared,
-) -> (u8, String) {
+) -> Choice {
     let widest = *machine;
     *machine = machine.limited_to(256);
     if regions.is_empty() {
-        return (1, String::new());
+        return Choice::row(1, "");
     }
     if let Some(width) = variant.width {
         *machine = widest;
-        return (width, "as asked".into());
+        return Choice::row(width, "as asked");
     }
     if variant.quick {
         let reason = "one register for each value, as the launch is small";
-        return (machine.lanes() as u8, reason.into());
+        return Choice::row(machine.lanes() as u8, reason);
     }
     let demands: Vec<Demand> =
         regions.iter().map(|&(region, shapes)| Demand::of(region, shapes)).collect();
     let deepest = demands.iter().map(|demand| demand.depth).max().unwrap_or(0);
     let hottest = || demands.iter().filter(|demand| demand.depth == deepest);
     if hottest().all(|demand| demand.walks) {
-        return (1, "its loop would be mostly gathers, with lanes idle".into());
+        return Choice::row(1, "its loop would be mostly gathers, with lanes idle");
     }
     let fills_widest = variant.facts.local_size.is_none_or(|[row, ..]| row % 16 == 0 || row > 64);
     if fills_widest {
@@ -111,6 +127,8 @@ pub(super) fn choose(
     if deepest == 0 {
         limits.push((4, "the processor overlaps packets that have no loop".into()));
     }
+    let rounded = |registers: u64| 1 << registers.max(1).ilog2();
+    let wanted = limits.iter().map(|limit| rounded(limit.0)).min().unwrap_or(1);
     if let Some([row, ..]) = variant.facts.local_size {
         // A last packet that is partly empty costs little in a long row, but masks every access.
         let whole = 1 << row.trailing_zeros().min(MAX_LANES.ilog2());
@@ -120,10 +138,11 @@ pub(super) fn choose(
         limits.push((2, "the local size is not known".into()));
     }
     limits.push(((MAX_LANES as u64 / register).min(8), "it is the widest packet".into()));
-    let rounded = |registers: u64| 1 << registers.max(1).ilog2();
     let (registers, reason) =
         limits.into_iter().min_by_key(|limit| rounded(limit.0)).expect("some limits");
-    ((rounded(registers) * register) as u8, reason)
+    let height = variant.facts.local_size.map_or(1, |size| 1 << size[1].trailing_zeros());
+    let rows = (wanted / rounded(registers)).min(height).min(MAX_ROWS);
+    Choice { width: (rounded(registers) * register) as u8, rows: rows as u8, reason }
 }
 
 /// What a region asks of the machine, with one register for each 32-bit value.
