@@ -10,6 +10,7 @@
 
 use std::mem::offset_of;
 
+use cranecl_ir::turns::{Pause, Place};
 use cranecl_ir::{FaultKind, FunctionId, Global, Op, Position, Slot, Type};
 use rustc_hash::FxHashMap;
 
@@ -63,6 +64,12 @@ pub(crate) struct Header {
     pub fault_lanes: u64,
     /// The status of a function that preserves every register, and so cannot return one.
     pub status: u64,
+    /// Why a work-item that runs in turns paused: 0, or 1 more than an index into `Layout::pauses`.
+    pub pause: u64,
+    /// Its operands for a meeting, and then the result.
+    pub exchange: [u64; 2],
+    /// How often it has gone around a loop that may be waiting, in this turn.
+    pub laps: u64,
 }
 
 /// The offset of a word of [`Header`].
@@ -98,6 +105,7 @@ pub(crate) enum Service {
     Host,
     Lookup,
     Arithmetic,
+    Turn,
 }
 
 /// An object that a pointer can belong to.
@@ -179,6 +187,9 @@ pub(crate) struct Layout {
     pub sites: Vec<Site>,
     /// The operations that [`Service::Arithmetic`] is asked for.
     pub software: Vec<(Op, Type)>,
+    /// What [`Service::Turn`] is told. The place of a barrier starts with the number of its site.
+    pub pauses: Vec<Pause<Place>>,
+    pub sub_group_size: u8,
 }
 
 impl Layout {

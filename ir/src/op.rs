@@ -1,6 +1,8 @@
 //! The instruction set. [`crate::eval`] defines the arithmetic.
 
-use crate::{Access, Block, FunctionId, Global, HostCall, PacketOp, Slot, SubGroupOp, Value};
+use crate::{
+    Access, Block, FunctionId, Global, HostCall, PacketOp, Slot, Space, SubGroupOp, Value,
+};
 
 /// An operation with its operands. Each defines one [`Value`], which may be `Void`.
 ///
@@ -287,6 +289,14 @@ impl Op {
             Self::SubGroup(..)
                 | Self::Query(Query::SubGroupId | Query::SubGroupLocalId | Query::MaxSubGroupSize)
         )
+    }
+
+    /// Whether this reads memory that another work-item may be changing.
+    pub fn watches_memory(&self) -> bool {
+        match self {
+            Self::Load(access, _) => access.volatile && access.space != Space::Private,
+            _ => matches!(self, Self::Atomic(..) | Self::CompareExchange(..)),
+        }
     }
 
     /// What this does besides giving a value.

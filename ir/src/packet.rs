@@ -53,6 +53,12 @@ pub enum PacketOp {
     Logic(u8),
     /// `[value]`: what lane 0 holds.
     FirstLane,
+    /// `[value]`: in each lane, the lane that four bits of this name. The value may have more or
+    /// fewer lanes than the result.
+    Pick(u64),
+    /// `[value, indices]`: for each 32-bit word of `indices`, the word of `value` that it names.
+    /// Only for 256-bit registers.
+    Permute,
     /// `[mask]`: whether some lane is true.
     Any,
     /// `[mask]`: whether every lane is true.
@@ -105,6 +111,8 @@ impl PacketOp {
             | Self::Fused { .. }
             | Self::Logic(_)
             | Self::FirstLane
+            | Self::Pick(_)
+            | Self::Permute
             | Self::Any
             | Self::All
             | Self::MaskBits(_) => Effect::Pure,

@@ -7,6 +7,7 @@
 mod convert;
 mod mask;
 mod memory;
+mod permute;
 mod register;
 mod scalar;
 mod vector;

@@ -50,6 +50,12 @@ impl<'a> Lowerer<'a> {
                     this.placeholder(Placeholder::Fma, code, &places).fma(a, b, c)
                 })
             }
+            Op::Packet(PacketOp::Pick(pattern), ref operands) => {
+                self.pick(operands[0], lanes, pattern)
+            }
+            Op::Packet(PacketOp::Permute, ref operands) => {
+                self.permute(operands[0], operands[1], lanes)
+            }
             Op::Packet(op, ref operands) => return self.vector_access(op, operands, ty, lanes),
             Op::Result(quad, index) => match &self.values[quad] {
                 Lowered::Quad(words) => words[index as usize].clone(),

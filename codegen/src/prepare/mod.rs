@@ -10,13 +10,16 @@ mod conditions;
 mod interleave;
 mod narrow;
 mod objects;
+mod pauses;
 mod provenance;
 pub(crate) mod regions;
 mod specialize;
+mod sub_groups;
 mod waiting;
 
 pub(crate) use canonical::canonicalize;
-pub(crate) use waiting::scalar_reason;
+pub(crate) use pauses::add_pauses;
+pub(crate) use waiting::{scalar_reason, spins};
 
 use cranecl_ir::analysis::{Assumptions, Cfg, Ranges};
 use cranecl_ir::{ConvertOp, Function, FunctionId, Kernel, Module, Op, PacketOp, Type, passes};
@@ -33,6 +36,10 @@ pub(crate) struct Prepared {
     pub functions: FxHashMap<FunctionId, Function>,
     pub traits: FxHashMap<FunctionId, Traits>,
     pub sub_group_size: u8,
+    /// Whether the kernel can tell its sub-groups, which packets then have to be.
+    pub uses_sub_groups: bool,
+    /// Whether ids follow from the linear local id, so that a group is run as one long row.
+    pub is_flat: bool,
 }
 
 /// What callers need to know about a function and all that it calls.
@@ -42,6 +49,8 @@ pub(crate) struct Traits {
     pub scalar_reason: Option<&'static str>,
     /// Whether it reads memory that other work-items may be changing.
     pub watches_memory: bool,
+    /// The closest memory in which it may be waiting for a change, without writing it.
+    pub polls: waiting::Polled,
     /// Whether it asks which work-item runs it.
     pub has_queries: bool,
     /// Whether it is compiled for one work-item, and called for each lane that needs it.
@@ -65,9 +74,19 @@ pub(crate) fn prepare(
     variant: &Variant,
     layout: &mut Layout,
 ) -> Prepared {
-    let assumptions = specialize::assumptions(&variant.facts);
+    let sub_group_size = kernel.sub_group_size();
+    layout.sub_group_size = sub_group_size;
+    let assumptions = specialize::assumptions(&variant.facts, sub_group_size);
     let body = specialize::specialize(module, kernel, variant, &assumptions);
     let mut functions = callers_first(module, kernel.function, body);
+    let uses_sub_groups = functions.iter().any(|(_, function)| sub_groups::are_used(function));
+    let is_flat = uses_sub_groups && sub_groups::span_rows(variant, sub_group_size);
+    for (_, function) in functions.iter_mut().filter(|_| uses_sub_groups) {
+        sub_groups::mark_whole_reductions(function, sub_group_size);
+        if is_flat {
+            sub_groups::derive_ids(function, variant, sub_group_size);
+        }
+    }
     let setting = Setting { module, kernel, variant, assumptions: &assumptions };
     objects::register(setting, &functions, layout);
     let traced = provenance::trace(&mut functions);
@@ -91,13 +110,15 @@ pub(crate) fn prepare(
     }
     let mut traits = FxHashMap::default();
     for (id, function) in functions.iter().rev() {
-        traits.insert(*id, waiting::traits(function, &traits));
+        traits.insert(*id, waiting::traits(function, &traits, uses_sub_groups));
     }
     Prepared {
         kernel: kernel.function,
         functions: functions.into_iter().collect(),
         traits,
-        sub_group_size: kernel.sub_group_size(),
+        sub_group_size,
+        uses_sub_groups,
+        is_flat,
     }
 }
 

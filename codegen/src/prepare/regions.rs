@@ -51,7 +51,8 @@ pub(crate) struct Split {
     pub may_lose_items: bool,
 }
 
-pub(crate) fn split(mut kernel: Function) -> Split {
+/// `takes_turns` says that each work-item goes from region to region by itself.
+pub(crate) fn split(mut kernel: Function, takes_turns: bool) -> Split {
     let mut starts = cut_at_barriers(&mut kernel);
     let mut graph = canonicalize(&mut kernel);
     let position = first_position(&kernel, Function::ENTRY);
@@ -60,7 +61,11 @@ pub(crate) fn split(mut kernel: Function) -> Split {
         return Split { regions: vec![region], saved: Vec::new(), may_lose_items: false };
     }
     let inputs = Inputs { across_group: true, ..Inputs::default() };
-    let in_group = (!graph.loops.is_irreducible()).then(|| Shapes::new(&kernel, &graph, inputs));
+    let in_group = if takes_turns {
+        Some(Shapes::scalar())
+    } else {
+        (!graph.loops.is_irreducible()).then(|| Shapes::new(&kernel, &graph, inputs))
+    };
     let may_lose_items = !in_group
         .as_ref()
         .is_some_and(|shapes| starts.iter().all(|&(start, _)| shapes.is_full(start)));

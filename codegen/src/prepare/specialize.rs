@@ -31,7 +31,7 @@ pub(super) fn specialize(
 }
 
 /// The ranges that the facts give to each query.
-pub(super) fn assumptions(facts: &Facts) -> Assumptions {
+pub(super) fn assumptions(facts: &Facts, sub_group_size: u8) -> Assumptions {
     let largest = if facts.small { Facts::SMALL as i64 - 1 } else { i64::MAX };
     let fitting = |number: Option<u64>| number.and_then(|number| i64::try_from(number).ok());
     let exactly = |number: Option<i64>, least: i64| Interval {
@@ -61,5 +61,12 @@ pub(super) fn assumptions(facts: &Facts) -> Assumptions {
         add(Query::GroupId, global.is_some(), below(groups.or(global)));
         add(Query::GlobalId, end.is_some(), Interval { min: offset.unwrap_or(0), ..below(end) });
     }
+    let size = i64::from(sub_group_size);
+    let items = facts.local_size.and_then(|[x, y, z]| fitting(x.checked_mul(y)?.checked_mul(z)));
+    queries.extend([
+        (Query::MaxSubGroupSize, Interval::exactly(size)),
+        (Query::SubGroupLocalId, Interval { min: 0, max: size - 1 }),
+    ]);
+    queries.extend(items.map(|n| (Query::SubGroupId, Interval { min: 0, max: (n - 1) / size })));
     Assumptions { queries, disjoint_params: facts.disjoint }
 }

@@ -3,6 +3,7 @@
 use cranecl_ir::{Fault, FaultKind};
 
 use super::Call;
+use super::turns::local_id;
 use crate::frame::{FAULT_INDICES, FAULT_OBJECTS, Owner, Site, SiteIndex, Word, header};
 
 /// An address this small comes from a null pointer.
@@ -13,12 +14,14 @@ impl Call<'_> {
         let word = |offset: u32| self.read::<u64>(offset.into());
         let lane = i64::from(word(header!(fault_lanes)).trailing_zeros() % 64);
         let geometry = &self.launch.geometry;
-        let mut work_item = [0, 1, 2].map(|dimension| {
-            let first = word(header!(group_id[dimension])) * geometry.local_size[dimension];
-            geometry.global_offset[dimension]
-                .wrapping_add(first + word(header!(local_id[dimension])))
+        let ([x, y, z], size) =
+            ([0, 1, 2].map(|d| word(header!(local_id[d]))), geometry.local_size);
+        // A packet that is a sub-group may go on in the next row.
+        let local = local_id((z * size[1] + y) * size[0] + x + lane as u64, size);
+        let work_item = [0, 1, 2].map(|dimension| {
+            let first = word(header!(group_id[dimension])) * size[dimension];
+            geometry.global_offset[dimension].wrapping_add(first + local[dimension])
         });
-        work_item[0] = work_item[0].wrapping_add(lane as u64);
         let (owner, offset) = self.place_of(site, lane);
         let extent = owner.map(|owner| self.extent(owner));
         let is_inside = |size: u64| {

@@ -3,7 +3,9 @@
 mod code;
 mod fault;
 mod services;
+mod turns;
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use cranecl_ir::{HostCall, HostCallData, Launch, Stop};
@@ -14,6 +16,7 @@ use crate::assemble::Assembly;
 use crate::frame::{Header, Layout, Owner, Word, status};
 use crate::{Error, Explanation, Variant};
 use code::Code;
+use turns::Schedule;
 
 /// The alignment of a `local` argument: that of the largest vector type.
 const LOCAL_ALIGN: usize = 128;
@@ -37,6 +40,7 @@ struct Call<'a> {
     compiled: &'a Compiled,
     launch: &'a Launch<'a>,
     frame: *mut u8,
+    schedule: RefCell<Schedule>,
 }
 
 impl Compiled {
@@ -105,7 +109,8 @@ impl Compiled {
         }
         let frame =
             scratch.wrapping_add(scratch.align_offset(self.layout.align as usize) + self.below());
-        let call = Call { compiled: self, launch, frame };
+        let schedule = RefCell::new(Schedule::new(&self.layout, self.variant.checked));
+        let call = Call { compiled: self, launch, frame, schedule };
         let image = &self.layout.image;
         // SAFETY: `scratch_size` counts the header and the image above the frame pointer, and each
         // word lies in the image. The first address is that of a function compiled as an `Entry`,

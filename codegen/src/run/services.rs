@@ -5,13 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use cranecl_ir::{HostCall, Op, eval};
 
 use super::{Call, Entry};
-use crate::frame::{FAULT_INDICES, Owner, Service, header, status};
+use crate::frame::{FAULT_INDICES, Header, Owner, Service, header, status};
 
 pub(super) fn entry(service: Service) -> Entry {
     match service {
         Service::Host => host,
         Service::Lookup => lookup,
         Service::Arithmetic => arithmetic,
+        Service::Turn => turn,
     }
 }
 
@@ -41,6 +42,12 @@ unsafe extern "C" fn arithmetic(frame: *mut u8, request: u64, words: u64) -> u64
         (Op::Unary(op, _), ty) => eval::unary(op, ty, operand(0)),
         (_, ty) => eval::fma(ty, operand(0), operand(1), operand(2)),
     }
+}
+
+unsafe extern "C" fn turn(frame: *mut u8, last: u64, _: u64) -> u64 {
+    // SAFETY: only compiled code calls this, with its frame, whose header nothing else uses meanwhile.
+    let (call, header) = unsafe { (call(frame), &mut *frame.cast::<Header>()) };
+    call.schedule.borrow_mut().advance(call, header, last as i64) as u64
 }
 
 /// Tests the addresses of the `active` lanes against all of the launch's memory.

@@ -44,6 +44,8 @@ pub(super) struct Emitter<'e, 'a> {
     pub likely: SecondaryMap<Value, Shape>,
     pub uses: SecondaryMap<Value, u32>,
     values: SecondaryMap<Value, PackedOption<Value>>,
+    /// Uniform values that were made in every lane, and so need no splat.
+    pub spread: SecondaryMap<Value, PackedOption<Value>>,
     /// What each call or quad load gave.
     pub results: SecondaryMap<Value, Vec<Value>>,
 }
@@ -57,7 +59,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
         width: u8,
     ) -> Self {
         let (mask, likely) = (scope.mask, likely_strides(source, graph, shapes));
-        let (values, results) = Default::default();
+        let (values, spread, results) = Default::default();
         let uses = count_uses(source, &graph.cfg);
         Self {
             vectorizer,
@@ -71,6 +73,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
             likely,
             uses,
             values,
+            spread,
             results,
         }
     }
@@ -99,6 +102,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
             }
             Op::Result(producer, index) => self.results[producer][index as usize],
             Op::Host(call, ref arguments) => self.host_call(call, arguments, ty),
+            Op::SubGroup(op, ref operands) => return self.sub_group_operation(value, op, operands),
             Op::Packet(op, ref operands) => match self.packet_instruction(value, op, operands) {
                 Some(result) => result,
                 None => return,
@@ -110,8 +114,11 @@ impl<'e, 'a> Emitter<'e, 'a> {
             }
             _ if self.vectorizer.machine.lacks(op) => self.software_arithmetic(value),
             _ => {
-                let mut op = op.clone();
-                op.map_operands(|operand| self.in_shape(operand, self.shapes.of(value)));
+                let (mut op, shape) = (op.clone(), self.shapes.of(value));
+                op.map_operands(|operand| match self.spread[operand].expand() {
+                    Some(spread) if shape == Shape::Varying => spread,
+                    _ => self.in_shape(operand, shape),
+                });
                 self.out.push(op, ty)
             }
         };

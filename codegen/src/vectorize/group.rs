@@ -1,5 +1,5 @@
 //! Builds the function that runs work-groups: a loop over groups, and in it a loop over packets
-//! for each region.
+//! for each region, or else a loop over turns.
 
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op,
@@ -10,7 +10,7 @@ use super::emitter::{Emitter, Scope};
 use super::plan::{Plan, PlannedRegion};
 use super::storage::Storage;
 use super::{Shape, Vectorizer, rows};
-use crate::frame::{Site, SiteIndex, Word, header, status};
+use crate::frame::{Service, Site, SiteIndex, Word, header, status};
 use crate::graph::Emit;
 use crate::prepare::regions::FINISHED;
 
@@ -18,6 +18,7 @@ use crate::prepare::regions::FINISHED;
 struct Group<'g> {
     params: Vec<Value>,
     id: [Value; 3],
+    /// What the loops over packets count to.
     local_size: [Value; 3],
     storage: &'g Storage,
     /// The storage of the first packet, and the distance to the next one's. Without barriers a
@@ -56,10 +57,18 @@ impl Vectorizer<'_> {
         let params = params
             .map(|(i, &ty)| builder.frame_word(self.layout.word(Word::Argument(i)), ty))
             .collect();
-        let local_size = [0, 1, 2].map(|dimension| match self.variant.facts.local_size {
+        let mut local_size = [0, 1, 2].map(|dimension| match self.variant.facts.local_size {
             Some(size) => builder.int(Type::I64, size[dimension] as i64),
             None => builder.frame_word(header!(local_size[dimension]), Type::I64),
         });
+        if self.prepared.is_flat && !plan.takes_turns {
+            let one = builder.int(Type::I64, 1);
+            let items = match self.variant.facts.local_size {
+                Some(size) => builder.int(Type::I64, size.iter().product::<u64>() as i64),
+                None => local_size.iter().fold(one, |n, &it| builder.binary(BinaryOp::Mul, n, it)),
+            };
+            local_size = [items, one, one];
+        }
 
         let first_id = [0, 1, 2].map(|dimension| {
             let address = builder.frame_address(header!(group_id[dimension]).into());
@@ -81,20 +90,11 @@ impl Vectorizer<'_> {
             running: plan.running,
         };
 
-        let mut starts: Vec<Block> =
-            plan.regions.iter().map(|_| builder.function.add_block()).collect();
-        builder.jump(starts[0]);
-        let first = std::mem::replace(&mut starts[FINISHED], finished);
         let mut row_counters = Vec::new();
-        for (number, region) in plan.regions.iter().enumerate() {
-            builder.block = if number == 0 { first } else { starts[number] };
-            let (next, row) = self.region(&mut builder, &group, region, number == 0);
-            row_counters.extend((region.width > 1).then_some(row));
-            let mut successors = region.successors.clone();
-            if plan.running.is_some() && !successors.contains(&FINISHED) {
-                successors.push(FINISHED);
-            }
-            dispatch(&mut builder, next, &successors, &starts);
+        if plan.takes_turns {
+            self.turns(&mut builder, &group, plan, finished);
+        } else {
+            row_counters = self.regions(&mut builder, &group, plan, finished);
         }
 
         builder.block = finished;
@@ -121,6 +121,89 @@ impl Vectorizer<'_> {
             self.remarks.push((plan.reports[0].position, "neighbouring rows run in lockstep"));
         }
         out
+    }
+
+    /// Runs the regions of a group one after another, and goes on at `finished`. Gives the counters
+    /// of rows.
+    fn regions(
+        &mut self,
+        builder: &mut Builder<'_>,
+        group: &Group<'_>,
+        plan: &Plan,
+        finished: Block,
+    ) -> Vec<Value> {
+        let mut row_counters = Vec::new();
+        let mut starts: Vec<Block> =
+            plan.regions.iter().map(|_| builder.function.add_block()).collect();
+        builder.jump(starts[0]);
+        let first = std::mem::replace(&mut starts[FINISHED], finished);
+        for (number, region) in plan.regions.iter().enumerate() {
+            builder.block = if number == 0 { first } else { starts[number] };
+            let (next, row) = self.region(builder, group, region, number == 0);
+            row_counters.extend((region.width > 1).then_some(row));
+            let mut successors = region.successors.clone();
+            if plan.running.is_some() && !successors.contains(&FINISHED) {
+                successors.push(FINISHED);
+            }
+            dispatch(builder, next, &successors, &starts);
+        }
+        row_counters
+    }
+
+    /// Runs whichever region of whichever work-item is next, and then goes on at `finished`.
+    fn turns(
+        &mut self,
+        builder: &mut Builder<'_>,
+        group: &Group<'_>,
+        plan: &Plan,
+        finished: Block,
+    ) {
+        let (from, [head, run, over, failed]) =
+            (builder.block, [(); 4].map(|()| builder.function.add_block()));
+        let word = Access { cell: Cell::I64, space: Space::Private, volatile: true };
+        for (dimension, id) in group.id.into_iter().enumerate() {
+            let address = builder.frame_address(header!(group_id[dimension]).into());
+            builder.store(word, address, id);
+        }
+        builder.jump(head);
+        builder.block = head;
+        let [none, zero, done] = [-1, 0, !status::DONE].map(|n| builder.int(Type::I64, n));
+        let last = builder.phi(Type::I64, vec![(from, none)]);
+        let service = builder.frame_word(self.layout.word(Word::Service(Service::Turn)), Type::Ptr);
+        let next = builder.packet(PacketOp::Invoke, &[service, last, zero], Type::I64, 1);
+        let is_over = builder.compare(Condition::SLt, next, zero);
+        builder.branch(is_over, over, run);
+        builder.block = over;
+        let is_done = builder.compare(Condition::Eq, next, done);
+        builder.branch(is_done, finished, failed);
+        builder.block = failed;
+        let status = builder.binary(BinaryOp::Xor, next, none);
+        builder.terminate(Terminator::Return(vec![status]));
+
+        builder.block = run;
+        let id = [0, 1, 2].map(|dimension| {
+            let address = builder.frame_address(header!(local_id[dimension]).into());
+            builder.load(word, address)
+        });
+        let (memory, mask) = (context(builder, group, id), builder.int(Type::Bool, 1));
+        let starts: Vec<Block> =
+            plan.regions.iter().map(|_| builder.function.add_block()).collect();
+        search(builder, next, 0, &starts);
+        for (region, start) in plan.regions.iter().zip(starts) {
+            let (params, ids, storage) =
+                (group.params.clone(), Some((id, group.id)), group.storage);
+            let scope = Scope { params, mask, ids, storage, memory, first_lane: zero };
+            let source = (&region.function, &region.graph, &region.shapes);
+            let mut emitter =
+                Emitter::new(self, source, scope, Builder::new(builder.function, start), 1);
+            let Some(&returned) = emitter.function().first() else { continue };
+            let returned = emitter.lowered(returned);
+            emitter.poll();
+            let out = &mut emitter.out;
+            let returned = out.convert(ConvertOp::ZeroExtend, returned, Type::I64);
+            out.add_incoming(last, out.block, returned);
+            out.jump(head);
+        }
     }
 
     /// Runs a region for every packet of the group, and gives the number of the next and the
@@ -284,4 +367,20 @@ fn dispatch(builder: &mut Builder<'_>, next: Value, successors: &[usize], starts
         builder.block = rest;
     }
     builder.jump(starts[last]);
+}
+
+/// Jumps to the block of region `next`, among `starts` of the regions from `first` on.
+fn search(builder: &mut Builder<'_>, next: Value, first: usize, starts: &[Block]) {
+    if let [only] = *starts {
+        return builder.jump(only);
+    }
+    let (lower, upper) = starts.split_at(starts.len() / 2);
+    let middle = builder.int(Type::I64, (first + lower.len()) as i64);
+    let is_lower = builder.compare(Condition::SLt, next, middle);
+    let [below, above] = [(); 2].map(|()| builder.function.add_block());
+    builder.branch(is_lower, below, above);
+    for (block, first, starts) in [(below, first, lower), (above, first + lower.len(), upper)] {
+        builder.block = block;
+        search(builder, next, first, starts);
+    }
 }

@@ -7,7 +7,7 @@ use super::{Inputs, Shape, Shapes, Vectorizer, width};
 use crate::RegionReport;
 use crate::graph::Graph;
 use crate::prepare::regions::{self, FINISHED, Region, Saved, Split};
-use crate::prepare::scalar_reason;
+use crate::prepare::{add_pauses, scalar_reason, spins};
 
 /// After this many tries every saved value keeps all of its lanes.
 const MAX_ROUNDS: usize = 4;
@@ -21,6 +21,8 @@ pub(super) struct Plan {
     pub running: Option<u32>,
     /// How many rows to stack, in the regions that allow it.
     pub rows: u8,
+    /// Whether each work-item goes from region to region by itself: see [`add_pauses`].
+    pub takes_turns: bool,
 }
 
 pub(super) struct PlannedRegion {
@@ -38,13 +40,7 @@ pub(super) struct PlannedRegion {
 impl Vectorizer<'_> {
     pub(super) fn plan(&mut self) -> Plan {
         let kernel = &self.prepared.functions[&self.prepared.kernel];
-        let Split { regions, saved, may_lose_items } = regions::split(kernel.clone());
-        let traits = &self.prepared.traits;
-        let forced =
-            width::forced_scalar(self.variant, self.machine, traits[&self.prepared.kernel]);
-        let reasons: Vec<Option<&str>> = (regions.iter())
-            .map(|region| forced.or_else(|| scalar_reason(&region.function, &region.graph, traits)))
-            .collect();
+        let (Split { regions, saved, may_lose_items }, reasons, takes_turns) = self.split(kernel);
 
         // A stride is saved once for a packet, so all regions have to agree on what a packet is.
         let is_mixed = reasons.iter().any(Option::is_some);
@@ -109,7 +105,29 @@ impl Vectorizer<'_> {
             storage.add_saved(Type::Bool, Shape::Varying);
             saved.len() as u32
         });
-        Plan { regions, storage, reports, running, rows }
+        Plan { regions, storage, reports, running, rows, takes_turns }
+    }
+
+    /// The regions, why each cannot be vectorized, and whether they run in turns.
+    fn split(&mut self, kernel: &Function) -> (Split, Vec<Option<&'static str>>, bool) {
+        let (traits, uses_sub_groups) = (&self.prepared.traits, self.prepared.uses_sub_groups);
+        let own = traits[&self.prepared.kernel];
+        let forced = width::forced_scalar(self.variant, self.machine, self.prepared);
+        let split = regions::split(kernel.clone(), false);
+        let reason = |region: &Region| {
+            forced
+                .or_else(|| scalar_reason(&region.function, &region.graph, traits, uses_sub_groups))
+        };
+        let reasons: Vec<_> = split.regions.iter().map(reason).collect();
+        let first = reasons.iter().find_map(|&reason| reason);
+        if first.is_none() || !(uses_sub_groups || own.watches_memory && spins(kernel, traits)) {
+            return (split, reasons, false);
+        }
+        let paused = add_pauses(kernel, traits, self.layout);
+        let takes_turns = paused.is_some();
+        let split = paused.map_or(split, |paused| regions::split(paused, true));
+        let reasons = vec![first; split.regions.len()];
+        (split, reasons, takes_turns)
     }
 
     /// Gives all their lanes to the saved values that `region` does not make in the hoped-for shape.

@@ -5,9 +5,10 @@
 //! there, which covers both the join of a divergent branch and the exit of a divergent loop.
 
 use cranecl_ir::analysis::Cfg;
+use cranecl_ir::sub_group::MAX_SUB_GROUP_SIZE;
 use cranecl_ir::{
-    BinaryOp, Block, ConvertOp, Function, Op, PacketOp, Query, SlotData, Terminator, Type, UnaryOp,
-    Value,
+    BinaryOp, Block, ConvertOp, Function, Op, PacketOp, Query, SlotData, SubGroupOp, Terminator,
+    Type, UnaryOp, Value,
 };
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
@@ -220,8 +221,13 @@ fn leaf_shape(function: &Function, op: &Op, inputs: Inputs<'_>) -> Shape {
         Op::Slot(_) | Op::Query(Query::LocalId(_) | Query::GlobalId(_)) if inputs.across_group => {
             Shape::Varying
         }
+        Op::Query(Query::SubGroupId | Query::SubGroupLocalId) if inputs.across_group => {
+            Shape::Varying
+        }
         Op::Slot(slot) => Shape::Strided(slot_stride(&function.slots[slot]) as i64),
-        Op::Query(Query::LocalId(0) | Query::GlobalId(0)) => Shape::Strided(1),
+        Op::Query(Query::LocalId(0) | Query::GlobalId(0) | Query::SubGroupLocalId) => {
+            Shape::Strided(1)
+        }
         _ => Shape::UNIFORM,
     }
 }
@@ -240,6 +246,15 @@ fn transfer(
     let shape = match *op {
         Op::Atomic(..) | Op::CompareExchange(..) | Op::Call(..) | Op::Host(..) => Shape::Varying,
         Op::Packet(PacketOp::Restore(number), _) => inputs.saved[number as usize],
+        Op::SubGroup(op, ref operands) => match op {
+            _ if inputs.across_group => Shape::Varying,
+            SubGroupOp::Ballot => Shape::UNIFORM,
+            SubGroupOp::Reduce { cluster, .. } if usize::from(cluster) == MAX_SUB_GROUP_SIZE => {
+                Shape::UNIFORM
+            }
+            SubGroupOp::Shuffle if of(operands[1]) == Shape::UNIFORM => Shape::UNIFORM,
+            _ => Shape::Varying,
+        },
         _ if is_uniform => Shape::UNIFORM,
         _ if ty == Type::Bool || ty.is_float() => Shape::Varying,
         Op::Binary(BinaryOp::Add, a, b) | Op::PtrAdd(a, b) => of(a).plus(of(b)),

@@ -11,8 +11,8 @@ use super::{Shape, Shapes};
 use crate::Variant;
 use crate::frame::MAX_LANES;
 use crate::graph::{Touch, incoming};
+use crate::prepare::Prepared;
 use crate::prepare::regions::Region;
-use crate::prepare::{Prepared, Traits};
 use crate::target::Machine;
 
 /// A work-item with more private memory than this has a packet to itself.
@@ -34,15 +34,19 @@ const MAX_ROWS: u64 = 4;
 pub(super) fn forced_scalar(
     variant: &Variant,
     machine: Machine,
-    kernel: Traits,
+    prepared: &Prepared,
 ) -> Option<&'static str> {
+    let kernel = prepared.traits[&prepared.kernel];
     if variant.width == Some(1) {
         Some("as asked")
     } else if !machine.has_vectors {
         Some("the processor lacks SSE 4.1")
     } else if kernel.private_bytes > MAX_VECTORIZED_PRIVATE {
         Some("each work-item has over 1 MiB of private memory")
-    } else if variant.width.is_none() && variant.facts.local_size.is_some_and(|size| size[0] == 1) {
+    } else if variant.width.is_none()
+        && !prepared.uses_sub_groups
+        && variant.facts.local_size.is_some_and(|size| size[0] == 1)
+    {
         Some("a work-group is one work-item wide")
     } else {
         None
@@ -74,6 +78,9 @@ pub(super) fn choose(
     *machine = machine.limited_to(256);
     if regions.is_empty() {
         return Choice::row(1, "");
+    }
+    if prepared.uses_sub_groups {
+        return Choice::row(prepared.sub_group_size, "a packet is a sub-group");
     }
     if let Some(width) = variant.width {
         *machine = widest;

@@ -18,8 +18,10 @@ pub(super) struct Node {
     pub size: usize,
     /// The same, once the calls that must be inlined have been.
     pub forced_size: usize,
-    /// Whether it or a callee has a barrier.
+    /// Whether it or a callee has a barrier, or anything else at which a work-item may pause.
     pub holds_barrier: bool,
+    /// Whether it has an atomic or volatile read, and so may be waiting for another work-item.
+    watches_memory: bool,
     /// Whether it and its callees touch only their own slots and constant memory.
     pub is_quiet: bool,
 }
@@ -48,7 +50,26 @@ impl CallGraph {
                 }
             }
         }
+        graph.let_sub_groups_yield(module);
         graph
+    }
+
+    /// Only the kernel's own loops can yield to other sub-groups, so whatever may wait is inlined.
+    fn let_sub_groups_yield(&mut self, module: &Module) {
+        let ops = |id: &FunctionId| module.functions[*id].values.values().map(|data| &data.op);
+        if !self.nodes.values().any(|node| node.watches_memory)
+            || !self.order.iter().flat_map(ops).any(Op::involves_sub_group)
+        {
+            return;
+        }
+        for id in std::mem::take(&mut self.order) {
+            let is_cold = module.functions[id].inlining == Inlining::Cold;
+            self.nodes.entry(id).and_modify(|node| {
+                node.holds_barrier |= node.watches_memory && !is_cold;
+                node.forced_size = node.size;
+            });
+            self.finish(module, id);
+        }
     }
 
     fn discover(
@@ -92,9 +113,12 @@ impl Node {
         let mut node = Self { size, forced_size: size, is_quiet, ..Self::default() };
         let mut objects = None;
         for value in instructions(function, cfg.order()) {
+            node.watches_memory |= function.op(value).watches_memory();
             match *function.op(value) {
                 Op::Call(callee, _) => node.calls.push(callee),
-                Op::Barrier => (node.holds_barrier, node.is_quiet) = (true, false),
+                Op::Barrier | Op::SubGroup(..) => {
+                    (node.holds_barrier, node.is_quiet) = (true, false)
+                }
                 _ if !node.is_quiet => {}
                 Op::Load(access, _) if access.space == Space::Constant => {}
                 Op::Load(_, address) | Op::Store(_, address, _) => {

@@ -1,0 +1,108 @@
+//! Moves lanes about, within and between registers of 128 or 256 bits, as 32-bit words.
+
+use cranecl_ir::Value;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use iced_x86::Code;
+use smallvec::SmallVec;
+
+use super::{Lowerer, Registers};
+use crate::widen::Operand::*;
+
+/// For each word of a register, the word that it takes; none if any will do.
+type Picks = SmallVec<[Option<usize>; 8]>;
+
+impl Lowerer<'_> {
+    /// See [`PacketOp::Pick`](cranecl_ir::PacketOp::Pick).
+    pub(super) fn pick(&mut self, numbers: Value, lanes: u8, pattern: u64) -> Registers {
+        let ty = self.source.ty(numbers);
+        let sources = self.words(numbers, self.source.values[numbers].lanes.max(lanes));
+        let (per_lane, per_register) = (ty.bits() as usize / 32, self.machine.lanes());
+        let source_word = |word: usize| {
+            let lane = (pattern >> (4 * (word / per_lane)) & 15) as usize;
+            // A splat has fewer registers than the value that it was folded from.
+            (lane * per_lane + word % per_lane) % (sources.len() * per_register)
+        };
+        let mut made: Vec<(Vec<usize>, clif::Value)> = Vec::new();
+        for first in (0..usize::from(lanes) * per_lane).step_by(per_register) {
+            let words: Vec<usize> = (first..first + per_register).map(source_word).collect();
+            let same = made.iter().find(|(known, _)| *known == words).map(|it| it.1);
+            let register = same.unwrap_or_else(|| self.gather_words(&sources, &words));
+            made.push((words, register));
+        }
+        made.into_iter().map(|it| it.1).collect()
+    }
+
+    /// See [`PacketOp::Permute`](cranecl_ir::PacketOp::Permute).
+    pub(super) fn permute(&mut self, numbers: Value, indices: Value, lanes: u8) -> Registers {
+        let [sources, indices] = [numbers, indices].map(|value| self.words(value, lanes));
+        let permute = |indices: clif::Value| {
+            let mut result = self.permute_words(sources[0], indices);
+            for (number, &source) in (1..).zip(&sources[1..]) {
+                let last_before = self.constant(types::I32X4, |_| 8 * number - 1);
+                let is_later = self.lanewise().icmp(IntCC::SignedGreaterThan, indices, last_before);
+                let words = self.permute_words(source, indices);
+                result = self.lanewise().blendv(is_later, words, result);
+            }
+            result
+        };
+        indices.into_iter().map(permute).collect()
+    }
+
+    fn words(&mut self, value: Value, lanes: u8) -> Registers {
+        let registers = self.untyped_registers(value, lanes);
+        self.cast_all(registers, types::I32X4)
+    }
+
+    fn permute_words(&mut self, source: clif::Value, indices: clif::Value) -> clif::Value {
+        self.special_binary(Code::VEX_Vpermd_ymm_ymm_ymmm256, indices, source)
+    }
+
+    /// One register of the given `words` of `sources`.
+    fn gather_words(&mut self, sources: &[clif::Value], words: &[usize]) -> clif::Value {
+        let count = words.len();
+        let mut result = None;
+        for (number, &source) in sources.iter().enumerate() {
+            let picks: Picks =
+                words.iter().map(|word| (word / count == number).then_some(word % count)).collect();
+            result = Some(match result {
+                _ if picks.iter().all(Option::is_none) => continue,
+                None => self.arrange(source, &picks),
+                Some(earlier) if self.machine.is_wide => {
+                    let own = self.arrange(source, &picks);
+                    let taken = (0..).zip(&picks).map(|(bit, it)| u8::from(it.is_some()) << bit);
+                    let operands = [Result, First, Second, Immediate(taken.sum())];
+                    self.special(Code::VEX_Vpblendd_ymm_ymm_ymmm256_imm8, &operands, earlier, own)
+                }
+                Some(earlier) => {
+                    let words = [0, 1, 2, 3].map(|own| picks[own].map_or(own, |it| 4 + it) as u8);
+                    self.shuffle_words(earlier, source, words)
+                }
+            });
+        }
+        result.expect("each word has a source")
+    }
+
+    fn arrange(&mut self, source: clif::Value, picks: &Picks) -> clif::Value {
+        let word = |own: usize| picks[own].unwrap_or(own);
+        if (0..picks.len()).all(|own| word(own) == own) {
+            return source;
+        }
+        let low = [0, 1, 2, 3].map(|own| word(own) as u8);
+        if !self.machine.is_wide {
+            return self.shuffle_words(source, source, low);
+        }
+        if (0..4).all(|own| word(own) < 4 && word(own + 4) == word(own) + 4) {
+            let pattern = low.iter().rev().fold(0, |pattern, word| pattern << 2 | word);
+            let operands = [Result, First, Immediate(pattern)];
+            return self.special_unary(Code::VEX_Vpshufd_ymm_ymmm256_imm8, &operands, source);
+        }
+        if (0..8).all(|own| word(own) == word(own & !1) / 2 * 2 + own % 2) {
+            let pattern = (0..4).map(|pair| (word(2 * pair) as u8 / 2) << (2 * pair)).sum();
+            let operands = [Result, First, Immediate(pattern)];
+            return self.special_unary(Code::VEX_Vpermq_ymm_ymmm256_imm8, &operands, source);
+        }
+        let indices = self.constant(types::I32X4, |own| word(own) as u64);
+        self.permute_words(source, indices)
+    }
+}

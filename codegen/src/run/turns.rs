@@ -1,0 +1,78 @@
+//! Tells a kernel that runs in turns which work-item goes on, and where. See `prepare::pauses`.
+
+use cranecl_ir::turns::{Pause, Place, Turn, Turns};
+
+use super::Call;
+use crate::frame::{Header, Layout, status};
+use crate::prepare::regions::FINISHED;
+
+/// The work-group that is running.
+pub(super) struct Schedule {
+    turns: Turns<Place>,
+    /// The region at which each work-item goes on.
+    regions: Vec<u32>,
+    running: usize,
+    /// The check of the barrier that each work-item reached last.
+    barriers: Vec<usize>,
+}
+
+impl Schedule {
+    pub fn new(layout: &Layout, is_checked: bool) -> Self {
+        let (regions, running, barriers) = Default::default();
+        Self { turns: Turns::new(layout.sub_group_size, !is_checked), regions, running, barriers }
+    }
+
+    /// Takes what the last turn's region returned, or a negative number at the start of a group.
+    /// Gives the region to run, or the complement of the group's status when it is over.
+    pub fn advance(&mut self, call: &Call<'_>, header: &mut Header, last: i64) -> i64 {
+        let (layout, size) = (&call.compiled.layout, call.launch.geometry.local_size);
+        if last < 0 {
+            let count = size.iter().product::<u64>() as usize;
+            self.turns.start(count);
+            self.regions.clear();
+            self.regions.resize(count, 0);
+            self.barriers.resize(count, 0);
+        } else {
+            self.regions[self.running] = last as u32;
+            let pause = self.reason(layout, header, last as usize);
+            self.turns.pause(pause);
+        }
+        let next = match self.turns.advance() {
+            Turn::Finished => return !status::DONE,
+            Turn::Diverged(item) => {
+                self.running = item;
+                !(status::FAULT + self.barriers[item] as i64)
+            }
+            Turn::Run(item, result) => {
+                (self.running, header.exchange[0], header.laps) = (item, result, 0);
+                self.regions[item].into()
+            }
+        };
+        header.local_id = local_id(self.running as u64, size);
+        next
+    }
+
+    fn reason(&mut self, layout: &Layout, header: &mut Header, region: usize) -> Pause<Place> {
+        let number = std::mem::take(&mut header.pause) as usize;
+        match number.checked_sub(1).map(|index| &layout.pauses[index]) {
+            Some(&Pause::Meeting(place, op, ty, _)) => {
+                Pause::Meeting(place, op, ty, header.exchange)
+            }
+            Some(&Pause::Barrier(place)) => {
+                self.barriers[self.running] = place.0;
+                Pause::Barrier(place)
+            }
+            _ if region == FINISHED => Pause::Finished,
+            _ => Pause::Yielded,
+        }
+    }
+}
+
+/// The local id of the work-item with a `linear` one.
+pub(super) fn local_id(linear: u64, [width, height, _]: [u64; 3]) -> [u64; 3] {
+    if linear < width {
+        return [linear, 0, 0];
+    }
+    let row = linear / width;
+    [linear % width, row % height, row / height]
+}
