@@ -148,6 +148,7 @@ pub enum SpecifierKeyword {
     ReadOnly,
     WriteOnly,
     ReadWrite,
+    Pipe,
 }
 
 /// `struct` or `union`, with a tag, a body or both.
@@ -199,6 +200,8 @@ pub struct Declarator {
 pub enum Derivation {
     /// `*` with the qualifiers and attributes after it.
     Pointer(Specifiers),
+    /// `^` with the qualifiers after it.
+    Block(Specifiers),
     /// `[qualifiers length]`.
     Array { qualifiers: Specifiers, length: Option<ExprId> },
     /// `(parameters)`. `(void)` arrives as one parameter.
@@ -287,8 +290,19 @@ pub enum ExprKind {
     AsType(ExprId, TypeNameId),
     /// `({...})`, with a [`StmtKind::Block`].
     Statements(StmtId),
+    BlockLiteral(Box<BlockLiteral>),
     /// `_Static_assert(condition, message)`, as an expression statement or [`Item::StaticAssert`].
     StaticAssert(ExprId, Option<ExprId>),
+}
+
+/// `^ result (parameters) {...}`.
+#[derive(Clone, Debug)]
+pub struct BlockLiteral {
+    pub result: Option<TypeNameId>,
+    pub params: Vec<TypeNameId>,
+    pub is_variadic: bool,
+    /// A [`StmtKind::Block`].
+    pub body: StmtId,
 }
 
 /// One entry of an initializer list.

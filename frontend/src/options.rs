@@ -48,6 +48,8 @@ pub struct Options {
     pub uniform_work_group_size: bool,
     /// `-cl-kernel-arg-info`.
     pub kernel_arg_info: bool,
+    /// `-g`, under which enqueuing from a kernel says why it failed.
+    pub debug: bool,
 
     /// Whether the target has a fused multiply-add instruction.
     pub has_fma: bool,
@@ -178,15 +180,32 @@ impl Options {
             "-cl-fast-relaxed-math" => &mut self.fast_relaxed_math,
             "-cl-uniform-work-group-size" => &mut self.uniform_work_group_size,
             "-cl-kernel-arg-info" => &mut self.kernel_arg_info,
+            "-g" => &mut self.debug,
             // These ask for what we always do, or allow what we never do.
-            "-g"
-            | "-cl-fp32-correctly-rounded-divide-sqrt"
+            "-cl-fp32-correctly-rounded-divide-sqrt"
             | "-cl-strict-aliasing"
             | "-cl-no-subgroup-ifp" => return Ok(()),
             _ => return Err(OptionError::Unknown(option.to_owned())),
         };
         *flag = true;
         Ok(())
+    }
+
+    /// Whether a feature that OpenCL C 2.0 requires and 3.0 makes optional is there.
+    pub(crate) fn has_feature(&self, feature: &str) -> bool {
+        match self.version {
+            Version::V2_0 => true,
+            version => version > Version::V2_0 && self.features.contains(&feature),
+        }
+    }
+
+    pub(crate) fn has_pipes(&self) -> bool {
+        self.has_feature("__opencl_c_pipes")
+    }
+
+    /// Whether there are blocks and device queues.
+    pub(crate) fn has_enqueue(&self) -> bool {
+        self.has_feature("__opencl_c_device_enqueue")
     }
 
     /// Whether the device has this extension or feature.

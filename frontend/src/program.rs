@@ -50,12 +50,44 @@ pub struct Function {
     pub kernel: Option<Kernel>,
     pub body: Option<Body>,
     pub calls: Vec<(FunctionId, Span)>,
+    /// What a block literal takes from around it. Each is one more parameter, after its own.
+    pub captures: Vec<Capture>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Capture {
+    /// A variable of the enclosing function that keeps the value from when the literal was met.
+    pub copy: VariableId,
+    /// The type of an array, of which only the address is kept.
+    pub array: Option<TypeId>,
+}
+
+/// What a kernel asks of the runtime about device queues. Each is a host call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Request {
+    /// A queue, flags, a range, the last three of [`Self::Marker`], a block, the sizes of its local
+    /// memory, and its captures.
+    Enqueue,
+    /// A queue, a count of events, their address, and the address for the new event.
+    Marker,
+    DefaultQueue,
+    CreateUserEvent,
+    RetainEvent,
+    ReleaseEvent,
+    IsValidEvent,
+    SetUserEventStatus,
+    CaptureProfile,
+    WorkGroupSize,
+    PreferredMultiple,
+    SubGroupCount,
+    MaxSubGroupSize,
 }
 
 #[derive(Default)]
 pub struct Kernel {
     pub params: Vec<KernelParam>,
     pub required_local_size: Option<[u64; 3]>,
+    pub required_sub_group_size: Option<u8>,
     pub attributes: Vec<String>,
 }
 
@@ -230,6 +262,7 @@ pub enum NodeKind {
     Builtin(BuiltinId, List),
     /// The object that holds the format, and the other arguments.
     Printf(ObjectId, List),
+    Request(Request, List),
     /// A block, and the value of its last expression if that counts.
     Statements(StatementId, Option<NodeId>),
 }
@@ -293,6 +326,32 @@ impl Program {
     /// Whether `node` is an lvalue.
     pub fn is_place(&self, node: NodeId) -> bool {
         self.nodes[node].ty.space.is_some()
+    }
+}
+
+impl Function {
+    /// A function that is not defined, and has no attributes.
+    pub fn new(name: Symbol, span: Span, params: Vec<TypeId>, result: TypeId) -> Self {
+        Self {
+            name,
+            span,
+            params,
+            result,
+            is_static: false,
+            is_only_inline: true,
+            is_overloadable: false,
+            overloads: None,
+            inlining: Inlining::Auto,
+            kernel: None,
+            body: None,
+            calls: Vec::new(),
+            captures: Vec::new(),
+        }
+    }
+
+    /// The parameters that the source declares.
+    pub fn own_params(&self) -> &[TypeId] {
+        &self.params[..self.params.len() - self.captures.len()]
     }
 }
 

@@ -47,7 +47,7 @@ impl Checker<'_, '_> {
             (NodeKind::Swizzle(..), _) => {
                 self.refuse(span, "cannot take the address of a vector's component")
             }
-            (_, Kind::Image(..) | Kind::Sampler) => {
+            (_, Kind::Image(..) | Kind::Sampler | Kind::Pipe(..) | Kind::Block(..)) => {
                 self.refuse(span, format!("cannot take the address of {}", self.show(node.ty.id)))
             }
             _ if !self.program.is_place(operand) => {

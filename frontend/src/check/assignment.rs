@@ -64,11 +64,14 @@ impl Checker<'_, '_> {
         let ty = node.ty.id;
         let reason = match self.program.types.kind(ty) {
             Kind::Error => return false,
+            Kind::Block(..) => "a block variable keeps its first value".into(),
             _ if !self.program.is_place(place) => "it is a temporary value".into(),
             _ if node.ty.space == Some(Space::Constant) => "it is in constant memory".into(),
             _ if node.ty.is_const => "it is `const`".into(),
             Kind::Atomic(_) | Kind::AtomicFlag => "use the `atomic_` functions".into(),
-            Kind::Array(..) | Kind::Image(..) => format!("it has type {}", self.show(ty)),
+            Kind::Array(..) | Kind::Image(..) | Kind::Pipe(..) => {
+                format!("it has type {}", self.show(ty))
+            }
             _ if !self.program.types.is_complete(ty) => {
                 format!("its type {} is incomplete", self.show(ty))
             }

@@ -1,6 +1,6 @@
 //! Reads `__attribute__((...))`. As in clang, attributes that are not known are ignored.
 
-use cranecl_ir::Inlining;
+use cranecl_ir::{Inlining, SUB_GROUP_SIZES};
 
 use super::Checker;
 use crate::ast::{Attribute, Operand};
@@ -18,6 +18,7 @@ pub(super) struct Attributes {
     pub inlining: Option<Inlining>,
     pub vector: Option<(VectorLength, Span)>,
     pub required_local_size: Option<[u64; 3]>,
+    pub required_sub_group_size: Option<u8>,
     /// The attributes of a kernel, as the API reports them.
     pub reported: Vec<String>,
 }
@@ -74,6 +75,19 @@ impl Checker<'_, '_> {
                     into.required_local_size = Some(sizes.map(|size| size as u64));
                 }
                 into.reported.push(format!("{name}({x},{y},{z})"));
+            }
+            ("intel_reqd_sub_group_size", _) => {
+                let Some([size]) = self.attribute_integers(&name, attribute) else { return };
+                into.required_sub_group_size =
+                    SUB_GROUP_SIZES.into_iter().find(|&known| size == known.into());
+                if into.required_sub_group_size.is_none() {
+                    let [small, large] = SUB_GROUP_SIZES;
+                    self.error(
+                        span,
+                        format!("a sub-group has {small} or {large} work-items, not {size}"),
+                    );
+                }
+                into.reported.push(format!("{name}({size})"));
             }
             ("vec_type_hint", &[Operand::Type(hint)]) => {
                 let hint = self.type_name(hint).ty.id;

@@ -1,5 +1,5 @@
-//! Checks calls to what the program does not declare: the library, `printf`, `as_type`, the
-//! address space functions, and the few intrinsics of clang's that kernels use.
+//! Checks calls to what the program does not declare: the library, `as_type`, the address
+//! space functions, and the few intrinsics of clang's that kernels use.
 
 use cranecl_ir::{Element, Space};
 use cranecl_stdlib::{self as stdlib, Ty};
@@ -55,13 +55,19 @@ impl Checker<'_, '_> {
         stdlib::lookup(&self.context.symbols[name.symbol], self.context.options.version as u16)
     }
 
-    fn library_types(&self, arguments: &[NodeId]) -> SmallVec<[Ty; 4]> {
+    pub(super) fn library_types(&self, arguments: &[NodeId]) -> SmallVec<[Ty; 4]> {
         arguments.iter().map(|&argument| self.program.types.to_library(self.ty(argument))).collect()
     }
 
     fn call_overload(&mut self, builtin: BuiltinId, arguments: &[NodeId], span: Span) -> NodeId {
+        let is_on_pipe = matches!(self.program.builtins[builtin].params[..], [Ty::Pipe(..), ..]);
         let convert = |(index, &argument): (usize, &NodeId)| {
             let param = self.program.builtins[builtin].params[index];
+            match param {
+                Ty::Pipe(..) => return argument,
+                Ty::Pointer(_) if is_on_pipe => return self.packet_pointer(arguments[0], argument),
+                _ => {}
+            }
             let param = self.program.types.intern_library(param);
             self.convert(argument, param)
         };
@@ -73,6 +79,9 @@ impl Checker<'_, '_> {
 
     /// A call whose types no signature can describe.
     fn call_special(&mut self, name: Name, arguments: &[NodeId], span: Span) -> NodeId {
+        if let Some(call) = self.call_enqueuing(name, arguments, span) {
+            return call;
+        }
         let spelling = &self.context.symbols[name.symbol];
         let target = spelling.strip_prefix("as_").and_then(|target| {
             let kind = predeclared::find_type(target, self.context.options);
@@ -139,12 +148,8 @@ impl Checker<'_, '_> {
     }
 
     fn refuse_unknown_function(&mut self, name: Name, span: Span) -> NodeId {
-        let spelling = &self.context.symbols[name.symbol];
-        if let Some(feature) = stdlib::missing_feature(spelling) {
-            self.error(name.span, format!("`{spelling}` is not available"))
-                .note(format!("it needs {feature}"));
-        } else {
-            let message = format!("cannot find a function `{spelling}`");
+        if !self.report_unavailable(name) {
+            let message = format!("cannot find a function {}", self.quote(name.symbol));
             let own = self.visible_names(|binding| matches!(binding, Binding::Function(_)));
             let library = stdlib::names(self.context.options.version as u16);
             self.report_unknown(
@@ -152,41 +157,8 @@ impl Checker<'_, '_> {
                 message,
                 own.into_iter().chain(library).chain(["printf".into()]),
             );
+            self.scopes.names.bind(name, Binding::Error);
         }
-        self.scopes.names.bind(name, Binding::Error);
         self.invalid(span)
-    }
-
-    fn printf(&mut self, arguments: &[NodeId], span: Span) -> NodeId {
-        let [format, values @ ..] = arguments else {
-            return self.refuse(span, "`printf` needs a format");
-        };
-        if arguments.iter().any(|&argument| self.is_invalid(argument)) {
-            return self.invalid(span);
-        }
-        let text = self
-            .program
-            .pointer(*format)
-            .and_then(|(object, offset)| object.filter(|_| offset == 0));
-        let Some(text) = text.filter(|&text| self.program.objects[text].ty.is_read_only()) else {
-            return self
-                .refuse(self.span(*format), "the format of `printf` must be a string literal");
-        };
-        let values: SmallVec<[_; 8]> = values.iter().map(|&value| self.promote(value)).collect();
-        let types = self.library_types(&values);
-        let is_printable = |ty: &Ty| matches!(ty, Ty::Number(..) | Ty::Pointer(_));
-        if let Some(&value) =
-            types.iter().position(|ty| !is_printable(ty)).map(|index| &values[index])
-        {
-            return self
-                .refuse(self.span(value), format!("cannot print {}", self.show_type_of(value)));
-        }
-        for problem in stdlib::check_printf(self.program.objects[text].text(), &types) {
-            let place = problem.argument.and_then(|index| values.get(index)).unwrap_or(format);
-            let report = if problem.is_error { Self::error } else { Self::warning };
-            report(self, self.span(*place), problem.message);
-        }
-        let values = self.program.add_list(&values);
-        self.add(NodeKind::Printf(text, values), TypeId::INT, span)
     }
 }

@@ -8,6 +8,7 @@ use super::scope::Binding;
 use crate::ast::{ExprId, ExprKind, Name};
 use crate::program::{FunctionId, NodeId, NodeKind};
 use crate::source::Span;
+use crate::symbol::Symbol;
 use crate::types::{Kind, TypeId, promoted};
 
 /// How well an argument suits a parameter; the best comes first.
@@ -30,12 +31,16 @@ impl Checker<'_, '_> {
         {
             callee = inner;
         }
-        let arguments: SmallVec<[_; 8]> = arguments.iter().map(|&it| self.value(it)).collect();
-        let callee = &self.ast.exprs[callee];
-        let ExprKind::Name(symbol) = callee.kind else {
-            return self.refuse(callee.span, "only a function can be called, by its name");
+        let name = match self.ast.exprs[callee].kind {
+            ExprKind::Name(symbol)
+                if !matches!(self.scopes.names.find(symbol), Some(Binding::Block(..))) =>
+            {
+                Name { symbol, span: self.ast.exprs[callee].span }
+            }
+            _ => return self.call_block(callee, arguments, span),
         };
-        let name = Name { symbol, span: callee.span };
+        let arguments: SmallVec<[_; 8]> = arguments.iter().map(|&it| self.value(it)).collect();
+        let symbol = name.symbol;
         match self.scopes.names.find(symbol) {
             Some(Binding::Function(id)) if self.program.functions[id].is_overloadable => {
                 self.call_overloaded(name, id, &arguments, span)
@@ -62,14 +67,27 @@ impl Checker<'_, '_> {
         format!("`({})`", types.map(describe).collect::<Vec<_>>().join(", "))
     }
 
-    fn call_function(&mut self, id: FunctionId, arguments: &[NodeId], span: Span) -> NodeId {
+    /// What messages call a function or a block literal.
+    pub(super) fn function_name(&self, id: FunctionId) -> String {
+        let name = self.program.functions[id].name;
+        if name == Symbol::EMPTY { "the block".into() } else { self.quote(name) }
+    }
+
+    pub(super) fn call_function(
+        &mut self,
+        id: FunctionId,
+        arguments: &[NodeId],
+        span: Span,
+    ) -> NodeId {
         let function = &self.program.functions[id];
-        let (wanted, given, result) = (function.params.len(), arguments.len(), function.result);
+        let (wanted, given, result) =
+            (function.own_params().len(), arguments.len(), function.result);
         if wanted != given {
             let plural = if wanted == 1 { "" } else { "s" };
-            let name = self.quote(function.name);
+            let name = self.function_name(id);
             let message = format!("{name} takes {wanted} argument{plural}, not {given}");
-            let label = format!("it takes {}", self.show_list(function.params.iter().copied()));
+            let label =
+                format!("it takes {}", self.show_list(function.own_params().iter().copied()));
             let declaration = function.span;
             self.error(span, message).related(declaration, label);
             return self.invalid(span);
@@ -82,7 +100,8 @@ impl Checker<'_, '_> {
         let convert = |(index, &argument): (usize, &NodeId)| {
             self.convert(argument, self.program.functions[id].params[index])
         };
-        let arguments: SmallVec<[_; 8]> = arguments.iter().enumerate().map(convert).collect();
+        let mut arguments: SmallVec<[_; 8]> = arguments.iter().enumerate().map(convert).collect();
+        arguments.extend(self.captured_values(id, span));
         if let Some(caller) = self.body.function {
             self.program.functions[caller].calls.push((id, span));
         }

@@ -29,7 +29,7 @@ impl Checker<'_, '_> {
             }
             (Kind::Bool | Kind::Scalar(_), Kind::Bool | Kind::Scalar(_) | Kind::Vector(..)) => {}
             (Kind::Pointer(_), Kind::Bool) => {}
-            (_, Kind::Pointer(_)) if self.is_null(value) => {}
+            (_, Kind::Pointer(_) | Kind::Handle(_)) if self.is_null(value) => {}
             (Kind::Scalar(_), Kind::Event) if self.is_null(value) => {}
             (_, Kind::Sampler) if types.is_integer(from) => {}
             (Kind::Pointer(source), Kind::Pointer(target)) => {
@@ -80,6 +80,11 @@ impl Checker<'_, '_> {
                 self.cast_to(value, to)
             }
             (_, Kind::Void) => self.cast_to(value, to),
+            (Kind::Block(own, _), Kind::Block(wanted, _)) if own == wanted => value,
+            // `CLK_NULL_EVENT` is made so.
+            (_, Kind::Handle(_)) if types.is_integer(from) && self.as_constant(value).is_some() => {
+                self.cast_to(value, to)
+            }
             (Kind::Pointer(_), _) if types.is_integer(to) => self.cast_to(value, to),
             (_, Kind::Pointer(_)) if types.is_integer(from) => self.cast_to(value, to),
             _ => {
@@ -142,7 +147,7 @@ impl Checker<'_, '_> {
         self.invalid(span)
     }
 
-    fn refuse_conversion(&mut self, from: TypeId, to: TypeId, span: Span) -> NodeId {
+    pub(super) fn refuse_conversion(&mut self, from: TypeId, to: TypeId, span: Span) -> NodeId {
         let help = match (self.program.types.kind(from), self.program.types.kind(to)) {
             (Kind::Vector(_, given), Kind::Vector(element, count)) if given == count => {
                 Some(format!("use `convert_{}{count}`", element.name()))

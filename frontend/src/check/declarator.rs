@@ -52,8 +52,21 @@ impl Checker<'_, '_> {
         if let Some((length, span)) = attributes.vector {
             declared.ty.id = self.vector_of(declared.ty.id, length, span);
         }
-        for derivation in declarator.derivations[skipped..].iter().rev() {
+        let mut derivations = declarator.derivations[skipped..].iter().rev().peekable();
+        while let Some(derivation) = derivations.next() {
             match derivation {
+                Derivation::Function { params, is_variadic }
+                    if let Some(Derivation::Block(qualifiers)) = derivations.peek() =>
+                {
+                    declared = self.block_type(declared.ty.id, params, *is_variadic, span).into();
+                    self.qualify(&mut declared.ty, qualifiers);
+                    derivations.next();
+                }
+                Derivation::Block(_) => {
+                    self.error(span, "a block's type needs a list of parameters")
+                        .help("write it as in `int (^name)(void)`");
+                    return (TypeId::ERROR.into(), attributes);
+                }
                 Derivation::Pointer(qualifiers) => {
                     declared = self.pointer_to(declared.ty, span).into();
                     self.qualify(&mut declared.ty, qualifiers);
@@ -82,7 +95,7 @@ impl Checker<'_, '_> {
     pub(super) fn pointer_to(&mut self, mut pointee: Qualified, span: Span) -> TypeId {
         match self.program.types.kind(pointee.id) {
             Kind::Error => return TypeId::ERROR,
-            Kind::Image(..) | Kind::Sampler => {
+            Kind::Image(..) | Kind::Sampler | Kind::Pipe(..) | Kind::Block(..) => {
                 self.error(span, format!("there are no pointers to {}", self.show(pointee.id)));
                 return TypeId::ERROR;
             }
@@ -110,7 +123,9 @@ impl Checker<'_, '_> {
         let types = &mut self.program.types;
         let problem = match types.kind(element) {
             Kind::Error => return TypeId::ERROR,
-            Kind::Image(..) | Kind::Sampler => "there are no arrays of",
+            Kind::Image(..) | Kind::Sampler | Kind::Pipe(..) | Kind::Block(..) => {
+                "there are no arrays of"
+            }
             _ if !types.is_complete(element) => {
                 "an array cannot have elements of the incomplete type"
             }

@@ -103,6 +103,7 @@ impl Checker<'_, '_> {
                 self.reinterpret(value, ty, span)
             }
             ExprKind::Statements(block) => self.statement_expression(block, span),
+            ExprKind::BlockLiteral(ref literal) => self.block_literal(literal, span),
             ExprKind::StaticAssert(condition, message) => {
                 if self.integer_constant(condition, "a static assertion") == Some(0) {
                     let message = message.map(|message| &self.ast.exprs[message].kind);
@@ -119,9 +120,8 @@ impl Checker<'_, '_> {
     fn name(&mut self, name: Name) -> NodeId {
         let span = name.span;
         let noun = match self.scopes.names.find(name.symbol) {
-            Some(Binding::Variable(id)) => {
-                return self.add(NodeKind::Variable(id), self.program.variables[id].ty, span);
-            }
+            Some(Binding::Variable(id)) => return self.variable_place(id, span),
+            Some(Binding::Block(ty, depth)) => return self.block_value(name, ty, depth),
             Some(Binding::Object(id)) => {
                 return self.add(NodeKind::Object(id), self.program.objects[id].ty, span);
             }
@@ -153,6 +153,9 @@ impl Checker<'_, '_> {
             _ => {
                 let message = format!("cannot find `{spelling}` in this scope");
                 let is_builtin = cranecl_stdlib::lookup(spelling, version as u16).is_some();
+                if spelling.starts_with("CLK_") && self.report_unavailable(name) {
+                    return self.invalid(span);
+                }
                 let values = self.visible_names(|binding| {
                     matches!(
                         binding,
@@ -225,7 +228,9 @@ impl Checker<'_, '_> {
         let (name, align) = (self.literal_name(span), self.align_of(declared));
         match (self.program.types.kind(id), declared.ty.space, self.body.function) {
             (Kind::Error, ..) => self.invalid(span),
-            (Kind::Image(..), ..) => self.refuse(span, "there are no image literals"),
+            _ if self.program.types.is_unstorable(id) => {
+                self.refuse(span, format!("there are no compound literals of {}", self.show(id)))
+            }
             (_, None | Some(Space::Private), Some(_)) => {
                 let variable = self.add_variable(name, declared.ty.with_id(id), align);
                 let ty = self.program.variables[variable].ty;
@@ -270,6 +275,7 @@ impl Checker<'_, '_> {
                 span,
                 format!("`vec_step` takes a scalar or a vector, not {}", self.show(ty)),
             ),
+            (_, Kind::Block(..)) => self.refuse(span, "a block has no size"),
             _ if !types.is_complete(ty) => {
                 self.refuse(span, format!("the incomplete type {} has no size", self.show(ty)))
             }

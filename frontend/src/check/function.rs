@@ -1,6 +1,6 @@
 //! Checks declarations and definitions of functions.
 
-use cranecl_ir::{Inlining, Space};
+use cranecl_ir::Space;
 
 use super::Checker;
 use super::scope::Binding;
@@ -8,7 +8,8 @@ use super::specifiers::Specified;
 use crate::ast::{
     DeclarationId, Declarator, Derivation, Name, SpecifierKeyword as Keyword, StmtId, TypeNameId,
 };
-use crate::program::{Body, Function, FunctionId};
+use crate::program::{Body, Function, FunctionId, VariableId};
+use crate::source::Span;
 use crate::symbol::Symbol;
 use crate::types::{Kind, Qualified, TypeId, space_name};
 
@@ -42,23 +43,28 @@ impl Checker<'_, '_> {
                 self.sized(result, |_| "the result".into(), name.span);
         }
         self.scopes.open();
-        let mut variables = Vec::with_capacity(params.len());
-        for Param { name, ty, .. } in &params {
-            let sized = self.sized(ty.id, |checker| checker.quote(name.symbol), name.span);
-            let variable =
-                self.add_variable(*name, ty.with_id(sized), self.program.types.align(sized));
-            if name.symbol != Symbol::EMPTY {
-                self.bind_once(*name, Binding::Variable(variable));
-            }
-            variables.push(variable);
-        }
+        let variables = self.bind_params(&params);
         if self.program.functions[id].kernel.is_some() {
             self.describe_kernel(id, &params);
         }
-        let block = self.function_body(id, block);
+        let block = self.function_body(id, block, false);
         self.scopes.close();
         self.program.functions[id].body = Some(Body { params: variables, block });
         self.program.definitions.push(id);
+    }
+
+    /// Makes a variable of each parameter, in the scope that is open.
+    pub(super) fn bind_params(&mut self, params: &[Param]) -> Vec<VariableId> {
+        let bind = |&Param { name, ty, .. }: &Param| {
+            let sized = self.sized(ty.id, |checker| checker.quote(name.symbol), name.span);
+            let variable =
+                self.add_variable(name, ty.with_id(sized), self.program.types.align(sized));
+            if name.symbol != Symbol::EMPTY {
+                self.bind_once(name, Binding::Variable(variable));
+            }
+            variable
+        };
+        params.iter().map(bind).collect()
     }
 
     pub(super) fn function_declaration(
@@ -81,7 +87,7 @@ impl Checker<'_, '_> {
             return None;
         }
         let (result, attributes) = self.derive(specified, declarator, 1, name.span);
-        let result = self.result_type(result.ty.id, specified.is_kernel, name);
+        let result = self.result_type(result.ty.id, specified.is_kernel, name.span);
         let params = self.params(params);
         let types: Vec<_> = params.iter().map(|param| param.ty.id).collect();
         let id = self.find_or_add_function(name, types, result, attributes.is_overloadable);
@@ -94,6 +100,8 @@ impl Checker<'_, '_> {
             let kernel = function.kernel.get_or_insert_default();
             kernel.required_local_size =
                 attributes.required_local_size.or(kernel.required_local_size);
+            kernel.required_sub_group_size =
+                attributes.required_sub_group_size.or(kernel.required_sub_group_size);
             if !attributes.reported.is_empty() {
                 kernel.attributes = attributes.reported;
             }
@@ -136,18 +144,9 @@ impl Checker<'_, '_> {
         }
         let is_in_error = result == TypeId::ERROR || params.contains(&TypeId::ERROR);
         let id = self.program.functions.push(Function {
-            name: name.symbol,
-            span: name.span,
-            params,
-            result,
-            is_static: false,
-            is_only_inline: true,
             is_overloadable: is_overloadable || overloads.is_some(),
             overloads,
-            inlining: Inlining::Auto,
-            kernel: None,
-            body: None,
-            calls: Vec::new(),
+            ..Function::new(name.symbol, name.span, params, result)
         });
         if overloads.is_some() || (is_in_error && earlier.is_some()) {
             self.externals.insert(name.symbol, Binding::Function(id));
@@ -158,18 +157,20 @@ impl Checker<'_, '_> {
         id
     }
 
-    fn result_type(&mut self, ty: TypeId, is_kernel: bool, name: Name) -> TypeId {
+    pub(super) fn result_type(&mut self, ty: TypeId, is_kernel: bool, span: Span) -> TypeId {
         let problem = match self.program.types.kind(ty) {
             Kind::Void | Kind::Error => return ty,
             _ if is_kernel => "a kernel must return `void`, not",
-            Kind::Array(..) | Kind::Image(..) => "a function cannot return",
+            Kind::Array(..) | Kind::Image(..) | Kind::Pipe(..) | Kind::Block(..) => {
+                "a function cannot return"
+            }
             _ => return ty,
         };
-        self.error(name.span, format!("{problem} {}", self.show(ty)));
+        self.error(span, format!("{problem} {}", self.show(ty)));
         TypeId::ERROR
     }
 
-    fn params(&mut self, list: &[TypeNameId]) -> Vec<Param> {
+    pub(super) fn params(&mut self, list: &[TypeNameId]) -> Vec<Param> {
         let mut params: Vec<_> = list.iter().map(|&param| self.param(param)).collect();
         if let [Param { name, ty, .. }] = params[..]
             && (name.symbol, ty.id) == (Symbol::EMPTY, TypeId::VOID)
@@ -198,7 +199,13 @@ impl Checker<'_, '_> {
                     self.qualify(&mut ty, qualifiers);
                 }
             }
-            (Kind::Error, _) | (_, Space::Private) | (Kind::Image(..), Space::Global) => {}
+            (Kind::Block(..), _) => {
+                self.error(name.span, "a parameter cannot be a block");
+                ty.id = TypeId::ERROR;
+            }
+            (Kind::Error, _)
+            | (_, Space::Private)
+            | (Kind::Image(..) | Kind::Pipe(..), Space::Global) => {}
             (_, space) => {
                 self.error(
                     name.span,

@@ -7,7 +7,7 @@ use super::function::Param;
 use crate::ast::SpecifierKind;
 use crate::options::Version;
 use crate::program::FunctionId;
-use crate::types::Kind;
+use crate::types::{Handle, Kind};
 
 impl Checker<'_, '_> {
     pub(super) fn describe_kernel(&mut self, id: FunctionId, params: &[Param]) {
@@ -44,6 +44,10 @@ impl Checker<'_, '_> {
             Kind::Vector(element, components) => ParamKind::Value { element, components },
             Kind::Image(shape, access) => ParamKind::Image(shape, access),
             Kind::Sampler => ParamKind::Sampler,
+            Kind::Handle(Handle::Queue) => ParamKind::Queue,
+            Kind::Pipe(packet, access) => {
+                ParamKind::Pipe { access, packet_bytes: types.size(packet) as u32 }
+            }
             Kind::Record(_) if types.holds_pointer(ty) && !shares_pointers => {
                 return Err(Some(
                     "it holds a pointer; pass each pointer as a parameter of its own",
@@ -75,6 +79,9 @@ impl Checker<'_, '_> {
         let (types, symbols) = (&self.program.types, &self.context.symbols);
         let syntax = &self.ast.type_names[param.syntax];
         let (mut base, mut suffix) = (param.ty.id, String::new());
+        if let Kind::Pipe(packet, _) = types.kind(base) {
+            base = packet;
+        }
         for _ in &syntax.declarator.derivations {
             match types.kind(base) {
                 Kind::Pointer(pointee) => (base, suffix) = (pointee.id, format!("*{suffix}")),

@@ -6,10 +6,12 @@
 mod access;
 mod assignment;
 mod attributes;
+mod block;
 mod builtin;
 mod call;
 mod conversion;
 mod declarator;
+mod enqueue;
 mod expression;
 mod function;
 mod initializer;
@@ -17,6 +19,8 @@ mod jumps;
 mod kernel;
 mod number;
 mod operator;
+mod pipe;
+mod printf;
 mod recursion;
 mod scope;
 mod specifiers;
@@ -32,7 +36,6 @@ use rustc_hash::FxHashMap;
 use crate::Context;
 use crate::ast::{Ast, Item, Pragma};
 use crate::diagnostics::Report;
-use crate::options::Version;
 use crate::program::{Node, NodeId, NodeKind, ObjectId, Program};
 use crate::source::Span;
 use crate::symbol::Symbol;
@@ -50,6 +53,9 @@ pub fn check(ast: &Ast, context: &mut Context) -> Program {
         strings: FxHashMap::default(),
         resolved_builtins: FxHashMap::default(),
         body: Default::default(),
+        open_blocks: Vec::new(),
+        ndrange: None,
+        formats: Default::default(),
         vector_literal: None,
         may_contract: true,
         max_member_align: None,
@@ -66,6 +72,7 @@ pub fn check(ast: &Ast, context: &mut Context) -> Program {
             Item::Pragma(pragma) => checker.pragma(pragma),
         }
     }
+    checker.report_changed_formats();
     checker.report_recursion();
     checker.program
 }
@@ -79,7 +86,12 @@ struct Checker<'a, 'c> {
     externals: FxHashMap<Symbol, Binding>,
     strings: FxHashMap<Box<[u8]>, ObjectId>,
     resolved_builtins: builtin::Resolved,
+    formats: printf::Formats,
     body: statement::BodyState,
+    /// The block literals whose bodies are being checked, outermost first.
+    open_blocks: Vec<block::OpenBlock>,
+    /// `ndrange_t`, once it has been used.
+    ndrange: Option<TypeId>,
     /// The parentheses that come next and are the parts of a literal of this type.
     vector_literal: Option<(crate::ast::ExprId, TypeId)>,
     /// `#pragma FP_CONTRACT`.
@@ -98,13 +110,8 @@ impl Checker<'_, '_> {
         }
     }
 
-    /// Whether a feature that OpenCL C 2.0 requires and 3.0 makes optional is there.
     fn has_feature(&self, feature: &str) -> bool {
-        let options = self.context.options;
-        match options.version {
-            Version::V2_0 => true,
-            version => version > Version::V2_0 && options.features.contains(&feature),
-        }
+        self.context.options.has_feature(feature)
     }
 
     /// Where a pointer points if its type does not say.

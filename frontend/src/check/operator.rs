@@ -6,7 +6,7 @@ use cranecl_stdlib::ElementFacts;
 use super::Checker;
 use super::conversion::is_subspace;
 use crate::ast::{BinaryOp, ExprId, UnaryOp};
-use crate::program::{Initializer, NodeId, NodeKind};
+use crate::program::{NodeId, NodeKind};
 use crate::source::Span;
 use crate::types::{Kind, Qualified, TypeId, common, promoted};
 
@@ -63,6 +63,9 @@ impl Checker<'_, '_> {
             {
                 Some(self.logical(op, left, right, span))
             }
+            _ if [a, b].iter().any(|&ty| matches!(types.kind(ty), Kind::Handle(_))) => {
+                self.compare_handles(op, left, right, span)
+            }
             _ if types.pointee(a).or(types.pointee(b)).is_some() => {
                 self.pointer_operator(op, left, right, span)
             }
@@ -106,6 +109,9 @@ impl Checker<'_, '_> {
         if [condition, a, b].iter().any(|&node| self.is_invalid(node)) {
             return self.invalid(span);
         }
+        if [a, b].iter().any(|&arm| self.program.types.literal(self.ty(arm)).is_some()) {
+            return self.refuse(span, "`?:` cannot choose a block");
+        }
         if let Kind::Vector(mask, count) = self.program.types.kind(self.ty(condition)) {
             return self.blend(condition, (mask, count), a, b, span);
         }
@@ -122,15 +128,13 @@ impl Checker<'_, '_> {
     }
 
     /// Two expressions for a value: the first evaluates it, and the second only reads it again.
-    fn twice(&mut self, value: NodeId) -> (NodeId, NodeId) {
+    pub(super) fn twice(&mut self, value: NodeId) -> (NodeId, NodeId) {
         if self.as_constant(value).is_some() {
             return (value, value);
         }
         let (ty, span) = (self.ty(value), self.span(value));
         let name = self.literal_name(span);
-        let variable = self.add_variable(name, ty.into(), self.program.types.align(ty));
-        let initializer = Initializer { parts: vec![(0, value)], has_gaps: false };
-        let initializer = self.program.initializers.push(initializer);
+        let (variable, initializer) = self.add_holder(name, value);
         [NodeKind::Temporary(variable, initializer), NodeKind::Variable(variable)]
             .map(|place| {
                 let place = self.add(place, ty.within(Space::Private), span);
@@ -219,6 +223,26 @@ impl Checker<'_, '_> {
             }
             _ => return None,
         })
+    }
+
+    /// Queues, events and reservations can be tested for equality.
+    fn compare_handles(
+        &mut self,
+        op: BinaryOp,
+        left: NodeId,
+        right: NodeId,
+        span: Span,
+    ) -> Option<NodeId> {
+        let (handle, other) = if self.is_null(left) { (right, left) } else { (left, right) };
+        let ty = self.ty(handle);
+        if !matches!(op, BinaryOp::Eq | BinaryOp::Ne)
+            || (self.ty(other) != ty && !self.is_null(other))
+        {
+            return None;
+        }
+        let other = self.cast_to(other, ty);
+        let kind = NodeKind::Compare(op, handle, other);
+        Some(self.add_folded(kind, TypeId::INT, span, &[handle, other]))
     }
 
     fn stride(&mut self, pointer: NodeId, span: Span) -> Option<u64> {

@@ -52,7 +52,7 @@ impl Checker<'_, '_> {
     }
 
     fn report_cycle(&mut self, cycle: &[(FunctionId, usize)], closing_call: Span) {
-        let name = |id: FunctionId| self.quote(self.program.functions[id].name);
+        let name = |id: FunctionId| self.function_name(id);
         let step = |&(caller, followed): &(FunctionId, usize)| {
             let (callee, span) = self.program.functions[caller].calls[followed - 1];
             (span, format!("{} calls {} here", name(caller), name(callee)))

@@ -19,6 +19,9 @@ pub(super) enum Binding {
     Function(FunctionId),
     /// An enumerator or a program-scope sampler, as its register holds it.
     Constant(u64, TypeId),
+    /// A block variable, whose type says all there is to it. An automatic one has the number of
+    /// block literals around it.
+    Block(TypeId, Option<usize>),
     Typedef(Declared),
     /// Its declaration is in error, or it was reported as undeclared.
     Error,
@@ -130,6 +133,25 @@ impl Checker<'_, '_> {
     pub(super) fn visible_names(&self, accepts: impl Fn(Binding) -> bool) -> Vec<String> {
         let entries = self.scopes.names.entries.iter().rev().filter(|entry| accepts(entry.meaning));
         entries.map(|entry| self.context.symbols[entry.name.symbol].to_owned()).collect()
+    }
+
+    /// Reports `name` if it is one of OpenCL C's that this version or this device lacks.
+    pub(super) fn report_unavailable(&mut self, name: Name) -> bool {
+        const OPTIONAL: &str = "-cl-std=CL2.0, or -cl-std=CL3.0 with";
+        let spelling = &self.context.symbols[name.symbol];
+        let needed = match spelling {
+            "pipe" | "reserve_id_t" => format!("{OPTIONAL} __opencl_c_pipes"),
+            _ if super::enqueue::is_reserved(spelling) => {
+                format!("{OPTIONAL} __opencl_c_device_enqueue")
+            }
+            _ => match cranecl_stdlib::missing_feature(spelling) {
+                Some(feature) => feature.into(),
+                None => return false,
+            },
+        };
+        self.error(name.span, format!("`{spelling}` is not available: it needs {needed}"));
+        self.scopes.names.bind(name, Binding::Error);
+        true
     }
 
     /// Reports `name` as unknown, and suggests the closest of `candidates`.

@@ -67,6 +67,7 @@ impl Checker<'_, '_> {
         }
         specified.base = match (&named[..], &words[..]) {
             (&[named], []) => named,
+            ([first, ..], _) if first.ty.id == TypeId::ERROR => *first,
             ([], []) => {
                 self.warning(span.first.into(), "the type is missing, and is taken to be `int`");
                 TypeId::INT.into()
@@ -78,6 +79,10 @@ impl Checker<'_, '_> {
                 TypeId::ERROR.into()
             }
         };
+        let is_pipe = |it: &&Specifier| matches!(it.kind, SpecifierKind::Keyword(Keyword::Pipe));
+        if let Some(keyword) = specifiers.iter().find(is_pipe) {
+            specified.base = self.pipe_of(specified.base.ty.id, keyword.span).into();
+        }
         self.qualify(&mut specified.base.ty, specifiers);
         specified
     }
@@ -127,9 +132,14 @@ impl Checker<'_, '_> {
     fn grant(&mut self, ty: &mut Qualified, access: ImageAccess, span: Span) {
         match self.program.types.kind(ty.id) {
             Kind::Image(shape, _) => ty.id = self.program.types.intern(Kind::Image(shape, access)),
+            Kind::Pipe(..) if access == ImageAccess::ReadWrite => {
+                self.error(span, "a pipe is either `read_only` or `write_only`");
+                return;
+            }
+            Kind::Pipe(packet, _) => ty.id = self.program.types.intern(Kind::Pipe(packet, access)),
             Kind::Error => return,
             _ => {
-                self.error(span, "only an image can have an access qualifier");
+                self.error(span, "only an image or a pipe can have an access qualifier");
                 return;
             }
         }
@@ -149,11 +159,14 @@ impl Checker<'_, '_> {
                 if let Some(kind) = predeclared::find_type(spelling, self.context.options) {
                     return self.program.types.intern(kind).into();
                 }
+                if predeclared::is_ndrange(spelling, self.context.options) {
+                    return self.ndrange_type().into();
+                }
                 let message = format!("unknown type name `{spelling}`");
                 if let Some(tag) = self.scopes.tags.find(name.symbol) {
                     let help = format!("write `{} {spelling}`", tag.keyword);
                     self.error(name.span, message).help(help);
-                } else {
+                } else if !self.report_unavailable(name) {
                     let own = self.visible_names(|binding| matches!(binding, Binding::Typedef(_)));
                     self.report_unknown(
                         name,
@@ -246,7 +259,11 @@ impl Checker<'_, '_> {
             let problem = match types.kind(inner) {
                 _ if member.bit_width.is_some() => Some("OpenCL C has no bit-fields".to_owned()),
                 _ if ty.space.is_some() => Some("a member cannot have an address space".to_owned()),
-                Kind::Image(..) | Kind::Sampler | Kind::Event => {
+                Kind::Image(..)
+                | Kind::Sampler
+                | Kind::Event
+                | Kind::Pipe(..)
+                | Kind::Block(..) => {
                     Some(format!("a member cannot have type {}", self.show(inner)))
                 }
                 _ if !types.is_complete(inner) => {

@@ -16,24 +16,32 @@ pub(super) struct BodyState {
     /// `None` at file scope.
     pub function: Option<FunctionId>,
     has_return: bool,
+    /// Whether this is a block literal whose first `return` gives it its result type.
+    infers_result: bool,
     loop_depth: u32,
     pub jumps: Jumps,
 }
 
 impl<'a> Checker<'a, '_> {
     /// Checks a function's outermost block, in the scope of its parameters.
-    pub(super) fn function_body(&mut self, function: FunctionId, block: StmtId) -> StatementId {
-        self.body = BodyState { function: Some(function), ..BodyState::default() };
+    pub(super) fn function_body(
+        &mut self,
+        function: FunctionId,
+        block: StmtId,
+        infers_result: bool,
+    ) -> StatementId {
+        let body = BodyState { function: Some(function), infers_result, ..BodyState::default() };
+        let outer = std::mem::replace(&mut self.body, body);
         let may_contract = self.may_contract;
         let statements = self.sequence(self.block_items(block));
         self.may_contract = may_contract;
         self.resolve_gotos();
         let span = self.ast.stmts[block].span;
         let result = self.program.functions[function].result;
-        if !std::mem::take(&mut self.body).has_return
+        if !std::mem::replace(&mut self.body, outer).has_return
             && ![TypeId::VOID, TypeId::ERROR].contains(&result)
         {
-            let name = self.quote(self.program.functions[function].name);
+            let name = self.function_name(function);
             self.warning(span.last.into(), format!("{name} ends without returning a value"));
         }
         self.add_statement(StatementKind::Block(statements), span)
@@ -195,15 +203,25 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn returned(&mut self, value: Option<ExprId>, span: Span) -> Option<NodeId> {
-        self.body.has_return = true;
-        let function = &self.program.functions[self.body.function?];
-        let (name, result) = (function.name, function.result);
+        let function = self.body.function?;
         let value = value.map(|value| self.value(value));
-        match value.map_or(TypeId::VOID, |value| self.ty(value)) {
-            ty if ty == result || ty == TypeId::ERROR || result == TypeId::ERROR => value,
+        let ty = value.map_or(TypeId::VOID, |value| self.ty(value));
+        if !std::mem::replace(&mut self.body.has_return, true) && self.body.infers_result {
+            self.program.functions[function].result = self.result_type(ty, false, span);
+        }
+        let result = self.program.functions[function].result;
+        match ty {
+            _ if ty == result || ty == TypeId::ERROR || result == TypeId::ERROR => value,
+            _ if self.body.infers_result => {
+                let (ty, result) = (self.show(ty), self.show(result));
+                self.error(span, format!("this block returns both {result} and {ty}"))
+                    .help("write the type of its result after the `^`");
+                None
+            }
             _ if value.is_none() || result == TypeId::VOID => {
                 let verdict = if value.is_none() { "needs a value" } else { "cannot have a value" };
-                let label = format!("{} returns {}", self.quote(name), self.show(result));
+                let label =
+                    format!("{} returns {}", self.function_name(function), self.show(result));
                 self.error(span, format!("this `return` {verdict}")).label(label);
                 None
             }

@@ -9,7 +9,8 @@ use super::specifiers::Specified;
 use crate::ast::{DeclarationId, Derivation, ExprId, Name, SpecifierKeyword as Keyword};
 use crate::constant::{DataError, MAX_DATA_BYTES};
 use crate::program::{
-    Data, InitializerId, Object, ObjectId, StatementId, StatementKind, Variable, VariableId,
+    Data, Initializer, InitializerId, NodeId, Object, ObjectId, StatementId, StatementKind,
+    Variable, VariableId,
 };
 use crate::source::Span;
 use crate::types::{Kind, Qualified, TypeId, space_name};
@@ -55,6 +56,10 @@ impl Checker<'_, '_> {
             }
             let align = self.align_of(declared).max(attributes.align.unwrap_or(1));
             let (storage, initializer) = (specified.storage, each.initializer);
+            if let Kind::Block(..) = self.program.types.kind(declared.ty.id) {
+                statements.extend(self.block_variable(name, declared.ty, storage, initializer));
+                continue;
+            }
             let request = Request { name, ty: declared.ty, align, storage, initializer };
             statements.extend(self.variable(&specified, request));
         }
@@ -72,6 +77,14 @@ impl Checker<'_, '_> {
             is_indexed: false,
             is_bypassed: false,
         })
+    }
+
+    /// Adds a variable that holds `value`, and gives its initializer.
+    pub(super) fn add_holder(&mut self, name: Name, value: NodeId) -> (VariableId, InitializerId) {
+        let ty = self.ty(value);
+        let variable = self.add_variable(name, ty.into(), self.program.types.align(ty));
+        let initializer = Initializer { parts: vec![(0, value)], has_gaps: false };
+        (variable, self.program.initializers.push(initializer))
     }
 
     /// Adds an object that only this unit sees, and that has no data yet.
@@ -157,6 +170,7 @@ impl Checker<'_, '_> {
         let is_atop_kernel = self.scopes.depth() == 1 && self.is_in_kernel();
         let (rule, help) = match space {
             _ if matches!(kind, Kind::Image(..)) => ("only a parameter can be an image", None),
+            _ if matches!(kind, Kind::Pipe(..)) => ("only a parameter can be a pipe", None),
             Space::Private if !is_static => return true,
             _ if kind == Kind::Event => ("an event must be in private memory", None),
             Space::Constant if request.initializer.is_some() => return true,
@@ -222,6 +236,7 @@ impl Checker<'_, '_> {
             let &(_, value) = self.program.initializers[initializer].parts.first()?;
             self.as_constant(value).filter(|_| self.ty(value) == ty)
         });
+        self.note_format(id, initializer);
         let variable = &mut self.program.variables[id];
         (variable.ty.id, variable.known) = (ty, known);
         self.add_statement(StatementKind::Declare(id, initializer), request.name.span)

@@ -3,7 +3,7 @@
 //! A small aggregate is passed and returned as its cells. For a large one the caller passes the
 //! address of a copy, or of room for the result, which comes first.
 
-use cranecl_ir::{self as ir, Builder, Cell, ConvertOp, ImageShape, Linkage, Space, Type, Value};
+use cranecl_ir::{self as ir, Cell, ConvertOp, ImageShape, Linkage, Space, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::memory::{Address, layout};
@@ -26,7 +26,7 @@ pub(super) enum Convention {
 }
 
 /// How a value crosses a call.
-enum Passing {
+pub(super) enum Passing {
     Words,
     Cells(Vec<(u64, Cell)>),
     Pointer,
@@ -36,11 +36,12 @@ pub(super) fn word_types(types: &Types, ty: TypeId) -> SmallVec<[Type; 16]> {
     match (types.cells(ty), types.kind(ty)) {
         (Some((cell, count)), _) => smallvec![cell.ty(); count.into()],
         (None, Kind::Image(..)) => SmallVec::from_slice(&ImageShape::WORDS),
+        (None, Kind::Pipe(..)) => smallvec![Type::Ptr],
         (None, _) => SmallVec::new(),
     }
 }
 
-fn passing(types: &Types, ty: TypeId, convention: Convention) -> Passing {
+pub(super) fn passing(types: &Types, ty: TypeId, convention: Convention) -> Passing {
     if !types.is_aggregate(ty) {
         Passing::Words
     } else if convention == Convention::Call && types.size(ty) <= MAX_SCALARIZED_BYTES {
@@ -98,6 +99,9 @@ impl Unit<'_, '_> {
     fn symbol(&self, id: FunctionId, convention: Convention) -> String {
         let (function, symbols) = (&self.program.functions[id], &self.context.symbols);
         let mut name = symbols[function.name].to_owned();
+        if name.is_empty() {
+            name = format!("block.{}", id.as_u32());
+        }
         if function.is_overloadable {
             for &ty in &function.params {
                 let spelling = self.program.types.describe(ty.into(), symbols).replace('*', "ptr");
@@ -120,19 +124,10 @@ impl Unit<'_, '_> {
         let program = self.program;
         let source = &program.functions[id];
         let Some(body) = &source.body else { return };
-        // The library adds to the module meanwhile, so the body is built apart from it.
         let mut function = self.module.functions[lowered].clone();
         let params: Vec<_> =
             (0..function.params.len()).map(|index| function.param(index)).collect();
-        self.variables.start_function();
-        let mut lowerer = Lowerer {
-            program,
-            unit: self,
-            builder: Builder::new(&mut function, ir::Function::ENTRY),
-            flow: Default::default(),
-            result_address: None,
-            updates: Vec::new(),
-        };
+        let mut lowerer = Lowerer::new(self, &mut function);
         lowerer.locate(source.span);
         let mut params = params.into_iter();
         if let Passing::Pointer = passing(&program.types, source.result, convention) {
@@ -272,7 +267,7 @@ impl Lowerer<'_, '_, '_> {
         }
     }
 
-    fn store_cells(
+    pub(super) fn store_cells(
         &mut self,
         target: Address,
         cells: &[(u64, Cell)],

@@ -150,6 +150,9 @@ impl Lowerer<'_, '_, '_> {
             NodeKind::Call(callee, arguments) => self.call(callee, arguments, node.span, None),
             NodeKind::Builtin(builtin, arguments) => self.builtin(builtin, arguments, node.span),
             NodeKind::Printf(format, arguments) => self.printf(format, arguments, node.span),
+            NodeKind::Request(request, arguments) => {
+                self.request(request, arguments, ty, node.span)
+            }
             NodeKind::Statements(block, last) => {
                 self.open_block(block);
                 last.map(|last| self.words(last)).unwrap_or_default()

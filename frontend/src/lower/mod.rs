@@ -5,6 +5,7 @@
 
 mod call;
 mod condition;
+mod enqueue;
 mod expression;
 mod flow;
 mod machine;
@@ -46,14 +47,21 @@ pub fn lower(program: &Program, context: &mut Context) -> Module {
         context,
         functions: FxHashMap::default(),
         pending_functions: Vec::new(),
+        block_kernels: enqueue::BlockKernels::default(),
         globals: SecondaryMap::new(),
         pending_objects: Vec::new(),
         global_names: FxHashSet::default(),
         variables: Variables::default(),
     };
     unit.add_roots();
-    while let Some((function, convention, id)) = unit.pending_functions.pop() {
-        unit.define_function(function, convention, id);
+    loop {
+        if let Some((function, convention, id)) = unit.pending_functions.pop() {
+            unit.define_function(function, convention, id);
+        } else if let Some(block) = unit.block_kernels.pending.pop() {
+            unit.define_block_kernel(block);
+        } else {
+            break;
+        }
     }
     while let Some((object, global)) = unit.pending_objects.pop() {
         if let Some(data) = &program.objects[object].data {
@@ -71,6 +79,7 @@ struct Unit<'a, 'c> {
     library: Library,
     functions: FxHashMap<(FunctionId, Convention), ir::FunctionId>,
     pending_functions: Vec<(FunctionId, Convention, ir::FunctionId)>,
+    block_kernels: enqueue::BlockKernels,
     globals: SecondaryMap<ObjectId, Option<ir::Global>>,
     pending_objects: Vec<(ObjectId, ir::Global)>,
     global_names: FxHashSet<String>,
@@ -105,7 +114,7 @@ impl Unit<'_, '_> {
                     function: function_id,
                     params: kernel.params.clone(),
                     required_local_size: kernel.required_local_size,
-                    required_sub_group_size: None,
+                    required_sub_group_size: kernel.required_sub_group_size,
                     attributes: kernel.attributes.join(" "),
                 });
             }
@@ -184,7 +193,21 @@ impl Unit<'_, '_> {
     }
 }
 
-impl Lowerer<'_, '_, '_> {
+impl<'l, 'a, 'c> Lowerer<'l, 'a, 'c> {
+    /// Starts at the entry of `function`. The library adds to the module meanwhile, so the function
+    /// is built apart from it.
+    fn new(unit: &'l mut Unit<'a, 'c>, function: &'l mut ir::Function) -> Self {
+        unit.variables.start_function();
+        Self {
+            program: unit.program,
+            unit,
+            builder: ir::Builder::new(function, ir::Function::ENTRY),
+            flow: Flow::default(),
+            result_address: None,
+            updates: Vec::new(),
+        }
+    }
+
     /// Gives the instructions that follow the position of `span`.
     fn locate(&mut self, span: Span) {
         self.builder.position = self.unit.context.sources.position(span);

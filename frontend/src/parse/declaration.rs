@@ -11,8 +11,8 @@ use super::{
     Input, Parsed, eat, fail, lead, name, nested, peek, position, scoped, span_from, token,
 };
 use crate::ast::{
-    BinaryOp, Declaration, DeclarationId, Declarator, Derivation, InitDeclarator, Item,
-    SpecifierKeyword, SpecifierKind, Specifiers, TypeName, TypeNameId,
+    BinaryOp, BlockLiteral, Declaration, DeclarationId, Declarator, Derivation, InitDeclarator,
+    Item, SpecifierKeyword, SpecifierKind, Specifiers, TypeName, TypeNameId,
 };
 use crate::token::{Keyword, Kind};
 
@@ -68,6 +68,29 @@ pub fn member(input: &mut Input) -> Parsed<DeclarationId> {
 /// `specifiers abstract-declarator`
 pub fn type_name(input: &mut Input) -> Parsed<TypeNameId> {
     typed(input, Naming::Abstract, "a type")
+}
+
+/// `'^' (parameters | type-name)? block`
+pub fn block_literal(input: &mut Input) -> Parsed<BlockLiteral> {
+    input.skip();
+    scoped(input, |input| {
+        let (result, signature) = match peek(input, 0).kind {
+            Kind::OpenBrace => (None, None),
+            Kind::OpenParen => (None, Some(parameters(input)?)),
+            _ => {
+                let result = type_name(input)?;
+                let state = input.state();
+                state.declare_parameters(&state.ast.type_names[result].declarator.clone());
+                let declarator = &mut state.ast.type_names[result].declarator;
+                (Some(result), is_function(declarator).then(|| declarator.derivations.remove(0)))
+            }
+        };
+        let (params, is_variadic) = match signature {
+            Some(Derivation::Function { params, is_variadic }) => (params, is_variadic),
+            _ => (Vec::new(), false),
+        };
+        Ok(BlockLiteral { result, params, is_variadic, body: block(input)? })
+    })
 }
 
 /// `declaration | specifiers declarator block | static-assertion ';'`
@@ -144,10 +167,12 @@ fn typed(input: &mut Input, naming: Naming, wanted: &'static str) -> Parsed<Type
     Ok(input.state().ast.type_names.push(TypeName { specifiers, declarator, span }))
 }
 
-/// `attributes ('*' qualifiers)* (name | '(' declarator ')')? (array | parameters)* attributes`
+/// `attributes (('*' | '^') qualifiers)* (name | '(' declarator ')')? (array | parameters)* attributes`
 fn declarator(input: &mut Input, naming: Naming) -> Parsed<Declarator> {
-    let pointer = lead(Kind::Operator(BinaryOp::Mul)).ignore_then(custom(qualifiers));
-    let pointers = pointer.map(Derivation::Pointer).repeated().collect::<Vec<_>>();
+    let sign = |op| lead(Kind::Operator(op)).ignore_then(custom(qualifiers));
+    let pointer = sign(BinaryOp::Mul).map(Derivation::Pointer);
+    let pointer = pointer.or(sign(BinaryOp::BitXor).map(Derivation::Block));
+    let pointers = pointer.repeated().collect::<Vec<_>>();
     let (leading, pointers) = input.parse(custom(attributes).then(pointers))?;
     let mut result = Declarator::default();
     match peek(input, 0).kind {
@@ -176,7 +201,9 @@ fn declarator(input: &mut Input, naming: Naming) -> Parsed<Declarator> {
 fn encloses_declarator(input: &mut Input) -> bool {
     let first = peek(input, 1);
     match first.kind {
-        Kind::Operator(BinaryOp::Mul) | Kind::OpenParen | Kind::OpenBracket => true,
+        Kind::Operator(BinaryOp::Mul | BinaryOp::BitXor) | Kind::OpenParen | Kind::OpenBracket => {
+            true
+        }
         Kind::Identifier => !input.state().is_type_name(first),
         _ => false,
     }

@@ -3,7 +3,7 @@
 use chumsky::prelude::*;
 use smallvec::SmallVec;
 
-use super::declaration::type_name;
+use super::declaration::{block_literal, type_name};
 use super::state::{Expected, State};
 use super::statement::block;
 use super::{
@@ -207,11 +207,18 @@ fn suffix<'a>() -> impl Rule<'a, Suffix> {
     ))
 }
 
-/// `name | number | char | string+ | '(' block ')' | '(' assignment,+ ')' | builtin`
+/// `name | number | char | string+ | '(' block ')' | '(' assignment,+ ')' | block-literal | builtin`
 fn primary(input: &mut Input) -> Parsed<ExprId> {
-    let next = peek(input, 0);
+    let (start, next) = (position(input), peek(input, 0));
     let state = input.state();
     let kind = match next.kind {
+        Kind::Operator(BinaryOp::BitXor)
+            if matches!(state.token(start + 1).kind, Kind::OpenBrace | Kind::OpenParen)
+                || state.starts_specifiers(start + 1) =>
+        {
+            let literal = nested(input, block_literal)?;
+            return Ok(finish(input, start, ExprKind::BlockLiteral(Box::new(literal))));
+        }
         Kind::Identifier if !state.is_type_name(next) => ExprKind::Name(next.symbol),
         Kind::Number => ExprKind::Number(next.symbol),
         Kind::Char => {

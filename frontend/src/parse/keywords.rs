@@ -5,18 +5,18 @@ use cranelift_entity::SecondaryMap;
 use crate::ast::{Measure, SpecifierKeyword};
 use crate::preprocess::Preprocessed;
 use crate::token::{Keyword, Kind};
-use crate::{Context, Version};
+use crate::{Context, Options, Version};
 
 /// Gives each keyword in `unit` its own kind.
 pub fn mark(unit: &mut Preprocessed, context: &Context) {
     let mut kinds = SecondaryMap::<_, Option<Kind>>::new();
     for token in unit.tokens.iter_mut().filter(|token| token.kind == Kind::Identifier) {
-        let find = || kind_of(&context.symbols[token.symbol], context.options.version);
+        let find = || kind_of(&context.symbols[token.symbol], context.options);
         token.kind = *kinds[token.symbol].get_or_insert_with(find);
     }
 }
 
-fn kind_of(word: &str, version: Version) -> Kind {
+fn kind_of(word: &str, options: &Options) -> Kind {
     let keyword = match word {
         "sizeof" => return Kind::Measure(Measure::Sizeof),
         "_Alignof" | "__alignof" | "__alignof__" => return Kind::Measure(Measure::Alignof),
@@ -42,12 +42,12 @@ fn kind_of(word: &str, version: Version) -> Kind {
         "__builtin_offsetof" => Keyword::Offsetof,
         "_Static_assert" => Keyword::StaticAssert,
         "__typeof__" | "__typeof" => Keyword::Typeof,
-        _ => return specifier(word, version).map_or(Kind::Identifier, Kind::Specifier),
+        _ => return specifier(word, options).map_or(Kind::Identifier, Kind::Specifier),
     };
     Kind::Keyword(keyword)
 }
 
-fn specifier(word: &str, version: Version) -> Option<SpecifierKeyword> {
+fn specifier(word: &str, options: &Options) -> Option<SpecifierKeyword> {
     use SpecifierKeyword::*;
     Some(match word {
         "void" => Void,
@@ -78,7 +78,8 @@ fn specifier(word: &str, version: Version) -> Option<SpecifierKeyword> {
         "read_only" | "__read_only" => ReadOnly,
         "write_only" | "__write_only" => WriteOnly,
         "read_write" | "__read_write" => ReadWrite,
-        "generic" | "__generic" if version >= Version::V2_0 => Generic,
+        "generic" | "__generic" if options.version >= Version::V2_0 => Generic,
+        "pipe" if options.has_pipes() => Pipe,
         _ => return None,
     })
 }

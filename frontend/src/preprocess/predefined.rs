@@ -48,7 +48,9 @@ const ATTRIBUTES: &[&str] = &[
     "always_inline",
     "endian",
     "ext_vector_type",
+    "intel_reqd_sub_group_size",
     "noinline",
+    "opencl_unroll_hint",
     "overloadable",
     "packed",
     "reqd_work_group_size",
@@ -82,6 +84,14 @@ pub fn find(name: &str, options: &Options) -> Option<Predefined> {
         }
         "ATOMIC_VAR_INIT" if options.version >= Version::V2_0 => {
             return Some(Predefined::Function("(value) (value)"));
+        }
+        "CLK_NULL_RESERVE_ID" if options.has_pipes() => {
+            return Some(Predefined::Object("((reserve_id_t)0)"));
+        }
+        _ if options.has_enqueue()
+            && let Some(body) = enqueuing(name) =>
+        {
+            return Some(Predefined::Object(body));
         }
         _ if name.starts_with("CLK_") => {
             let constant = cranecl_stdlib::CONSTANTS.iter().find(|(known, _)| *known == name);
@@ -191,6 +201,27 @@ fn environment(name: &str, options: &Options) -> Option<&'static str> {
         }
     };
     is_set.then_some("1")
+}
+
+/// The constants of device queues and their events.
+fn enqueuing(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "CLK_NULL_QUEUE" => "((queue_t)0)",
+        "CLK_NULL_EVENT" => "((clk_event_t)-1L)",
+        "CLK_SUCCESS" | "CLK_ENQUEUE_FLAGS_NO_WAIT" | "CL_COMPLETE" => "0",
+        "CLK_ENQUEUE_FLAGS_WAIT_KERNEL" | "CLK_PROFILING_COMMAND_EXEC_TIME" | "CL_RUNNING" => "1",
+        "CLK_ENQUEUE_FLAGS_WAIT_WORK_GROUP" | "CL_SUBMITTED" => "2",
+        "CL_QUEUED" => "3",
+        "CLK_OUT_OF_RESOURCES" => "(-5)",
+        "CLK_INVALID_ARG_SIZE" => "(-51)",
+        "CLK_INVALID_EVENT_WAIT_LIST" => "(-57)",
+        "CLK_EVENT_ALLOCATION_FAILURE" => "(-100)",
+        "CLK_ENQUEUE_FAILURE" => "(-101)",
+        "CLK_INVALID_QUEUE" => "(-102)",
+        "CLK_INVALID_NDRANGE" => "(-160)",
+        "CLK_DEVICE_QUEUE_FULL" => "(-161)",
+        _ => return None,
+    })
 }
 
 /// `M_name`: `double`, or `float` with `_F`, or `half` with `_H`.

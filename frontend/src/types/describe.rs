@@ -3,7 +3,7 @@
 use cranecl_ir::{ImageAccess, Space};
 
 use super::predeclared::IMAGES;
-use super::{Kind, Qualified, Types};
+use super::{Handle, Kind, Qualified, TypeId, Types};
 use crate::symbol::Symbols;
 
 pub fn space_name(space: Space) -> &'static str {
@@ -16,9 +16,18 @@ pub fn space_name(space: Space) -> &'static str {
     }
 }
 
+fn access_name(access: ImageAccess) -> &'static str {
+    match access {
+        ImageAccess::ReadOnly => "read_only",
+        ImageAccess::WriteOnly => "write_only",
+        ImageAccess::ReadWrite => "read_write",
+    }
+}
+
 impl Types {
     /// A spelling such as `global const float4 *`.
     pub fn describe(&self, mut ty: Qualified, symbols: &Symbols) -> String {
+        let plain = |id: TypeId| self.describe(id.into(), symbols);
         let mut declarator = String::new();
         let base = loop {
             match self.kind(ty.id) {
@@ -45,12 +54,19 @@ impl Types {
                 Kind::Atomic(element) => break format!("atomic_{}", element.name()),
                 Kind::Image(shape, access) => {
                     let name = IMAGES.iter().find(|image| image.1 == shape).map(|image| image.0);
-                    let access = match access {
-                        ImageAccess::ReadOnly => "read_only",
-                        ImageAccess::WriteOnly => "write_only",
-                        ImageAccess::ReadWrite => "read_write",
-                    };
-                    break format!("{access} {}", name.unwrap_or_default());
+                    break format!("{} {}", access_name(access), name.unwrap_or_default());
+                }
+                Kind::Pipe(packet, access) => {
+                    break format!("{} pipe {}", access_name(access), plain(packet));
+                }
+                Kind::Handle(Handle::Queue) => break "queue_t".to_owned(),
+                Kind::Handle(Handle::Event) => break "clk_event_t".to_owned(),
+                Kind::Handle(Handle::Reservation) => break "reserve_id_t".to_owned(),
+                Kind::Block(signature, _) => {
+                    let signature = &self.signatures[signature];
+                    let params: Vec<_> = signature.params.iter().copied().map(plain).collect();
+                    let params = if params.is_empty() { "void".into() } else { params.join(", ") };
+                    break format!("{} (^)({params})", plain(signature.result));
                 }
                 Kind::Record(record) => {
                     let record = &self.records[record];

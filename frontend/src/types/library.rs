@@ -2,7 +2,7 @@
 
 use cranecl_stdlib::{Pointee, Pointer, Ty};
 
-use super::{Kind, Qualified, TypeId, Types};
+use super::{Handle, Kind, Qualified, TypeId, Types};
 
 impl Types {
     pub fn to_library(&self, id: TypeId) -> Ty {
@@ -14,6 +14,8 @@ impl Types {
             Kind::Image(shape, access) => Ty::Image(shape, access),
             Kind::Sampler => Ty::Sampler,
             Kind::Event => Ty::Event,
+            Kind::Pipe(packet, access) => Ty::Pipe(access, self.size(packet) as u32),
+            Kind::Handle(Handle::Reservation) => Ty::ReserveId,
             Kind::Pointer(target) => Ty::Pointer(Pointer {
                 space: target.space(),
                 is_const: target.is_const,
@@ -34,7 +36,8 @@ impl Types {
 
     pub fn intern_library(&mut self, ty: Ty) -> TypeId {
         let kind = match ty {
-            Ty::Void | Ty::Other | Ty::Pipe(..) | Ty::ReserveId => return TypeId::VOID,
+            Ty::Void | Ty::Other | Ty::Pipe(..) => return TypeId::VOID,
+            Ty::ReserveId => Kind::Handle(Handle::Reservation),
             Ty::Bool => return TypeId::BOOL,
             Ty::Number(element, count) => return self.vector(element, count),
             Ty::Image(shape, access) => Kind::Image(shape, access),

@@ -12,6 +12,8 @@ use cranecl_stdlib::ElementFacts;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::program::FunctionId;
+
 pub use describe::space_name;
 pub use record::{Field, Member, Record, RecordId};
 
@@ -53,13 +55,40 @@ pub enum Kind {
     Event,
     Atomic(Element),
     AtomicFlag,
+    /// With the type of its packets.
+    Pipe(TypeId, ImageAccess),
+    Handle(Handle),
+    /// The type of a value also names its literal, so every call is known when compiling and the
+    /// value needs no bits.
+    Block(SignatureId, Option<FunctionId>),
 }
+
+/// A 64-bit value that a kernel can only pass on and compare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Handle {
+    Queue,
+    Event,
+    Reservation,
+}
+
+/// What a block takes and gives.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub params: Vec<TypeId>,
+    pub result: TypeId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SignatureId(u32);
+entity_impl!(SignatureId);
 
 /// The types of one translation unit.
 pub struct Types {
     types: PrimaryMap<TypeId, TypeData>,
     ids: FxHashMap<Kind, TypeId>,
     pub records: PrimaryMap<RecordId, Record>,
+    pub signatures: PrimaryMap<SignatureId, Signature>,
+    signature_ids: FxHashMap<Signature, SignatureId>,
 }
 
 struct TypeData {
@@ -127,6 +156,8 @@ impl Types {
             types: PrimaryMap::with_capacity(TYPICAL_COUNT),
             ids: FxHashMap::with_capacity_and_hasher(TYPICAL_COUNT, Default::default()),
             records: PrimaryMap::new(),
+            signatures: PrimaryMap::new(),
+            signature_ids: FxHashMap::default(),
         };
         let scalars = ELEMENTS.into_iter().map(Kind::Scalar);
         for kind in scalars.chain([Kind::Error, Kind::Void, Kind::Bool]) {
@@ -153,7 +184,8 @@ impl Types {
                 let size = self.size(element) * length.unwrap_or(0);
                 (size, self.align(element), self.depth(element) + 1)
             }
-            Kind::Image(..) | Kind::Event => flat(8),
+            Kind::Image(..) | Kind::Event | Kind::Handle(_) | Kind::Block(..) => flat(8),
+            Kind::Pipe(packet, _) => (8, 8, self.depth(packet) + 1),
             Kind::Sampler | Kind::AtomicFlag => flat(4),
         };
         let id = self.types.push(TypeData { kind, size, align, depth });
@@ -168,6 +200,26 @@ impl Types {
 
     pub fn pointer(&mut self, pointee: Qualified) -> TypeId {
         self.intern(Kind::Pointer(pointee))
+    }
+
+    /// The type of the blocks with this signature, or of the one that `literal` made.
+    pub fn block(&mut self, signature: Signature, literal: Option<FunctionId>) -> TypeId {
+        let entry = self.signature_ids.entry(signature);
+        let id = *entry.or_insert_with_key(|signature| self.signatures.push(signature.clone()));
+        self.intern(Kind::Block(id, literal))
+    }
+
+    /// The function that a value of this type calls, if it is a block.
+    pub fn literal(&self, id: TypeId) -> Option<FunctionId> {
+        match self.kind(id) {
+            Kind::Block(_, literal) => literal,
+            _ => None,
+        }
+    }
+
+    /// Whether this is an image, a pipe or a block, which never lie in memory.
+    pub fn is_unstorable(&self, id: TypeId) -> bool {
+        matches!(self.kind(id), Kind::Image(..) | Kind::Pipe(..) | Kind::Block(..))
     }
 
     pub fn kind(&self, id: TypeId) -> Kind {
@@ -254,7 +306,7 @@ impl Types {
         }
     }
 
-    /// The cell and the number of components of a value that is no aggregate, image or `void`.
+    /// The cell and the number of components of a value that can be stored and is no aggregate.
     pub fn cells(&self, id: TypeId) -> Option<(Cell, u8)> {
         Some(match self.kind(id) {
             Kind::Bool => (Cell::U8, 1),
@@ -262,7 +314,7 @@ impl Types {
             Kind::Vector(element, count) => (element.cell(), count),
             Kind::Pointer(_) => (Cell::Ptr, 1),
             Kind::Sampler | Kind::AtomicFlag => (Cell::I32, 1),
-            Kind::Event => (Cell::I64, 1),
+            Kind::Event | Kind::Handle(_) => (Cell::I64, 1),
             _ => return None,
         })
     }

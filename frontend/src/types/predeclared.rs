@@ -3,7 +3,7 @@
 
 use cranecl_ir::{Element, ImageAccess, ImageShape};
 
-use super::{ELEMENTS, Kind};
+use super::{ELEMENTS, Handle, Kind};
 use crate::options::{Options, Version};
 
 pub const IMAGES: [(&str, ImageShape); 8] = [
@@ -21,7 +21,12 @@ const WIDTHS: [(&str, u8); 5] = [("2", 2), ("3", 3), ("4", 4), ("8", 8), ("16", 
 
 /// Whether `name` is a type where no declaration hides it.
 pub fn is_type_name(name: &str, options: &Options) -> bool {
-    find_type(name, options).is_some()
+    find_type(name, options).is_some() || is_ndrange(name, options)
+}
+
+/// `ndrange_t` is a struct, which the checker defines.
+pub fn is_ndrange(name: &str, options: &Options) -> bool {
+    name == "ndrange_t" && options.has_enqueue()
 }
 
 pub fn find_type(name: &str, options: &Options) -> Option<Kind> {
@@ -34,6 +39,12 @@ pub fn find_type(name: &str, options: &Options) -> Option<Kind> {
         "event_t" => Kind::Event,
         "memory_order" | "memory_scope" if has_atomics => Kind::Scalar(Element::Int),
         "atomic_flag" if has_atomics => Kind::AtomicFlag,
+        "reserve_id_t" if options.has_pipes() => Kind::Handle(Handle::Reservation),
+        "queue_t" if options.has_enqueue() => Kind::Handle(Handle::Queue),
+        "clk_event_t" if options.has_enqueue() => Kind::Handle(Handle::Event),
+        "kernel_enqueue_flags_t" | "clk_profiling_info" if options.has_enqueue() => {
+            Kind::Scalar(Element::Int)
+        }
         _ if name.starts_with("image") => {
             Kind::Image(IMAGES.iter().find(|image| image.0 == name)?.1, ImageAccess::ReadOnly)
         }

@@ -2,10 +2,21 @@ use super::{log, messages};
 
 /// Checks that each source draws exactly its message, at the `^` that it holds.
 fn check(prefix: &str, suffix: &str, cases: &[(&str, &str)]) {
+    check_with("", '^', prefix, suffix, cases);
+}
+
+/// As [`check`], with build options and another mark.
+pub(super) fn check_with(
+    options: &str,
+    mark: char,
+    prefix: &str,
+    suffix: &str,
+    cases: &[(&str, &str)],
+) {
     let wrong = cases.iter().filter_map(|(marked, message)| {
         let marked = format!("{prefix}{marked}{suffix}");
-        let expected = format!("{}: {message}", marked.find('^').unwrap() + 1);
-        let found = messages(&marked.replacen('^', "", 1), "");
+        let expected = format!("{}: {message}", marked.find(mark).unwrap() + 1);
+        let found = messages(&marked.replacen(mark, "", 1), options);
         (found != [expected.as_str()]).then(|| format!("{marked}\n  {expected}\n  {found:?}\n"))
     });
     let wrong: String = wrong.collect();
@@ -24,7 +35,7 @@ fn faulty_declarations() {
             ("^long float f(void);", "these specifiers do not make one type"),
             ("static ^extern int f(void);", "a declaration can have only one storage class"),
             ("void f(global ^local int *p);", "a type cannot be both `global` and `local`"),
-            ("void f(^read_only int i);", "only an image can have an access qualifier"),
+            ("void f(^read_only int i);", "only an image or a pipe can have an access qualifier"),
             ("void f(global int ^i);", "a parameter cannot be in global memory"),
             ("void f(int, ^void);", "a parameter cannot have type `void`"),
             ("void ^f(int, ...);", "OpenCL C has no variadic functions but `printf`"),
@@ -126,7 +137,7 @@ fn faulty_expressions() {
             ("^i(1)", "`i` is not a function"),
             ("i = ^f", "`f` is a function, and can only be called"),
             ("^max(v, p)", "no overload of `max` takes `(float4, global int *)`"),
-            ("printf(^(constant char *)c)", "the format of `printf` must be a string literal"),
+            ("printf(^(constant char *)c)", "the format of `printf` must be known when compiling"),
             ("^1.5q", "`1.5q` is not a valid number"),
         ],
     );

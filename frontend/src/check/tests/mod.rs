@@ -1,6 +1,7 @@
 //! What the checker and the lowering report. Values are tested by `tests/kernels/language`.
 
 mod diagnostics;
+mod features;
 mod interface;
 mod limits;
 mod mutations;
