@@ -42,6 +42,7 @@ impl Subject {
             let place = match ty {
                 Ty::Pointer(pointer) => Some((pointer.space, !pointer.is_const)),
                 Ty::Image(_, access) => Some((Space::Global, access != ImageAccess::ReadOnly)),
+                Ty::Pipe(..) => Some((Space::Global, true)),
                 _ => None,
             };
             if let Some((space, is_written)) = place {

@@ -11,6 +11,7 @@ mod integers;
 mod memory;
 mod mipmaps;
 mod numbers;
+mod pipes;
 mod printf;
 mod selection;
 mod sub_groups;
