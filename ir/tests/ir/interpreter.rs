@@ -200,3 +200,28 @@ fn a_stopped_launch_keeps_its_counts() {
     let atomic = profile.iter().find(|(position, _)| position.line == 10).unwrap().1;
     assert_eq!(*atomic, Counts { operations: 4, bytes_read: 16, bytes_written: 16 });
 }
+
+#[test]
+fn idle_lanes_give_zero_or_the_identity() {
+    let odd_lanes = |operation: &str| {
+        let body = format!(
+            "%id: i32 = narrow global_id.0
+            %bit: i32 = and %id, 1
+            %is_odd: bool = eq %bit, 1
+            branch %is_odd, odd, done
+            odd:
+            %x: i32 = sub_group {operation}
+            store global i32 %mine, %x
+            jump done
+            done:"
+        );
+        run(12, 12, &body, "").unwrap().into_iter().skip(1).step_by(2).collect::<Vec<_>>()
+    };
+    assert_eq!(odd_lanes("ballot true"), [0xaa, 0xaa, 0xaa, 0xaa, 0xa, 0xa]);
+    assert_eq!(odd_lanes("shuffle %id, 13"), [5, 5, 5, 5, 0, 0]);
+    assert_eq!(odd_lanes("shuffle %id, 2"), [0; 6]);
+    assert_eq!(odd_lanes("reduce(4) mul %id"), [3, 3, 35, 35, 99, 99]);
+    assert_eq!(odd_lanes("reduce(16) smin %id"), [1, 1, 1, 1, 9, 9]);
+    assert_eq!(odd_lanes("scan add %id"), [1, 4, 9, 16, 9, 20]);
+    assert_eq!(odd_lanes("exclusive_scan smax %id"), [i32::MIN, 1, 3, 5, i32::MIN, 9]);
+}

@@ -104,3 +104,9 @@ fn recursion_across_units_is_refused() {
         "recursion is not allowed: pong -> ping -> pong"
     );
 }
+
+#[test]
+fn a_block_that_two_units_hold_is_kept_once() {
+    let unit = || parse("kernel \"^b\"() = @b\nfunction @b() {\nb:\nreturn\n}");
+    assert_eq!(link(vec![unit(), unit()], LinkTarget::Executable).unwrap().kernels.len(), 1);
+}

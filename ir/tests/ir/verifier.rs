@@ -18,6 +18,10 @@ fn wrong_instructions_are_refused() {
         ("%x: i32 = atomic add global u8 %p, 1", "4:1: an atomic cell is i32 or i64"),
         ("%x: i64 = not global_id.3", "4:1: operand 1: the dimensions are 0, 1 and 2"),
         ("%x: i32 = not %x", "4:1: operand 1 is not defined on every path that leads here"),
+        ("%x: i32 = sub_group scan sub %i", "4:1: a sub-group cannot combine by `sub`"),
+        ("%x: i32 = sub_group reduce(3) add %i", "4:1: a cluster is a power of two up to 16"),
+        ("%x: f32 = sub_group shuffle %f, %f", "4:1: operand 2 is f32, but must be i32"),
+        ("%x: bool = sub_group scan or true", "4:1: the result is bool, but must be i32 or i64"),
         ("call @g()", "4:1: `g` takes 1 arguments, but is given 0"),
         ("%c = call @g(1)\n%x: f32 = result %c, 1", "5:1: `g` has no result 1"),
         ("%c = call @g(1)\nhost h \"\"(%c)", "5:1: an argument cannot be void"),
@@ -64,6 +68,9 @@ fn wrong_declarations_are_refused() {
         ("kernel k(p: global int*) = @f local_size(1, 0, 1)", "a required local size cannot be 0"),
         ("function @g() -> i32 {\nb:\nreturn\n}", "the function has 1 results, but returns 0"),
         ("function @g() cold {\nb:\ncall @f(null)\nreturn\n}", "cannot reach a barrier"),
+        ("function @g() cold {\nb:\nsub_group barrier\nreturn\n}", "or a sub-group operation"),
+        ("kernel k(p: global int*) = @f sub_group_size(4)", "sub-group size is 8 or 16"),
+        ("kernel k(p: read_write pipe(4)) = @f", "a pipe is either read or written"),
         ("import function @f#2()", "the name is taken"),
     ] {
         let found = refusal(&format!("{line}\n{others}"));
