@@ -163,6 +163,13 @@ impl<'a> Arg<'a> {
             (ParamKind::Pointer { pointee, stride, .. }, runtime::Argument::Local(bytes)) => {
                 (pointee, stride as usize, bytes as usize)
             }
+            (ParamKind::Pipe { packet_bytes, .. }, runtime::Argument::Pipe(_, given))
+                if given != packet_bytes =>
+            {
+                return refuse(format!(
+                    "takes packets of {packet_bytes} bytes, but `{name}` has {size}"
+                ));
+            }
             _ => return Ok(()),
         };
         let tiles = size.is_multiple_of(stride) || stride.is_multiple_of(size);
@@ -181,7 +188,7 @@ impl<'a> Arg<'a> {
         }
     }
 
-    fn typed<T: Data>(self) -> Self {
+    pub(crate) fn typed<T: Data>(self) -> Self {
         let name = std::any::type_name::<T>();
         Self { ty: Some(Type { name, size: size_of::<T>(), numbers: T::NUMBERS.0 }), ..self }
     }

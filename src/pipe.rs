@@ -38,7 +38,7 @@ impl<T: Data> Pipe<T> {
 
 impl<'a, T: Data> From<&'a Pipe<T>> for Arg<'a> {
     fn from(pipe: &'a Pipe<T>) -> Self {
-        Self::new(pipe.pipe.argument())
+        Self::new(pipe.pipe.argument()).typed::<T>()
     }
 }
 

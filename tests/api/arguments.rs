@@ -1,7 +1,8 @@
 //! Arguments and ranges: what is taken, and what each mistake is called.
 
 use cranecl::{
-    Arg, ChannelOrder, ChannelType, ErrorKind, FaultKind, Image, ImageShape, NdRange, Settings,
+    Arg, ChannelOrder, ChannelType, ErrorKind, FaultKind, Filter, Image, ImageShape, NdRange, Pipe,
+    Sampler, Settings,
 };
 
 use crate::{assert_fails, kernel};
@@ -132,4 +133,40 @@ fn an_image_has_to_fit_its_pixels_and_its_parameter() {
     assert_fails(clear.launch(1, (shared,)), ErrorKind::Argument, "an image that may be written");
     let line = image(ImageShape::Image1d { width: 4 }, ChannelOrder::R).unwrap();
     assert_fails(clear.launch(1, (line,)), ErrorKind::Argument, "takes a 2D image, not a 1D image");
+}
+
+#[test]
+fn a_pipe_takes_packets_of_its_own_size_up_to_its_capacity() {
+    let source = "kernel void k(write_only pipe int out, global int *sent) {
+        int packet = 0;
+        if (write_pipe(out, &packet) == 0)
+            atomic_inc(sent);
+    }";
+    let program = cranecl::Source::new(source).options("-cl-std=CL2.0").build().unwrap();
+    let (send, mut sent) = (program.kernel("k").unwrap(), [0]);
+    send.launch(100, (&Pipe::<i32>::new(37).unwrap(), &mut sent)).unwrap();
+    assert_eq!(sent, [37]);
+    let wide = Pipe::<i64>::new(1).unwrap();
+    assert_fails(send.launch(1, (&wide, &mut sent)), ErrorKind::Argument, "packets of 4 bytes");
+    assert_fails(Pipe::<i32>::new(0), ErrorKind::Argument, "0 packets");
+}
+
+#[test]
+fn mip_levels_follow_each_other_in_a_slice() {
+    let blend = kernel(
+        "kernel void k(read_only image2d_t in, sampler_t sampler, write_only image1d_t out) {
+            write_imagef(out, 0, 1, read_imagef(in, sampler, (float2)(0.9f), 1.25f));
+        }",
+    );
+    let (order, float) = (ChannelOrder::R, ChannelType::Float);
+    let (pixels, mut line) = ([0, 0, 0, 0, 0, 4, 8].map(|pixel| pixel as f32), [0_f32; 3]);
+    let image = |levels| {
+        Image::mipmapped(&pixels, ImageShape::Image2d { width: 4, height: 1 }, levels, order, float)
+    };
+    assert_fails(image(2), ErrorKind::Argument, "has 24 bytes, not 28");
+    assert_fails(image(4), ErrorKind::Argument, "1 to 3 mip levels");
+    let out = Image::mipmapped_mut(&mut line, ImageShape::Image1d { width: 2 }, 2, order, float);
+    let sampler = Sampler::new().normalized(true).mip_filter(Filter::Linear);
+    blend.launch(1, (image(3).unwrap(), sampler, out.unwrap())).unwrap();
+    assert_eq!(line, [0.0, 0.0, 5.0]);
 }

@@ -1,10 +1,12 @@
 //! The embedding API and the engine behind it, used as a host program uses them.
 
 mod arguments;
+mod enqueue;
 mod experiment;
 mod programs;
 mod reshaping;
 mod stopping;
+mod sub_groups;
 mod threads;
 mod variants;
 

@@ -1,5 +1,6 @@
 //! Being a good guest: other threads, small stacks, forks and the floating-point mode.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 use std::thread;
 use std::time::Duration;
@@ -112,15 +113,59 @@ fn the_callers_rounding_mode_is_ignored_and_kept() {
     assert_eq!((mode, out.map(f32::to_bits)), (TOWARD_ZERO, [0x3eaa_aaab; 2]));
 }
 
+/// Whether this process runs only the current test. If not, it has passed in one that does.
+/// Other tests' threads may hold locks of the standard library, so a fork needs one without them.
+fn is_alone() -> bool {
+    const ALONE: &str = "CRANECL_TEST_ALONE";
+    if std::env::var_os(ALONE).is_some() {
+        return true;
+    }
+    let mut alone = Command::new(std::env::current_exe().unwrap());
+    alone.env(ALONE, "1").args(["--exact", thread::current().name().unwrap()]);
+    let output = alone.output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"), "{output:?}");
+    false
+}
+
+/// Runs `body` in the child of a fork, which is ended if it hangs.
+fn in_child(body: impl FnOnce()) {
+    let mut status = -1;
+    // SAFETY: other threads use only cranecl, and the child leaves by `_exit`.
+    unsafe {
+        match libc::fork() {
+            0 => {
+                libc::alarm(120);
+                libc::_exit(catch_unwind(AssertUnwindSafe(body)).is_err().into())
+            }
+            child => libc::waitpid(child, &mut status, 0),
+        }
+    };
+    assert_eq!(status, 0);
+}
+
+#[test]
+fn a_forked_child_launches_a_kernel_that_another_thread_was_compiling() {
+    if !is_alone() {
+        return;
+    }
+    let steps = "x[0] += x[0] / 3 + 1;".repeat(100);
+    let large = kernel(&format!("kernel void k(volatile global uint *x) {{ {steps} }}"));
+    let expected = (0..100).fold(0_u32, |x, _| x.wrapping_add(x / 3 + 1));
+    let check = || {
+        let mut x = [0_u32];
+        large.launch(1, (&mut x,)).unwrap();
+        assert_eq!(x, [expected]);
+    };
+    thread::scope(|scope| {
+        scope.spawn(check);
+        thread::sleep(Duration::from_millis(2));
+        in_child(check);
+    });
+}
+
 #[test]
 fn a_forked_child_has_threads_and_time_limits_of_its_own() {
-    // Other tests' threads may hold locks of the standard library, so fork where there are none.
-    const ALONE: &str = "CRANECL_TEST_ALONE";
-    if std::env::var_os(ALONE).is_none() {
-        let name = "threads::a_forked_child_has_threads_and_time_limits_of_its_own";
-        let mut alone = Command::new(std::env::current_exe().unwrap());
-        let output = alone.env(ALONE, "1").args(["--exact", name]).output().unwrap();
-        assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"), "{output:?}");
+    if !is_alone() {
         return;
     }
     let triangle = kernel(TRIANGLE);
@@ -141,17 +186,5 @@ fn a_forked_child_has_threads_and_time_limits_of_its_own() {
         assert_fails(outcome, ErrorKind::TimedOut, "timed out");
     };
     use_everything();
-    let mut status = -1;
-    // SAFETY: no other thread is inside a launch, and the child leaves by `_exit`.
-    unsafe {
-        match libc::fork() {
-            0 => libc::_exit(
-                std::panic::catch_unwind(std::panic::AssertUnwindSafe(use_everything))
-                    .is_err()
-                    .into(),
-            ),
-            child => libc::waitpid(child, &mut status, 0),
-        }
-    };
-    assert_eq!(status, 0);
+    in_child(use_everything);
 }

@@ -99,3 +99,18 @@ fn the_range_and_build_options_reach_the_kernel() {
     );
     assert_eq!(ended.stdout, "x = 130 131 130 131\n");
 }
+
+#[test]
+fn a_pipe_is_empty_at_each_launch_and_children_run() {
+    let folder = Folder::with_kernel(
+        "kernel void k(write_only pipe int out, queue_t queue, global int *sent) {
+            int packet = 0;
+            while (write_pipe(out, &packet) == 0)
+                ++*sent;
+            enqueue_kernel(queue, CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(1), ^{ *sent *= 111; });
+        }",
+    );
+    let run = "run k.cl -cl-std=CL2.0 --global 1 --arg sent=0, --arg queue=default --arg out=";
+    folder.fail(&format!("{run}7"), 2, "expected pipe:PACKETS");
+    assert!(folder.succeed(&format!("{run}pipe:7 --repeat 2 --out sent")).contains("777"));
+}

@@ -137,8 +137,12 @@ impl Client {
 
     /// Builds `source` and gives its kernel `k`.
     pub fn kernel(&self, source: &str) -> Handle {
-        let program = self.source(source);
-        assert_eq!(self.build(program, "-cl-kernel-arg-info"), CL_SUCCESS, "{}", self.log(program));
+        self.kernel_with(source, "")
+    }
+
+    pub fn kernel_with(&self, source: &str, options: &str) -> Handle {
+        let (program, options) = (self.source(source), format!("-cl-kernel-arg-info {options}"));
+        assert_eq!(self.build(program, &options), CL_SUCCESS, "{}", self.log(program));
         create!(clCreateKernel(program, c"k".as_ptr())).unwrap()
     }
 

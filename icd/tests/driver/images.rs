@@ -7,7 +7,7 @@ use opencl_sys::*;
 
 use crate::client::*;
 
-fn describe(image_type: u32, [width, height, depth]: [usize; 3]) -> cl_image_desc {
+pub fn describe(image_type: u32, [width, height, depth]: [usize; 3]) -> cl_image_desc {
     cl_image_desc {
         image_type,
         image_width: width,
@@ -23,7 +23,7 @@ fn describe(image_type: u32, [width, height, depth]: [usize; 3]) -> cl_image_des
 }
 
 /// Copies `host` into the image, unless it is null.
-fn image(
+pub fn image(
     client: &Client,
     format: [u32; 2],
     description: cl_image_desc,
@@ -35,7 +35,12 @@ fn image(
     create!(clCreateImage(client.context, flags, &format, &description, host.cast_mut()))
 }
 
-fn read(client: &Client, image: Handle, origin: [usize; 3], extent: [usize; 3]) -> Vec<u8> {
+pub fn read<const N: usize>(
+    client: &Client,
+    image: Handle,
+    origin: [usize; N],
+    extent: [usize; 3],
+) -> Vec<u8> {
     let pixel = query!(usize, clGetImageInfo(image, CL_IMAGE_ELEMENT_SIZE))[0];
     let mut bytes = vec![0; pixel * extent.iter().product::<usize>()];
     let (origin, extent, host) = (origin.as_ptr(), extent.as_ptr(), bytes.as_mut_ptr().cast());

@@ -4,10 +4,14 @@
 mod client;
 
 mod buffers;
+mod device_queues;
 mod events;
 mod images;
 mod kernels;
+mod mipmaps;
 mod objects;
+mod pipes;
 mod process;
 mod programs;
+mod sub_groups;
 mod svm;
