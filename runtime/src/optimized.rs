@@ -27,6 +27,12 @@ pub(crate) struct Traits {
     pub(crate) sees_groups: bool,
     /// Whether the work-items of a group share local memory or meet at a barrier.
     pub(crate) cooperates: bool,
+    /// Whether it asks about its sub-group, or works with it.
+    pub(crate) has_sub_groups: bool,
+    /// Whether it reads memory that another work-item may be changing.
+    pub(crate) watches_memory: bool,
+    /// Whether it does so in a loop, which may be waiting for the rest of its group.
+    pub(crate) may_wait: bool,
     /// Whether its accesses are contiguous along y rather than x.
     pub(crate) prefers_y: bool,
     /// Whether it asks for one of [`EXTENT`].
@@ -98,6 +104,7 @@ impl Traits {
         let mut traits = known[&kernel.function];
         let is_local = |kind| matches!(kind, ParamKind::Pointer { space: Space::Local, .. });
         traits.cooperates |= kernel.params.iter().any(|param| is_local(param.kind));
+        traits.cooperates |= traits.has_sub_groups;
         traits.sees_groups |= traits.cooperates;
         traits.prefers_y =
             !traits.sees_groups && reshape::prefers_y(&module.functions[kernel.function]);
@@ -112,12 +119,13 @@ impl Traits {
         let mut traits = Self { has_loops: loops.is_irreducible(), ..Self::default() };
         for &block in cfg.order() {
             let data = &function.blocks[block];
-            let mut cost = 1.0 + data.values.len() as f64;
+            let (mut cost, mut watches_memory) = (1.0 + data.values.len() as f64, false);
             for &value in &data.values {
                 let op = function.op(value);
                 op.for_each_operand(|operand| traits.note_operand(module, function, operand));
                 match op {
-                    Op::Barrier | Op::SubGroup(..) => traits.cooperates = true,
+                    Op::Barrier => traits.cooperates = true,
+                    Op::SubGroup(..) => traits.has_sub_groups = true,
                     Op::Call(callee, _) => {
                         let callee = callees.get(callee).copied().unwrap_or_default();
                         traits.sees_groups |= callee.sees_groups;
@@ -125,11 +133,17 @@ impl Traits {
                         traits.sees_extent |= callee.sees_extent;
                         traits.callee_sees_extent |= callee.sees_extent;
                         traits.has_loops |= callee.has_loops && !data.cold;
+                        traits.has_sub_groups |= callee.has_sub_groups;
+                        traits.may_wait |= callee.may_wait;
+                        watches_memory |= callee.watches_memory;
                         cost += callee.cost;
                     }
-                    _ => {}
+                    _ => watches_memory |= op.watches_memory(),
                 }
             }
+            traits.watches_memory |= watches_memory;
+            traits.may_wait |=
+                watches_memory && (loops.block_depth(block) > 0 || loops.is_irreducible());
             for &operand in data.terminator.operands() {
                 traits.note_operand(module, function, operand);
             }
@@ -148,7 +162,7 @@ impl Traits {
             Op::Query(
                 Query::GlobalId(_) | Query::GlobalSize(_) | Query::GlobalOffset(_) | Query::WorkDim,
             ) => {}
-            ref query @ Op::Query(_) if query.involves_sub_group() => self.cooperates = true,
+            ref query @ Op::Query(_) if query.involves_sub_group() => self.has_sub_groups = true,
             Op::Query(_) => self.sees_groups = true,
             Op::Global(global) => self.cooperates |= module.globals[global].space == Space::Local,
             _ => {}

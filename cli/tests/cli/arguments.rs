@@ -112,5 +112,5 @@ fn a_pipe_is_empty_at_each_launch_and_children_run() {
     );
     let run = "run k.cl -cl-std=CL2.0 --global 1 --arg sent=0, --arg queue=default --arg out=";
     folder.fail(&format!("{run}7"), 2, "expected pipe:PACKETS");
-    assert!(folder.succeed(&format!("{run}pipe:7 --repeat 2 --out sent")).contains("777"));
+    assert!(folder.succeed(&format!("{run}pipe:7 --repeat 2 --out sent")).stdout.contains("777"));
 }

@@ -195,7 +195,9 @@ impl Kernel {
                 words.push_integers([range.offset[0], range.global[0]]);
             }
         }
-        let request = Request { settings, range: &range, plan: &plan, words: &words };
+        let has_sub_groups = launcher.optimized.traits.has_sub_groups;
+        let request =
+            Request { settings, has_sub_groups, range: &range, plan: &plan, words: &words };
         let choice = lock(&launcher.variants).choose(&launcher.optimized, &request)?;
         let mut dispatch = Dispatch {
             code: &choice.code,
@@ -382,7 +384,7 @@ impl Launcher {
         let (mut launcher, traits) = (self, &self.optimized.traits);
         if let Some(local @ [..NARROW, _, _]) = range.local
             && traits.sees_groups
-            && !traits.cooperates
+            && !(traits.cooperates || traits.may_wait)
             && range.items() >= WORTH_RESHAPING
         {
             let (size, ungrouped) =

@@ -21,7 +21,7 @@ use crate::{Error, NdRange, Settings, Specialization};
 const MOST_KEPT: usize = 32;
 /// Compiles that may fix sizes and arguments. Later ones are general.
 const MOST_SPECIALIZED: u32 = 8;
-/// Compiles that may fix image formats and samplers.
+/// Compiles that may fix image formats, samplers, and the local size of a kernel with sub-groups.
 const MOST_WITH_FORMATS: u32 = 256;
 /// The run time in quick code that repays a full compile of a typical kernel.
 const REPAYS_OPTIMIZING: Duration = Duration::from_millis(2);
@@ -53,6 +53,8 @@ pub(super) struct Variants {
 /// A launch that needs code.
 pub(super) struct Request<'a> {
     pub(super) settings: &'a Settings,
+    /// Code for sub-groups is far slower if it does not know that they lie within rows.
+    pub(super) has_sub_groups: bool,
     pub(super) range: &'a NdRange,
     pub(super) plan: &'a Plan,
     pub(super) words: &'a Words,
@@ -144,6 +146,9 @@ impl Variants {
         if mode == Specialization::Always || self.compiles < MOST_WITH_FORMATS {
             variant.facts.values =
                 request.values(|index| request.words.roles[index] == Role::Format);
+            if request.has_sub_groups && mode != Specialization::Never {
+                variant.facts.local_size = request.geometry()[0];
+            }
         }
         match mode {
             Specialization::Never => {}
@@ -251,7 +256,7 @@ impl Request<'_> {
     /// Adds the facts of this launch that `is_steady` accepts.
     fn specialize(&self, facts: &mut Facts, is_steady: impl Fn(Fact) -> bool) {
         let [local_size, global_size, global_offset] = self.geometry();
-        facts.local_size = local_size.filter(|_| is_steady(Fact::LocalSize));
+        facts.local_size = facts.local_size.or(local_size.filter(|_| is_steady(Fact::LocalSize)));
         facts.global_size = global_size.filter(|_| is_steady(Fact::GlobalSize));
         facts.global_offset = global_offset.filter(|_| is_steady(Fact::GlobalOffset));
         let roles = &self.words.roles;
