@@ -1,15 +1,13 @@
 //! Has Cranelift compile one function, and widens the result.
 
-use std::fmt::Write;
-
-use cranecl_ir::{Module, Position};
+use cranecl_ir::Module;
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir as clif;
 use cranelift_codegen::isa::TargetIsa;
-use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 
 use crate::Error;
+use crate::listing::list;
 use crate::lower::Notes;
 use crate::target::{Machine, Target};
 use crate::widen::{Mark, Refusal, widen};
@@ -45,7 +43,6 @@ pub(crate) fn assemble(
         is_huge.then(|| Target::hasty_isa(isa, machine)).transpose().map_err(Failure::Error)?;
     let isa = hasty.as_deref().unwrap_or(isa);
     let mut context = Context::for_function(function);
-    context.set_disasm(listed.is_some() && !machine.is_x86);
     let compiled = context
         .compile(isa, &mut ControlPlane::default())
         .map_err(|error| Failure::Error(Error::Internal(format!("{:?}", error.inner))))?;
@@ -68,41 +65,11 @@ pub(crate) fn assemble(
         let code_size = locations.last().map_or(0, |location| location.end as usize);
         (compiled.code_buffer().to_vec(), code_size, Vec::new())
     };
-    let listing = match (listed, &compiled.vcode) {
-        (None, _) => String::new(),
-        (Some(_), Some(text)) => text.clone(),
-        (Some(module), None) => list(module, &bytes[..code_size], |offset| {
+    let listing = listed.map_or(String::new(), |module| {
+        list(module, &bytes[..code_size], machine, |offset| {
             let index = offsets.partition_point(|&(_, new)| new <= offset).checked_sub(1);
             note_at(index.map_or(offset, |index| offsets[index].0)).map(|note| note.0)
-        }),
-    };
+        })
+    });
     Ok(Assembly { name: name.into(), bytes, stack_size: 4 * frame + 256, listing })
-}
-
-/// Disassembles x86 code, with each source line above the instructions that came from it.
-fn list(module: &Module, code: &[u8], position_at: impl Fn(u32) -> Option<Position>) -> String {
-    let mut formatter = IntelFormatter::new();
-    let options = formatter.options_mut();
-    options.set_hex_prefix("0x");
-    options.set_hex_suffix("");
-    options.set_uppercase_hex(false);
-    options.set_branch_leading_zeros(false);
-    options.set_space_after_operand_separator(true);
-    let lines: Vec<Vec<&str>> =
-        module.files.iter().map(|file| file.text.lines().collect()).collect();
-    let (mut listing, mut shown) = (String::new(), None);
-    for instruction in &mut Decoder::new(64, code, DecoderOptions::NONE) {
-        if let Some(Position { file, line: line @ 1.., .. }) = position_at(instruction.ip() as u32)
-            && let Some(source) = module.files.get(usize::from(file))
-            && shown.replace((file, line)) != Some((file, line))
-        {
-            let text =
-                lines[usize::from(file)].get(line as usize - 1).map_or("", |text| text.trim());
-            let _ = writeln!(listing, "; {}:{line}: {text}", source.name);
-        }
-        let _ = write!(listing, "{:#8x}  ", instruction.ip());
-        formatter.format(&instruction, &mut listing);
-        listing.push('\n');
-    }
-    listing
 }

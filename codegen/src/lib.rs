@@ -9,6 +9,7 @@ mod assemble;
 mod finish;
 mod frame;
 mod graph;
+mod listing;
 mod lower;
 mod prepare;
 mod report;

@@ -21,7 +21,7 @@ fn each_stage_is_printed() {
     assert_contains(&emit("simd --width 8"), &["f32x8 = fmul"]);
     assert_contains(&emit("clif"), &["fmul"]);
     assert_contains(&emit("asm --target x86_64-unknown-linux-gnu --width 4"), &["mulps"]);
-    assert_contains(&emit("asm --target aarch64-unknown-linux-gnu"), &["fmul"]);
+    assert_contains(&emit("asm --target aarch64-unknown-linux-gnu"), &["fmul", ".cl:"]);
     folder.fail("emit k.cl --stage asm --target z80", 2, "unknown target `z80`");
 }
 
