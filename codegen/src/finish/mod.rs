@@ -3,6 +3,7 @@
 mod legalize;
 mod logic;
 mod place;
+mod ramps;
 
 use cranecl_ir::analysis::Cfg;
 use cranecl_ir::{Effect, Function, Op, PacketOp, passes};
@@ -14,6 +15,7 @@ pub(crate) fn finish(function: &mut Function, machine: Machine) {
     passes::clean_up(function);
     let mut graph = Graph::new(function);
     count_lanes(function, &graph.cfg);
+    ramps::test_ends(function, &graph.cfg);
     legalize::legalize(function, &graph.cfg, machine);
     if machine.has_evex {
         logic::merge_logic(function, &graph.cfg);

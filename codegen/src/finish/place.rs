@@ -6,7 +6,7 @@ use cranecl_ir::{Block, Effect, Function, Op, PacketOp, Spread, Type, Unit, Valu
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::takes_lanes;
+use super::{ramps, takes_lanes};
 use crate::graph::{Emit, Graph, incoming, instructions, rewrite_block};
 use crate::target::Machine;
 
@@ -72,7 +72,8 @@ fn add_splats(function: &mut Function, graph: &Graph, machine: Machine) {
     }
 }
 
-/// Drops what nothing uses, and moves into cold code what only that uses.
+/// Drops what nothing uses, and moves into cold code what only that uses. A guard's mask moves
+/// behind the guard.
 fn sink(function: &mut Function, graph: &mut Graph) {
     // The deepest block that dominates every use.
     let mut needed = SecondaryMap::<Value, Option<Block>>::new();
@@ -99,7 +100,10 @@ fn sink(function: &mut Function, graph: &mut Graph) {
             let mut home = block;
             if op.effect() == Effect::Pure {
                 let Some(latest) = needed[value] else { return false };
-                if function.blocks[latest].cold && !function.blocks[block].cold {
+                let is_guarded = latest != block
+                    && graph.loops.innermost(latest) == graph.loops.innermost(block)
+                    && ramps::is_ramp_or_test(function, value);
+                if is_guarded || (function.blocks[latest].cold && !function.blocks[block].cold) {
                     home = latest;
                     sunk[home].push(value);
                     graph.definitions.set(value, home);

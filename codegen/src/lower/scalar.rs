@@ -6,11 +6,12 @@ use cranecl_ir::{
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, types};
+use iced_x86::Code;
 
 use super::register::Place;
 use super::{Lowered, Lowerer, flags, scalar_type};
 use crate::graph::signed_constant;
-use crate::widen::Mark;
+use crate::widen::{Mark, Operand, Placeholder};
 
 impl Lowerer<'_> {
     /// A one-lane value. A `Bool` is a byte that is 0 or 1.
@@ -89,6 +90,20 @@ impl Lowerer<'_> {
             Op::Convert(op, a) => {
                 let (from, a) = (self.source.ty(a), self.scalar(a));
                 self.scalar_conversion(op, from, ty, a)
+            }
+            // A sum that is carried around a loop stays in its register.
+            Op::Fma(a, b, c)
+                if self.machine.is_wide && matches!(self.source.op(c), Op::Phi(_))
+                // Cranelift would look through a negation, and select no placeholder.
+                && ![a, b].iter().any(|&x| matches!(self.source.op(x), Op::Unary(UnaryOp::FNeg, _))) =>
+            {
+                let [a, b, c] = [a, b, c].map(|operand| self.scalar(operand));
+                let code = match ty {
+                    Type::F32 => Code::VEX_Vfmadd231ss_xmm_xmm_xmmm32,
+                    _ => Code::VEX_Vfmadd231sd_xmm_xmm_xmmm64,
+                };
+                let operands = [Operand::ResultLow, Operand::FirstLow, Operand::SecondLow];
+                self.placeholder(Placeholder::Fma, code, &operands).fma(c, a, b)
             }
             Op::Fma(a, b, c) => {
                 let [a, b, c] = [a, b, c].map(|operand| self.scalar(operand));

@@ -98,7 +98,9 @@ pub(super) fn choose(
         return Choice::row(1, "its loop would be mostly gathers, with lanes idle");
     }
     let fills_widest = variant.facts.local_size.is_none_or(|[row, ..]| row % 16 == 0 || row > 64);
-    if fills_widest {
+    // Work done lane by lane gains nothing from 512 bits, and loses an execution port to them.
+    let is_arithmetic = hottest().all(|demand| demand.lane_by_lane <= demand.loop_size / 2);
+    if fills_widest && is_arithmetic {
         *machine = widest;
     }
     let register = machine.lanes() as u64;
@@ -169,6 +171,8 @@ struct Demand {
     size: u64,
     /// The same for one of its deepest loops.
     loop_size: u64,
+    /// The part of that which gathers, scatters or is atomic.
+    lane_by_lane: u64,
 }
 
 impl Demand {
@@ -214,9 +218,16 @@ impl Demand {
             matches!(function.op(value), Op::Binary(FDiv | SDiv | SRem | UDiv | URem, ..))
         };
         let values = shapes.order.blocks.iter().flat_map(|&block| &function.blocks[block].values);
+        let hot_size = |counts: &dyn Fn(&Op) -> bool| {
+            let counted = hot_values().filter(|&&value| counts(function.op(value)));
+            counted.map(|&value| size(function, shapes, value)).sum::<u64>()
+                / stretches.len().max(1) as u64
+        };
         Self {
-            loop_size: hot_values().map(|&value| size(function, shapes, value)).sum::<u64>()
-                / stretches.len().max(1) as u64,
+            loop_size: hot_size(&|_| true),
+            lane_by_lane: hot_size(&|op| {
+                Touch::of(op).is_some_and(|touch| shapes.of(touch.address) == Shape::Varying)
+            }),
             has_slow_steps: hot_values().any(divides)
                 || addresses().any(|shape| shape == Shape::Varying),
             has_distant_lanes: addresses().any(

@@ -10,6 +10,7 @@ pub(super) fn at_512_bits(wanted: &Instruction) -> Option<Code> {
             OpKind::Memory => EVEX_Vmovups_zmmm512_k1z_zmm,
             _ => EVEX_Vmovups_zmm_k1z_zmmm512,
         },
+        Vfmadd231ss | Vfmadd231sd => wanted.code(),
         Vaddps => EVEX_Vaddps_zmm_k1z_zmm_zmmm512b32_er,
         Vaddpd => EVEX_Vaddpd_zmm_k1z_zmm_zmmm512b64_er,
         Vsubps => EVEX_Vsubps_zmm_k1z_zmm_zmmm512b32_er,

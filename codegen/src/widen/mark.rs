@@ -83,6 +83,10 @@ impl Replacement {
             }
             Placeholder::Fma => {
                 matches!(found.mnemonic(), Vfmadd213ps | Vfmadd213pd | Vfmadd132ps | Vfmadd132pd)
+                    || matches!(
+                        found.mnemonic(),
+                        Vfmadd213ss | Vfmadd213sd | Vfmadd132ss | Vfmadd132sd
+                    )
             }
             Placeholder::Move => matches!(found.mnemonic(), Vmovdqu | Vmovups | Vmovupd),
         }

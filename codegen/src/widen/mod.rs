@@ -16,6 +16,7 @@ mod kinds;
 mod liveness;
 mod mark;
 mod masks;
+mod rotate;
 mod writer;
 
 pub(crate) use mark::{Mark, Operand, Placeholder, Replacement};
@@ -68,6 +69,12 @@ pub(crate) fn widen(
             continue;
         }
         let is_changed = !found.eq_all_bits(&instructions[index]);
+        if let Some(test) = rotate::test_at_target(&instructions, index) {
+            (masks.as_mut().map_or(Some(()), |masks| masks.make_way(&mut writer, &found)))
+                .and_then(|()| rotate::repeat(&mut writer, test, &found))
+                .ok_or_else(refusal)?;
+            continue;
+        }
         match &mut masks {
             Some(masks) => rewrite_for_512(&mut writer, masks, &found, mark, is_changed),
             None => rewrite(&mut writer, &found, mark, is_changed),
@@ -108,8 +115,7 @@ fn rewrite(
     is_changed: bool,
 ) -> Option<()> {
     let mnemonic = found.mnemonic();
-    let has_vector = (0..found.op_count()).any(|operand| found.op_register(operand).is_xmm());
-    if !has_vector {
+    if !has_vector(found) {
         match found.flow_control() {
             FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch => {
                 writer.branch(found)
@@ -166,7 +172,7 @@ fn rewrite_for_512(
     is_changed: bool,
 ) -> Option<()> {
     let mut wanted = *found;
-    let has_vector = (0..found.op_count()).any(|operand| found.op_register(operand).is_xmm());
+    let has_vector = has_vector(found);
     let is_legacy = found.encoding() == EncodingKind::Legacy;
     match mark {
         _ if has_vector && is_allocators_move(found) => {
@@ -186,6 +192,10 @@ fn rewrite_for_512(
         wanted.set_op_register(operand, mark::resized(found.op_register(operand), 512));
     }
     masks.write(writer, wanted)
+}
+
+fn has_vector(found: &Instruction) -> bool {
+    (0..found.op_count()).any(|operand| found.op_register(operand).is_xmm())
 }
 
 /// Whether `found` is a copy, spill or reload of the register allocator.
