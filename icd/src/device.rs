@@ -77,7 +77,7 @@ fn identity(name: cl_device_info) -> Option<Info> {
         // This names the newest version that needs no optional feature.
         CL_DEVICE_OPENCL_C_VERSION => Info::text("OpenCL C 1.2 cranecl"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => Info::versioned(
-            [(1, 0), (1, 1), (1, 2), (3, 0)]
+            [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0)]
                 .map(|(major, minor)| ("OpenCL C", make_version(major, minor, 0))),
         ),
         CL_DEVICE_OPENCL_C_FEATURES => {
