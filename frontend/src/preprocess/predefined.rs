@@ -193,6 +193,7 @@ fn environment(name: &str, options: &Options) -> Option<&'static str> {
         "ATOMIC_FLAG_INIT" if options.version >= Version::V2_0 => return Some("0"),
         "__STDC__" | "__ENDIAN_LITTLE__" => true,
         "__IMAGE_SUPPORT__" => options.features.contains(&"__opencl_c_images"),
+        "cl_khr_device_enqueue_local_arg_types" => options.has_enqueue() && options.supports(name),
         "__FAST_RELAXED_MATH__" => options.fast_relaxed_math,
         "FP_FAST_FMA" | "FP_FAST_FMAF" => options.has_fma,
         _ => {

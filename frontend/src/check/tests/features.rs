@@ -112,6 +112,23 @@ fn older_versions_leave_the_new_names_free() {
 }
 
 #[test]
+fn macros_follow_the_version() {
+    let source =
+        b"cl_khr_subgroups cl_khr_device_enqueue_local_arg_types __opencl_c_pipes CL_QUEUED";
+    for (version, defined) in [("1.1", 1), ("1.2", 1), ("2.0", 4), ("3.0", 4)] {
+        let options = Options {
+            extensions: &["cl_khr_subgroups", "cl_khr_device_enqueue_local_arg_types"],
+            features: &["__opencl_c_pipes", "__opencl_c_device_enqueue"],
+            ..Options::parse(&format!("-cl-std=CL{version}")).unwrap()
+        };
+        let text = crate::preprocess("test.cl", source, &options).output.unwrap();
+        let words: Vec<_> = text.lines().last().unwrap().split_whitespace().collect();
+        let numbers = words.iter().take_while(|word| word.parse::<u8>().is_ok()).count();
+        assert_eq!((words.len(), numbers), (4, defined), "{version}: {text}");
+    }
+}
+
+#[test]
 fn pipes_queues_and_sub_groups_are_described() {
     let source = "typedef struct { int a[3]; } Item; __attribute__((intel_reqd_sub_group_size(16)))
         kernel void k(pipe Item a, write_only pipe unsigned short b, queue_t q) {}";

@@ -9,19 +9,23 @@ macro_rules! programs {
 }
 
 const HEADER: &str = include_str!("../../../../tests/kernels/language/check.h");
-const PROGRAMS: [&str; 9] = programs!(
+const PROGRAMS: [&str; 12] = programs!(
     "aggregate-values",
+    "blocks",
+    "enqueue",
     "evaluation",
     "initializers",
     "jumps",
     "layout",
+    "pipe-types",
     "pointers",
     "scopes-and-overloads",
     "vector-literals-and-swizzles",
     "vector-operators"
 );
 const WORDS: &str = "void bool half float3 ulong16 sampler_t image2d_t event_t atomic_int const volatile \
-    constant local global static extern kernel typedef sizeof vec_step 0 0.5f \"a\" (void)0 ({}) as_int printf";
+    constant local global static extern kernel typedef sizeof vec_step 0 0.5f \"a\" (void)0 ({}) as_int printf \
+    pipe queue_t ndrange_t ^{}";
 const OPERATORS: [&str; 12] = ["+", "-", "*", "&", "&&", "<<", "<", "=", "+=", ",", "?:", "%"];
 const ROUNDS: u64 = 300;
 
