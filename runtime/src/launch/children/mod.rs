@@ -20,6 +20,9 @@ pub(crate) use calls::ENQUEUE_PREFIX;
 pub(super) use calls::Parent;
 use commands::{Commands, Handle, Job, NONE};
 
+/// A child that starts this soon has only looked its code up, which counts as running.
+const FINDING_CODE: Duration = Duration::from_micros(50);
+
 /// What a launch shares with its descendants.
 pub(super) struct Family<'a> {
     root: &'a Kernel,
@@ -69,7 +72,9 @@ impl<'a> Family<'a> {
                 let spent = started.elapsed().saturating_sub(compile_time);
                 settings.timeout = self.settings.timeout.map(|limit| limit.saturating_sub(spent));
                 let child = self.run_job(job, command.event, &settings, report)?;
-                compile_time += child.compile_time;
+                if child.compile_time > FINDING_CODE {
+                    compile_time += child.compile_time;
+                }
                 ran = (child.started, child.run_time);
             }
             self.update(|commands| commands.finish(&command, ran.0, ran.1));
