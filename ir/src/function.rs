@@ -203,6 +203,11 @@ impl Function {
         }
     }
 
+    /// Whether there may be an [`Op::SubGroup`], so that the shape of the loops decides results.
+    pub fn has_sub_group_operation(&self) -> bool {
+        self.values.values().any(|data| matches!(data.op, Op::SubGroup(..)))
+    }
+
     /// The phis that lead `block`.
     pub fn phis(&self, block: Block) -> &[Value] {
         let values = &self.blocks[block].values;

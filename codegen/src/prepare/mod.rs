@@ -13,6 +13,7 @@ mod objects;
 mod pauses;
 mod provenance;
 pub(crate) mod regions;
+mod residues;
 mod specialize;
 mod sub_groups;
 mod waiting;
@@ -104,6 +105,9 @@ pub(crate) fn prepare(
             provenance.complete(function, layout);
         }
         finish(function, &assumptions);
+        if uses_sub_groups && !is_flat {
+            residues::drop_lanes(function, &variant.facts, sub_group_size);
+        }
         if variant.width != Some(1) && !variant.quick {
             conditions::split_mixed_conditions(function);
         }

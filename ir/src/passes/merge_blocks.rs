@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::edit::{Forwarding, edit_phis, incoming};
 use crate::analysis::Cfg;
-use crate::{Block, Function, Op, Terminator};
+use crate::{Block, Function, Terminator};
 
 pub(super) fn run(function: &mut Function) -> bool {
     let mut cfg = Cfg::new(function);
@@ -21,8 +21,6 @@ fn skip_empty_blocks(function: &mut Function, cfg: &Cfg) -> bool {
     let mut changed = false;
     // Nested loops with one header are one loop, and lanes would not meet again after the inner one.
     let keeps_headers = std::cell::OnceCell::new();
-    let meets =
-        |function: &Function| function.values.values().any(|it| matches!(it.op, Op::SubGroup(..)));
     for &block in cfg.order().iter().rev() {
         let data = &mut function.blocks[block];
         data.terminator.map_successors(|target| {
@@ -38,7 +36,8 @@ fn skip_empty_blocks(function: &mut Function, cfg: &Cfg) -> bool {
             && data.values.is_empty()
             && cfg.rank(target) > cfg.rank(block)
             && function.phis(target).is_empty()
-            && !(cfg.is_reentered(block) && *keeps_headers.get_or_init(|| meets(function)))
+            && !(cfg.is_reentered(block)
+                && *keeps_headers.get_or_init(|| function.has_sub_group_operation()))
         {
             destinations[block] = Some(target);
         }

@@ -2,10 +2,10 @@
 //! This is what `&&`, `||` and inlined predicates leave behind.
 //!
 //! Invariant: no instruction is copied, and no edge moves into or past a loop's header, so a
-//! reducible graph stays reducible.
+//! reducible graph stays reducible. No sub-group operation is taken out of its loop.
 
 use super::edit::{count_uses, edit_phis, incoming, prune_phis, redirect};
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, Dominators, Loops};
 use crate::{Block, Function, Op, Terminator, Value};
 
 /// Targets with more edges are left alone: each change would search all of them.
@@ -13,12 +13,22 @@ const MAX_EDGES: usize = 16;
 
 pub(super) fn run(function: &mut Function) -> bool {
     let cfg = Cfg::new(function);
-    let mut uses = None;
+    let (mut uses, mut fixed_loops) = (None, None);
     let mut changed = false;
     for &block in cfg.order() {
         let Some((phi, targets)) = branch_on_phi(function, block) else { continue };
         if uses.get_or_insert_with(|| count_uses(function, &cfg))[phi] != 1
             || cfg.is_reentered(block)
+        {
+            continue;
+        }
+        let loops = fixed_loops.get_or_insert_with(|| {
+            function.has_sub_group_operation().then(|| Loops::new(&cfg, &Dominators::new(&cfg)))
+        });
+        // A block that led only to the exit would run after the loop, with other lanes active.
+        if let Some(loops) = loops
+            && let Some(id) = loops.innermost(block)
+            && !targets.iter().all(|&target| loops.contains(id, target))
         {
             continue;
         }
