@@ -5,6 +5,7 @@
 
 pub mod analysis;
 mod builder;
+mod escapes;
 pub mod eval;
 mod function;
 pub mod interpreter;
@@ -22,6 +23,7 @@ mod types;
 pub mod verifier;
 
 pub use builder::Builder;
+pub use escapes::{Escape, tie_escapes};
 pub use function::{
     Block, BlockData, Function, Inlining, Linkage, Slot, SlotData, Terminator, Value, ValueData,
 };

@@ -53,6 +53,9 @@ impl Emitter<'_, '_> {
     }
 
     fn ballot(&mut self, condition: Value) -> Value {
+        if self.source.as_constant(condition) == Some(0) {
+            return self.out.int(Type::I32, 0);
+        }
         let lanes = self.lanes(condition);
         let holds = self.masked(lanes);
         if self.out.function.values[holds].lanes == 1 {

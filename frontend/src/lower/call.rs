@@ -139,6 +139,8 @@ impl Unit<'_, '_> {
         lowerer.open_block(body.block);
         lowerer.return_value(None);
         lowerer.prune_phis();
+        let escapes = lowerer.flow.escapes;
+        self.escapes.extend((!escapes.is_empty()).then_some((lowered, escapes)));
         self.module.functions[lowered] = function;
     }
 }

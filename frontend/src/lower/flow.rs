@@ -1,6 +1,6 @@
 //! Blocks and the edges between them. Tracks what control can reach, so dead code is left out.
 
-use cranecl_ir::{Block, Function, Op, Terminator, Value};
+use cranecl_ir::{Block, Escape, Function, Op, Terminator, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
@@ -16,6 +16,9 @@ pub(super) struct Flow {
     labels: FxHashMap<LabelId, Block>,
     pub break_targets: Vec<Block>,
     pub continue_targets: Vec<Block>,
+    /// Where the next iteration of each enclosing loop begins, if it may repeat.
+    pub next_iterations: Vec<Block>,
+    pub escapes: Vec<Escape>,
     has_phis: bool,
 }
 
@@ -111,6 +114,12 @@ impl Lowerer<'_, '_, '_> {
     pub(super) fn leave(&mut self, results: Vec<Value>) {
         self.unit.variables.discard_changes();
         self.builder.terminate(Terminator::Return(results));
+    }
+
+    /// Notes that the current block may leave a loop, for [`cranecl_ir::tie_escapes`].
+    pub(super) fn note_escape(&mut self) {
+        let (from, next) = (self.builder.block, self.flow.next_iterations.last());
+        self.flow.escapes.extend(next.map(|&next| Escape { from, next }));
     }
 
     fn note_edge(&mut self, target: Block) {

@@ -52,6 +52,8 @@ pub fn lower(program: &Program, context: &mut Context) -> Module {
         pending_objects: Vec::new(),
         global_names: FxHashSet::default(),
         variables: Variables::default(),
+        has_sub_groups: program.builtins.values().any(|it| it.name().contains("sub_group")),
+        escapes: Vec::new(),
     };
     unit.add_roots();
     loop {
@@ -67,6 +69,9 @@ pub fn lower(program: &Program, context: &mut Context) -> Module {
         if let Some(data) = &program.objects[object].data {
             unit.fill_global(global, data.clone());
         }
+    }
+    if !unit.escapes.is_empty() {
+        ir::tie_escapes(&mut unit.module, &unit.escapes);
     }
     unit.module
 }
@@ -84,6 +89,9 @@ struct Unit<'a, 'c> {
     pending_objects: Vec<(ObjectId, ir::Global)>,
     global_names: FxHashSet<String>,
     variables: Variables,
+    /// Whether a sub-group function is called, so that it matters how loops are left.
+    has_sub_groups: bool,
+    escapes: Vec<(ir::FunctionId, Vec<ir::Escape>)>,
 }
 
 /// The state of the function that is being lowered.

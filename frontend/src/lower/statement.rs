@@ -85,6 +85,7 @@ impl Lowerer<'_, '_, '_> {
             StatementKind::Continue => self.escape(self.flow.continue_targets.last().copied()),
             StatementKind::Return(value) => {
                 self.return_value(value);
+                self.note_escape();
                 self.enter_dead_code();
             }
         });
@@ -178,6 +179,7 @@ impl Lowerer<'_, '_, '_> {
 
     fn escape(&mut self, target: Option<Block>) {
         self.jump(target.expect("the checker found the enclosing statement"));
+        self.note_escape();
         self.enter_dead_code();
     }
 
@@ -208,11 +210,17 @@ impl Lowerer<'_, '_, '_> {
         }
         self.flow.break_targets.push(exit);
         self.flow.continue_targets.push(if runs_once { exit } else { next });
+        let (depth, escapes) = (self.flow.next_iterations.len(), self.flow.escapes.len());
+        self.flow.next_iterations.extend((self.unit.has_sub_groups && !runs_once).then_some(next));
         self.statement(body);
+        self.flow.next_iterations.truncate(depth);
         self.flow.break_targets.pop();
         self.flow.continue_targets.pop();
         if runs_once {
             return self.fall_into(exit);
+        }
+        if self.flow.escapes.len() > escapes {
+            self.expect_jump(next);
         }
         self.fall_into(next);
         if let Some(step) = step {

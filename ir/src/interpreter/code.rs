@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Counts, Origin, Profile, Word};
 use crate::analysis::{Cfg, Dominators, Loops};
+use crate::sub_group::Meetings;
 use crate::turns::{Place, cycle_ends};
-use crate::verifier::callees_first;
 use crate::{
     Access, AtomicOp, BinaryOp, Block, Condition, ConvertOp, Function, FunctionId, HostCallData,
     Module, Op, Position, SubGroupOp, Terminator, Type, UnaryOp, Value,
@@ -20,8 +20,7 @@ pub(super) type Register = usize;
 pub(super) struct Program<'m> {
     pub module: &'m Module,
     functions: Vec<OnceCell<Code<'m>>>,
-    /// Whether each function or a callee has a sub-group operation.
-    meets: SecondaryMap<FunctionId, bool>,
+    meetings: Meetings,
     is_counted: bool,
 }
 
@@ -79,21 +78,7 @@ pub(super) struct Edge {
 impl<'m> Program<'m> {
     pub fn new(module: &'m Module, is_counted: bool) -> Self {
         let functions = module.functions.keys().map(|_| OnceCell::new()).collect();
-        let mut program = Self { module, functions, meets: SecondaryMap::new(), is_counted };
-        let ops = |id: FunctionId| module.functions[id].values.values().map(|data| &data.op);
-        if module.functions.keys().flat_map(ops).any(|op| program.meets(op)) {
-            for id in callees_first(module).unwrap_or_default() {
-                program.meets[id] = ops(id).any(|op| program.meets(op));
-            }
-        }
-        program
-    }
-
-    fn meets(&self, op: &Op) -> bool {
-        match op {
-            Op::Call(callee, _) => self.meets[*callee],
-            _ => matches!(op, Op::SubGroup(..)),
-        }
+        Self { module, functions, meetings: Meetings::new(module), is_counted }
     }
 
     pub fn is_counted(&self) -> bool {
@@ -126,7 +111,7 @@ impl Step<'_> {
 fn flatten<'m>(program: &Program<'m>, function: &'m Function) -> Code<'m> {
     let (module, cfg) = (program.module, Cfg::new(function));
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let ends = cycle_ends(function, &loops, |value| program.meets(function.op(value)));
+    let ends = cycle_ends(function, &loops, |value| program.meetings.is_one(function.op(value)));
     let ends = FxHashMap::from_iter(ends);
     let code = Code { function, steps: Vec::new(), frame: Vec::new(), leaves: Vec::new() };
     let mut flattener = Flattener { module, code, registers: SecondaryMap::new() };
