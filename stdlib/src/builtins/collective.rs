@@ -18,8 +18,11 @@ use crate::{Call, ElementFacts};
 /// The most work-items in a group, for each of which these functions have a slot.
 pub const MAX_GROUP_SIZE: u32 = 4096;
 
-/// How many work-items share the first step of a reduction.
-const COLUMNS: u32 = 16;
+/// How many work-items share the first step of a reduction: the widest packet.
+const COLUMNS: u32 = 64;
+
+/// How many chains the second step keeps going at once.
+const CHAINS: usize = 4;
 
 const T: Pattern = Pattern::SCALAR;
 const SIZE: Pattern = Pattern::SIZE;
@@ -130,11 +133,26 @@ fn reduce<'b>(x: Expr<'b>, operation: Operation) -> Expr<'b> {
     barrier(b);
     share(id.constant(0), x.element(), || {
         let columns = size.min(COLUMNS);
-        b.repeat(
-            [id.constant(1), slots.load()],
-            |[index, _]| index.lt(columns),
-            |[index, total]| [index + 1, operation.apply(total, slots.at(index).load())],
-        )[1]
+        let add_column = |total: Expr<'b>, index: Expr<'b>, more: Expr<'b>| {
+            index.lt(columns).select(operation.apply(total, more), total)
+        };
+        // The state is a total for each chain, then the column that the first chain takes next.
+        let first: [_; CHAINS + 1] = std::array::from_fn(|chain| match id.constant(chain as u32) {
+            column if chain < CHAINS => slots.at(column).load(),
+            next => next,
+        });
+        let step = |state: [Expr<'b>; CHAINS + 1]| {
+            std::array::from_fn(|chain| match state[CHAINS] + chain as u32 {
+                column if chain < CHAINS => {
+                    add_column(state[chain], column, slots.at(column).load())
+                }
+                next => next,
+            })
+        };
+        let totals = b.repeat(first, |state| state[CHAINS].lt(columns), step);
+        let join =
+            |total, chain: usize| add_column(total, id.constant(chain as u32), totals[chain]);
+        (1..CHAINS).fold(totals[0], join)
     })
 }
 
