@@ -58,7 +58,6 @@ pub fn missing_feature(name: &str) -> Option<&'static str> {
             "cl_intel_subgroups_long",
         ),
         (&["to_global", "to_local", "to_private", "get_fence"], "__opencl_c_generic_address_space"),
-        (&["enqueue_kernel", "enqueue_marker", "ndrange_"], "__opencl_c_device_enqueue"),
     ];
     if lookup(name, LATEST_VERSION).is_some() {
         return Some("-cl-std=CL3.0");

@@ -12,6 +12,44 @@ signed and unsigned integers of `T`'s size, and `W` is the integer of twice that
 for a scalar and `S` for a vector. `P` is a pipe's packet type. `ulong` is also `size_t`. A pointer
 with no address space may point anywhere, though only a `const` one to `constant` memory.";
 
+/// The builtins that no table entry can express, and that the front end checks: each section's
+/// heading, first language version and declarations.
+const UNTABLED: &[(&str, u16, &[&str])] = &[
+    (
+        "Address spaces",
+        200,
+        &[
+            "uint get_fence(const void *)",
+            "global T * to_global(T *)",
+            "local T * to_local(T *)",
+            "private T * to_private(T *)",
+        ],
+    ),
+    (
+        "Enqueuing kernels",
+        200,
+        &[
+            "void capture_event_profiling_info(clk_event_t, int, global void *)",
+            "clk_event_t create_user_event()",
+            "int enqueue_kernel(queue_t, int, ndrange_t[, uint, const clk_event_t *, clk_event_t *], block[, uint...])",
+            "int enqueue_marker(queue_t, uint, const clk_event_t *, clk_event_t *)",
+            "queue_t get_default_queue()",
+            "uint get_kernel_max_sub_group_size_for_ndrange(ndrange_t, block)",
+            "uint get_kernel_preferred_work_group_size_multiple(block)",
+            "uint get_kernel_sub_group_count_for_ndrange(ndrange_t, block)",
+            "uint get_kernel_work_group_size(block)",
+            "bool is_valid_event(clk_event_t)",
+            "ndrange_t ndrange_1D(ulong[, ulong[, ulong]])",
+            "ndrange_t ndrange_2D(const ulong *[, const ulong *[, const ulong *]])",
+            "ndrange_t ndrange_3D(const ulong *[, const ulong *[, const ulong *]])",
+            "void release_event(clk_event_t)",
+            "void retain_event(clk_event_t)",
+            "void set_user_event_status(clk_event_t, int)",
+        ],
+    ),
+    ("Printing", 100, &["int printf(constant char *, ...)"]),
+];
+
 /// The builtins on one subject.
 #[derive(Clone, Debug)]
 pub struct Section {
@@ -44,17 +82,24 @@ impl Article {
         }
     }
 
-    /// The one builtin that no table entry can express.
-    fn printf() -> Self {
-        let signatures = vec!["int printf(constant char *, ...)".into()];
-        Self { name: "printf".into(), signatures, bound: None, since: 100 }
+    fn declared(declaration: &str, since: u16) -> Self {
+        let name = declaration.split('(').next().and_then(|head| head.rsplit(' ').next());
+        let name = name.unwrap_or_default().into();
+        Self { name, signatures: vec![declaration.into()], bound: None, since }
     }
 }
 
-/// The article on one of the [`names`](crate::names).
+fn untabled() -> impl Iterator<Item = Section> {
+    UNTABLED.iter().map(|&(title, since, declarations)| {
+        let articles = declarations.iter().map(|text| Article::declared(text, since));
+        Section { title, articles: articles.collect() }
+    })
+}
+
+/// The article on the builtin of this name.
 pub fn article(name: &str) -> Option<Article> {
     let family = lookup(name, LATEST_VERSION).map(|family| Article::new(name, &family.entries));
-    family.or_else(|| (name == "printf").then(Article::printf))
+    family.or_else(|| untabled().flat_map(|section| section.articles).find(|it| it.name == name))
 }
 
 /// Every builtin, by subject.
@@ -70,7 +115,7 @@ pub fn sections() -> Vec<Section> {
     let mut sections = vec![listed("Math", &math::TABLES.concat())];
     sections.extend(builtins::sections().map(|&(title, table)| listed(title, table)));
     sections.push(Section { title: "Conversions, loads and stores", articles: composed.collect() });
-    sections.push(Section { title: "Printing", articles: vec![Article::printf()] });
+    sections.extend(untabled());
     sections
 }
 

@@ -146,6 +146,13 @@ fn what_is_left_out_names_its_extension() {
 }
 
 #[test]
+fn the_manual_has_the_builtins_that_the_front_end_checks() {
+    for (name, since) in [("printf", 100), ("to_global", 200), ("enqueue_kernel", 200)] {
+        assert_eq!(manual::article(name).map(|article| article.since), Some(since), "{name}");
+    }
+}
+
+#[test]
 fn a_map_kernel_pads_three_components_to_four() {
     let overload = lookup("abs", 120).unwrap().resolve(&[Ty::Number(Char, 3)]).unwrap();
     let mut module = Module::default();
