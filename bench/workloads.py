@@ -1,5 +1,6 @@
 """The benchmark's launches, each with an answer computed by NumPy."""
 
+import dataclasses
 import zlib
 from collections.abc import Callable
 
@@ -177,6 +178,10 @@ def group_sum() -> Launch:
     return Launch("group_sum", (data.size,), (256,), args, data.sum(1), 1e-3, options="-cl-std=CL3.0")
 
 
+def sub_group_sum() -> Launch:
+    return dataclasses.replace(group_sum(), kernel="sub_group_sum")
+
+
 def bitonic() -> Launch:
     keys = integers(1, (1 << 11, 256), 1 << 32, u32)
     return Launch("bitonic", (keys.size,), (256,), {"in": keys, "out": None, "keys": Local(1024)}, np.sort(keys))
@@ -313,5 +318,5 @@ WORKLOADS = [
     nbody, mandelbrot, black_scholes, black_scholes_native, waves, chacha, kmeans, reduce, bitonic,
     raytrace, monte_carlo, resize,
     stencil3d, matvec_rows, scan, crc32, binary_search, sobel, median, fir_float8, permute, gcd, softmax,
-    group_sum,
+    group_sum, sub_group_sum,
 ]  # fmt: skip

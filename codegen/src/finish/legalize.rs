@@ -54,6 +54,7 @@ impl Expander<'_, '_> {
             Op::Fma(a, b, c) => self.fused(a, b, c),
             Op::Unary(op, a) => return self.expand_unary(op, a),
             Op::Binary(SDiv | UDiv | SRem | URem, a, b) => self.divide(op, a, b),
+            Op::Binary(Mul, a, b) => return self.multiply_by_shifting(a, b),
             Op::Binary(op @ (SMulHigh | UMulHigh), a, b) if ty == I64 || !is_wide => {
                 self.multiply_high(op == SMulHigh, a, b)
             }
@@ -223,7 +224,15 @@ impl Expander<'_, '_> {
         let divisor = self.with(UMax, b, 1);
         let to_float = if is_signed { SignedToFloat } else { UnsignedToFloat };
         let [numerator, denominator] = [a, divisor].map(|part| self.convert(to_float, part, F64));
-        let ratio = self.binary(FDiv, numerator, denominator);
+        let ratio = if self.builder.function.values[b].lanes == 1 {
+            // A shared divisor has one reciprocal. Made a little too large, it lifts a whole
+            // quotient past the rounding errors, and no other past the next whole number.
+            let more_than_one = self.builder.float(F64, 1.0 + 4.0 * f64::EPSILON);
+            let reciprocal = self.binary(FDiv, more_than_one, denominator);
+            self.binary(FMul, numerator, reciprocal)
+        } else {
+            self.binary(FDiv, numerator, denominator)
+        };
         let quotient = if is_signed {
             self.convert(FloatToSigned, ratio, I32)
         } else {
@@ -235,6 +244,17 @@ impl Expander<'_, '_> {
         }
         let product = self.binary(Mul, quotient, divisor);
         self.binary(Sub, a, product)
+    }
+
+    /// A factor next to a power of two takes a shift and an addition, which are far quicker.
+    fn multiply_by_shifting(&mut self, a: Value, factor: Value) -> Option<Value> {
+        let factor =
+            self.builder.function.as_constant(factor).filter(|n| (3..1 << 31).contains(n))?;
+        let (op, power) = [(Add, factor - 1), (Sub, factor + 1)]
+            .into_iter()
+            .find(|(_, n)| n.is_power_of_two())?;
+        let shifted = self.with(Shl, a, power.ilog2().into());
+        Some(self.binary(op, shifted, a))
     }
 
     fn whole_to_unsigned(&mut self, whole: Value) -> Value {

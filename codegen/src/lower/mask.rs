@@ -4,8 +4,11 @@ use cranecl_ir::{BinaryOp, Condition, ConvertOp, Type, Value};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 
+use iced_x86::Code;
+
 use super::scalar::{condition_code, plain_binary};
 use super::{Lowered, Lowerer, Registers};
+use crate::widen::Operand::{First, Immediate, Result};
 
 /// A mask stays as its comparison made it until something needs another form.
 #[derive(Clone)]
@@ -61,12 +64,28 @@ impl Lowerer<'_> {
     fn resize_mask(&mut self, mut mask: Mask, is_long: bool) -> Mask {
         if mask.is_long != is_long {
             mask.registers = match is_long {
+                _ if self.machine.is_widest => self.resize_bits(&mask.registers, is_long),
                 true => self.extend(ConvertOp::SignExtend, &mask.registers),
                 false => self.truncate(&mask.registers),
             };
             mask.is_long = is_long;
         }
         Mask { registers: self.cast_all(mask.registers.clone(), mask.ty()), ..mask }
+    }
+
+    /// Splits each register's bits over two, or joins those of two, in the mask registers.
+    fn resize_bits(&mut self, registers: &[clif::Value], is_long: bool) -> Registers {
+        if !is_long {
+            let join =
+                |pair: &[_]| self.special_binary(Code::VEX_Kunpckbw_kr_kr_kr, pair[1], pair[0]);
+            return registers.chunks(2).map(join).collect();
+        }
+        let halves = registers.iter().flat_map(|&register| [(register, 0), (register, 8)]);
+        let take = |(register, first)| {
+            let operands = [Result, First, Immediate(first)];
+            self.special(Code::VEX_Kshiftrw_kr_kr_imm8, &operands, register, register)
+        };
+        halves.map(take).collect()
     }
 
     pub(super) fn compare(&mut self, condition: Condition, a: Value, b: Value, lanes: u8) -> Mask {

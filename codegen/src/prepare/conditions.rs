@@ -1,13 +1,61 @@
-//! Splits a loop's branch on `uniform && varying` in two, so that the uniform half stays a branch
-//! and is not spread over a mask in every iteration.
+//! Finds what is uniform in the conditions of loops, so that it stays a branch and is not spread
+//! over a mask in every iteration.
 
-use cranecl_ir::{BinaryOp, Block, Function, Op, Terminator};
+use cranecl_ir::analysis::{Assumptions, Ranges};
+use cranecl_ir::{BinaryOp, Block, Condition, Function, Op, Terminator};
 
-use crate::graph::{Graph, incoming, incoming_mut, rename_predecessor};
+use crate::graph::{Graph, incoming, incoming_mut, rename_predecessor, rewrite_block};
 use crate::vectorize::{Shape, estimate_shapes};
 
-pub(super) fn split_mixed_conditions(function: &mut Function) {
+pub(super) fn expose_uniform_conditions(function: &mut Function, assumptions: &Assumptions) {
     let graph = Graph::new(function);
+    if !graph.loops.is_empty() {
+        compare_differences(function, &graph, assumptions);
+        split_mixed_conditions(function, &graph);
+    }
+}
+
+/// In `for (k = i * n; k < i * n + n; k++)` both sides have one stride, so their difference is
+/// uniform. Its sign decides the comparison where neither side is negative.
+fn compare_differences(function: &mut Function, graph: &Graph, assumptions: &Assumptions) {
+    use Condition::{SLe, SLt, ULe, ULt};
+    let shapes = estimate_shapes(function, &graph.cfg);
+    let mut ranges = None;
+    let mut found = Vec::new();
+    for &block in graph.cfg.order().iter().filter(|&&block| graph.loops.block_depth(block) > 0) {
+        for &value in &function.blocks[block].values {
+            if let Op::Compare(SLt | SLe | ULt | ULe, a, b) = *function.op(value)
+                && function.ty(a).is_int()
+                && shapes[a] == shapes[b]
+                && !matches!(shapes[a], Shape::UNIFORM | Shape::Varying)
+            {
+                let ranges = ranges.get_or_insert_with(|| {
+                    Ranges::new(function, &graph.cfg, &graph.dominators, assumptions)
+                });
+                if [a, b].iter().all(|&side| ranges.at(side, block).is_non_negative()) {
+                    found.push((block, value));
+                }
+            }
+        }
+    }
+    for found in found.chunk_by(|a, b| a.0 == b.0) {
+        let mut waiting = found.iter().map(|found| found.1).peekable();
+        rewrite_block(function, found[0].0, |builder, value| {
+            if waiting.next_if_eq(&value).is_some()
+                && let Op::Compare(condition, a, b) = *builder.function.op(value)
+            {
+                let condition = if matches!(condition, SLt | ULt) { SLt } else { SLe };
+                let difference = builder.binary(BinaryOp::Sub, a, b);
+                let zero = builder.int(builder.ty(a), 0);
+                builder.function.values[value].op = Op::Compare(condition, difference, zero);
+            }
+            true
+        });
+    }
+}
+
+/// Splits a branch on `uniform && varying` in two.
+fn split_mixed_conditions(function: &mut Function, graph: &Graph) {
     let mut shapes = None;
     for &block in graph.cfg.order().iter().filter(|&&block| graph.loops.block_depth(block) > 0) {
         let Terminator::Branch(condition, taken, other) = function.blocks[block].terminator else {

@@ -109,7 +109,7 @@ pub(crate) fn prepare(
             residues::drop_lanes(function, &variant.facts, sub_group_size);
         }
         if variant.width != Some(1) && !variant.quick {
-            conditions::split_mixed_conditions(function);
+            conditions::expose_uniform_conditions(function, &assumptions);
         }
     }
     let mut traits = FxHashMap::default();

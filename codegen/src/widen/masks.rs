@@ -38,12 +38,14 @@ pub(super) struct Masks<'a> {
     mirrors: [Option<Mirror>; 16],
     /// How many mask registers have been handed out.
     turn: u32,
+    /// The last operand of [`Self::resize`], which must survive the search for the next.
+    recent: Register,
 }
 
 impl<'a> Masks<'a> {
     pub fn new(instructions: &'a [Instruction]) -> Self {
         let uses = liveness::uses(instructions);
-        Self { instructions, uses, index: 0, mirrors: [None; 16], turn: 0 }
+        Self { instructions, uses, index: 0, mirrors: [None; 16], turn: 0, recent: Register::None }
     }
 
     /// Moves on to an instruction. Branches to it bring no mask registers.
@@ -82,6 +84,8 @@ impl<'a> Masks<'a> {
             Vmovmskps => return self.take_bits(writer, &wanted, 4),
             Vmovmskpd => return self.take_bits(writer, &wanted, 8),
             Vpmaskmovd => return self.masked_move(writer, &wanted),
+            Kunpckbw => return self.resize(writer, wanted, 8, 4),
+            Kshiftrw => return self.resize(writer, wanted, 4, 8),
             _ => {}
         }
         wanted.set_code(at_512_bits(&wanted)?);
@@ -136,7 +140,28 @@ impl<'a> Masks<'a> {
     fn take_bits(&mut self, writer: &mut Writer<'_>, old: &Instruction, lane: u8) -> Option<()> {
         let mask = self.mask_of(writer, old.op1_register(), lane, false)?.mask;
         let bits = old.op0_register().full_register32();
-        writer.encode(&Instruction::with2(VEX_Kmovw_r32_kr, bits, mask).ok()?)
+        let code = if lane == 4 { VEX_Kmovw_r32_kr } else { VEX_Kmovb_r32_kr };
+        writer.encode(&Instruction::with2(code, bits, mask).ok()?)
+    }
+
+    /// An instruction on mask registers that makes a mask for lanes of another size.
+    fn resize(
+        &mut self,
+        writer: &mut Writer<'_>,
+        mut new: Instruction,
+        from: u8,
+        to: u8,
+    ) -> Option<()> {
+        for operand in 1..if new.op2_kind() == OpKind::Immediate8 { 2 } else { 3 } {
+            let vector = Some(new.op_register(operand)).filter(|register| register.is_zmm())?;
+            self.recent = self.mask_of(writer, vector, from, false)?.mask;
+            new.set_op_register(operand, self.recent);
+        }
+        let mask = self.free_mask(writer)?;
+        let mirror = Mirror { mask, lane: to, state: State::Owed };
+        self.mirrors[new.op0_register().number()] = Some(mirror);
+        new.set_op0_register(mask);
+        writer.encode(&new)
     }
 
     /// A load or store whose second operand says which lanes take part.
@@ -190,7 +215,8 @@ impl<'a> Masks<'a> {
     fn free_mask(&mut self, writer: &mut Writer<'_>) -> Option<Register> {
         let live = self.uses[self.index].live_before;
         self.forget(!live);
-        let mut masks = (self.turn..self.turn + 7).map(|turn| Register::K1 + turn % 7);
+        let masks = (self.turn..self.turn + 7).map(|turn| Register::K1 + turn % 7);
+        let mut masks = masks.filter(|&mask| mask != self.recent);
         let mask = masks.clone().find(|&mask| self.holders(mask) == 0).or(masks.next())?;
         self.turn += 1;
         let holders = self.holders(mask);
