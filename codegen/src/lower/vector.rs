@@ -105,6 +105,13 @@ impl<'a> Lowerer<'a> {
                 let ones = self.constant(register_type(self.source.ty(a)), |_| u64::MAX);
                 return self.zip([a], lanes, |this, [a]| this.lanewise().bxor(ones, a));
             }
+            // These give the same at 256 bits as at 512, so a kernel's variants agree.
+            UnaryOp::ReciprocalEstimate if self.machine.has_evex => {
+                Code::EVEX_Vrcp14ps_ymm_k1z_ymmm256b32
+            }
+            UnaryOp::RsqrtEstimate if self.machine.has_evex => {
+                Code::EVEX_Vrsqrt14ps_ymm_k1z_ymmm256b32
+            }
             UnaryOp::ReciprocalEstimate => Code::VEX_Vrcpps_ymm_ymmm256,
             UnaryOp::RsqrtEstimate => Code::VEX_Vrsqrtps_ymm_ymmm256,
             _ => {
