@@ -4,22 +4,29 @@ use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use cranecl_runtime::ir::text;
 use cranecl_runtime::{
-    Argument, Buffer, Kernel, NdRange, Program, Settings, Source, Specialization,
+    Argument, Buffer, Kernel, NdRange, Program, Report, Settings, Source, Specialization,
 };
 use fastrand::Rng;
 
 use crate::guarded::Guarded;
-use crate::launch::Launch;
+use crate::launch::{Launch, OUTPUTS, Results};
 
 /// The first argument of a child process. The others are a seed and the numbers of its modes.
 pub const CHILD_FLAG: &str = "--judge";
-/// The modes of each seed. Any five in a row have widths 1, 4, 8, 16 and one left to the compiler.
-pub const MODES: usize = 5;
+/// The modes of each seed. They come in pairs: one has 128 bits and one 256, and either is specialized.
+pub const MODES: usize = 4;
 /// When a child is taken to hang.
 const PATIENCE: Duration = Duration::from_secs(60);
-const VECTORIZED: &str = "vectorized";
+/// What a child reports having done to a kernel at least once, each on a line of its own.
+pub const FEATS: [&str; 5] = [REREAD, VECTORIZED, WIDENED, RESPECIALIZED, OVERLAPPED];
+const REREAD: &str = "gave the same IR text and results after printing and parsing";
+const VECTORIZED: &str = "were vectorized in every region";
+const WIDENED: &str = "ran in 256-bit registers";
+const RESPECIALIZED: &str = "were specialized anew for a changed launch";
+const OVERLAPPED: &str = "ran with and without overlapping buffers";
 
 /// Why a kernel failed.
 pub struct Failure {
@@ -30,8 +37,8 @@ pub struct Failure {
     pub details: String,
 }
 
-/// Runs `source` in the interpreter and in `modes`, and says whether any of them vectorized all of it.
-pub fn judge(seed: u64, modes: &[usize], source: &str) -> Result<bool, Failure> {
+/// Runs `source` in the interpreter and in `modes`, and says which of [`FEATS`] that took in.
+pub fn judge(seed: u64, modes: &[usize], source: &str) -> Result<[bool; FEATS.len()], Failure> {
     let mut child = Command::new(std::env::current_exe().expect("the test's own path"))
         .args([CHILD_FLAG.to_owned(), seed.to_string()])
         .args(modes.iter().map(usize::to_string))
@@ -45,7 +52,7 @@ pub fn judge(seed: u64, modes: &[usize], source: &str) -> Result<bool, Failure> 
     let output = child.wait_with_output().expect("the child's output");
     let progress = String::from_utf8_lossy(&output.stdout);
     if output.status.success() {
-        return Ok(progress.contains(VECTORIZED));
+        return Ok(FEATS.map(|feat| progress.contains(feat)));
     }
     let mode = progress.lines().filter_map(|line| line.parse().ok()).next_back();
     let message = String::from_utf8_lossy(&output.stderr);
@@ -66,26 +73,81 @@ pub fn serve(arguments: &[String]) -> Result<()> {
     let seed = arguments.first().context("no seed")?.parse()?;
     let mut source = String::new();
     std::io::stdin().read_to_string(&mut source)?;
-    let (kernel, launch) = (build(&source)?, Launch::new(seed));
-    let (expected, _) = run(&kernel, &launch, &interpreted())?;
+    let (program, launches) = (build(&source)?, Launch::pair(seed));
+    let expected = interpret(&program, &launches)?;
+    let reread = run(&reread(&program)?.kernel("k")?, &launches[0], &interpreted())?.0;
+    compare(&reread, &expected[0]).context("the parsed IR differs")?;
+    println!("{REREAD}");
+    let kernel = program.kernel("k")?;
     for mode in &arguments[1..] {
         println!("{mode}");
-        let (results, is_vectorized) = run(&kernel, &launch, &settings(seed, mode.parse()?).1)?;
-        for (name, (got, want)) in ["out", "counters"].iter().zip(results.iter().zip(&expected)) {
-            if let Some(index) = got.iter().zip(want).position(|(got, want)| got != want) {
-                bail!("the results differ\n{name}[{index}] is {}, not {}", got[index], want[index]);
+        let settings = settings(seed, mode.parse()?).1;
+        let check = |index: usize, settings: &Settings| {
+            let (results, report) = run(&kernel, &launches[index], settings)?;
+            compare(&results, &expected[index])
+                .with_context(|| format!("in launch {index} of {launches:?}"))
+                .context("the results differ")?;
+            announce(&report).map(|()| report.compiled)
+        };
+        check(0, &settings)?;
+        let is_compiled = check(1, &settings)?;
+        if settings.specialization == Specialization::Always {
+            if is_compiled {
+                println!("{RESPECIALIZED}");
             }
+            // Left to itself the runtime picks among the two variants, which costs no compile.
+            // Each launch comes after itself and after the other, whichever way it breaks a tie.
+            let settings = Settings { specialization: Specialization::Auto, ..settings };
+            [1, 0, 0, 1].into_iter().try_for_each(|index| check(index, &settings).map(drop))?;
         }
-        if is_vectorized {
-            println!("{VECTORIZED}");
+        if launches.iter().any(|launch| launch.overlap.is_some()) {
+            println!("{OVERLAPPED}");
         }
     }
     Ok(())
 }
 
-/// What the interpreter leaves in `out` and `counters`.
-pub fn expected_results(source: &str, launch: &Launch) -> Result<Vec<Vec<u32>>> {
-    Ok(run(&build(source)?, launch, &interpreted())?.0)
+/// What the interpreter gives in each of a seed's launches.
+pub fn expected_results(seed: u64, source: &str) -> Result<[Results; 2]> {
+    interpret(&build(source)?, &Launch::pair(seed))
+}
+
+fn interpret(program: &Program, launches: &[Launch; 2]) -> Result<[Results; 2]> {
+    let kernel = program.kernel("k")?;
+    let [first, second] = launches.each_ref().map(|launch| run(&kernel, launch, &interpreted()));
+    Ok([first?.0, second?.0])
+}
+
+/// The program by way of its IR text.
+fn reread(program: &Program) -> Result<Program> {
+    let printed = text::print(program.module());
+    let module = text::parse("generated.cir", &printed)?;
+    ensure!(text::print(&module) == printed, "the parsed IR prints differently");
+    Ok(Program::from_module(module)?)
+}
+
+fn compare(results: &Results, expected: &Results) -> Result<()> {
+    for (name, (got, want)) in OUTPUTS.iter().zip(results.iter().zip(expected)) {
+        if let Some(index) = got.iter().zip(want).position(|(got, want)| got != want) {
+            bail!("{name}[{index}] is {}, not {}", got[index], want[index]);
+        }
+    }
+    Ok(())
+}
+
+/// Prints what kind of code ran.
+fn announce(report: &Report) -> Result<()> {
+    let explanation = report.explanation().context("no compiled code ran")?;
+    let refused = &explanation.not_widened;
+    ensure!(refused.is_none(), "widening refused {refused:?}");
+    let widths = || explanation.regions.iter().map(|region| region.width);
+    if widths().all(|width| width > 1) {
+        println!("{VECTORIZED}");
+    }
+    if explanation.vector_bits == 256 && widths().any(|width| width >= 8) {
+        println!("{WIDENED}");
+    }
+    Ok(())
 }
 
 fn interpreted() -> Settings {
@@ -94,18 +156,24 @@ fn interpreted() -> Settings {
 
 /// One of a seed's modes, with the name that the runner of kernel files knows it by.
 fn settings(seed: u64, mode: usize) -> (String, Settings) {
+    const AUTO: u8 = 0;
     let mut random = Rng::with_seed(seed.rotate_left(8) ^ mode as u64);
-    let automatic = [None, None, None, Some(32)][random.usize(..4)];
-    let width = [Some(1), Some(4), Some(8), Some(16), automatic][(seed as usize + mode) % MODES];
     let checked = random.bool();
-    let (registers, bits) = [("128", 128), ("avx2", 256), ("256", 256)][random.usize(..3)];
-    let (form, specialization) = [
-        ("general", Specialization::Never),
-        ("calls", Specialization::Never),
-        ("special", Specialization::Always),
-        ("special", Specialization::Always),
-        ("quick", Specialization::Auto),
-    ][random.usize(..5)];
+    let bits = [128, 256][mode % 2];
+    // A packet of many registers is slow to compile, so it is drawn less often.
+    let (registers, widths) = match bits {
+        128 => ("128", [1, 1, 1, 4, 4, 4, 4, 4, 8, 8, 16, AUTO]),
+        _ => (["avx2", "256"][random.usize(..2)], [8, 8, 8, 8, 8, 8, 8, 16, 32, AUTO, AUTO, AUTO]),
+    };
+    let width = random.choice(widths).filter(|&width| width != AUTO);
+    let (form, specialization) = match random.u8(..3) {
+        _ if (seed as usize + mode + mode / 2).is_multiple_of(2) => {
+            ("special", Specialization::Always)
+        }
+        0 => ("general", Specialization::Never),
+        1 => ("calls", Specialization::Never),
+        _ => ("quick", Specialization::Auto),
+    };
     let settings = Settings {
         width,
         checked,
@@ -114,7 +182,7 @@ fn settings(seed: u64, mode: usize) -> (String, Settings) {
         plain_avx2: registers == "avx2",
         minimal_inlining: form == "calls",
         // A limit changes the code, so half of the modes go without.
-        timeout: (checked == (bits == 128)).then_some(PATIENCE),
+        timeout: random.bool().then_some(PATIENCE),
         ..Settings::default()
     };
     let width = width.map_or("auto".to_owned(), |width| format!("w{width}"));
@@ -124,22 +192,23 @@ fn settings(seed: u64, mode: usize) -> (String, Settings) {
     )
 }
 
-fn build(source: &str) -> Result<Kernel> {
-    Ok(Program::build(Source::new("generated.cl", source.as_bytes()).with_options("-w")?)?
-        .kernel("k")?)
+fn build(source: &str) -> Result<Program> {
+    Ok(Program::build(Source::new("generated.cl", source.as_bytes()).with_options("-w")?)?)
 }
 
-/// Gives `out` and `counters`, and whether every region was vectorized.
-fn run(kernel: &Kernel, launch: &Launch, settings: &Settings) -> Result<(Vec<Vec<u32>>, bool)> {
+fn run(kernel: &Kernel, launch: &Launch, settings: &Settings) -> Result<(Results, Report)> {
     let buffers = launch.buffers();
     let memory = buffers.each_ref().map(|words| Guarded::new(bytemuck::cast_slice(words)));
     let scalars = launch.scalars.map(i32::to_ne_bytes);
-    let mut arguments = Vec::new();
-    for (memory, words) in memory.iter().zip(&buffers) {
-        let size = size_of_val(&words[..]);
-        arguments.push(Argument::Buffer(Buffer { address: memory.as_ptr(), size, writable: true }));
+    let mut addresses = memory.each_ref().map(Guarded::as_ptr);
+    if let Some(slot) = launch.overlap {
+        let [out, _, twin, ..] = &mut addresses;
+        *twin = out.wrapping_add(slot * launch.slot_stride() * size_of::<u32>());
     }
-    arguments.extend(scalars.iter().map(|bytes| Argument::Bytes(bytes)));
+    let pointers = addresses.into_iter().zip(&buffers).map(|(address, words)| {
+        Argument::Buffer(Buffer { address, size: size_of_val(&words[..]), writable: true })
+    });
+    let arguments: Vec<_> = pointers.chain(scalars.iter().map(|it| Argument::Bytes(it))).collect();
     let wide = |sizes: [usize; 3]| sizes.map(|size| size as u64);
     let range = NdRange {
         dimensions: launch.dimensions as u32,
@@ -154,10 +223,5 @@ fn run(kernel: &Kernel, launch: &Launch, settings: &Settings) -> Result<(Vec<Vec
         let bytes = memory.bytes().context("it wrote before a buffer")?;
         Ok(bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect())
     };
-    let refused = report.explanation().and_then(|explanation| explanation.not_widened.as_ref());
-    anyhow::ensure!(refused.is_none(), "widening refused {refused:?}");
-    let regions = report.explanation().map(|explanation| &explanation.regions);
-    let is_vectorized =
-        regions.is_some_and(|regions| regions.iter().all(|region| region.width > 1));
-    Ok((memory[..2].iter().map(words).collect::<Result<_>>()?, is_vectorized))
+    Ok((memory[..OUTPUTS.len()].iter().map(words).collect::<Result<_>>()?, report))
 }

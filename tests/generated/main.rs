@@ -17,12 +17,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, Result, bail};
 use libtest_mimic::{Arguments, Trial};
 
-use judge::judge;
-use launch::Launch;
+use judge::{FEATS, judge};
+use launch::{Launch, Results};
 
 const QUICK_SEEDS: &str = "0..8";
 
-static VECTORIZED: AtomicUsize = AtomicUsize::new(0);
+/// How many kernels each of [`FEATS`] holds for.
+static COUNTS: [AtomicUsize; FEATS.len()] = [const { AtomicUsize::new(0) }; FEATS.len()];
 
 #[derive(Clone)]
 struct Plan {
@@ -54,21 +55,25 @@ fn main() -> Result<ExitCode> {
     });
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials.collect());
     if conclusion.num_passed > 0 {
-        println!("{} of those that passed were vectorized\n", VECTORIZED.load(Ordering::Relaxed));
+        println!("Of those that passed:");
+        for (count, feat) in COUNTS.iter().zip(FEATS) {
+            println!("{:7} {feat}", count.load(Ordering::Relaxed));
+        }
     }
     Ok(conclusion.exit_code())
 }
 
 fn check(seed: u64, plan: &Plan) -> Result<()> {
-    let launch = Launch::new(seed);
-    let generated = generator::generate(seed, &launch);
+    let generated = generator::generate(seed, &Launch::pair(seed));
     let mut source = generated.tree.source();
     let mut failure = match judge(seed, &plan.modes, &source) {
         Err(failure) => failure,
-        Ok(is_vectorized) => {
-            VECTORIZED.fetch_add(is_vectorized.into(), Ordering::Relaxed);
+        Ok(feats) => {
+            for (count, holds) in COUNTS.iter().zip(feats) {
+                count.fetch_add(holds.into(), Ordering::Relaxed);
+            }
             if let Some(directory) = plan.directory.as_ref().filter(|_| generated.is_portable) {
-                write(directory, seed, &source, &judge::expected_results(&source, &launch)?)?;
+                write(directory, seed, &source, &judge::expected_results(seed, &source)?)?;
             }
             return Ok(());
         }
@@ -82,20 +87,16 @@ fn check(seed: u64, plan: &Plan) -> Result<()> {
         failure = judge(seed, modes, &source).err().unwrap_or(failure);
     }
     // Without a mode it is the interpreter that failed, and it would fail again here.
-    let results = failure.mode.map(|_| judge::expected_results(&source, &launch)).transpose()?;
+    let results = failure.mode.map(|_| judge::expected_results(seed, &source)).transpose()?;
     let path =
         write(Path::new(env!("CARGO_TARGET_TMPDIR")), seed, &source, &results.unwrap_or_default())?;
     bail!("{}The kernel is in {}", failure.details, path.display())
 }
 
 /// Writes a kernel file that expects `results`.
-fn write(directory: &Path, seed: u64, source: &str, results: &[Vec<u32>]) -> Result<PathBuf> {
-    let name = format!("seed-{seed}");
-    let path = directory.join(&name).with_extension("cl");
+fn write(directory: &Path, seed: u64, source: &str, results: &[Results; 2]) -> Result<PathBuf> {
+    let path = directory.join(format!("seed-{seed}.cl"));
     std::fs::create_dir_all(directory)?;
-    std::fs::write(
-        &path,
-        format!("{source}\n{}", Launch::new(seed).piglit_header(&name, results)),
-    )?;
+    std::fs::write(&path, format!("{source}\n{}", launch::piglit_header(seed, results)))?;
     Ok(path)
 }

@@ -338,14 +338,14 @@ impl Generator<'_> {
         } else {
             &["gid", "gid", "lid", "get_global_id(#)", "get_local_id(#)"]
         };
-        let axis = self.random.usize(..self.launch.dimensions).to_string();
+        let axis = self.random.usize(..self.launches[0].dimensions).to_string();
         Node::text(&format!("((int){})", self.pick(names).replace('#', &axis)))
     }
 
     /// A read of `in`, in one of the patterns that a vectorizer tells apart.
     fn input(&mut self, lanes: usize, is_uniform: bool) -> (Node, Type) {
         let step = self.loop_counter(is_uniform).unwrap_or_else(|| "b".to_owned());
-        let last = self.launch.items() - 1;
+        let last = format!("({} - 1)", self.items());
         let patterns = [
             "7".to_owned(),
             "a + 4".to_owned(),
@@ -361,7 +361,7 @@ impl Generator<'_> {
             "gid ^ 1".to_owned(),
             "(uchar)(gid + 250)".to_owned(),
             "((uint)gid + 0xfffffffbu) % 64".to_owned(),
-            format!("clamp((int)gid - 2, 0, {})", last / 2),
+            format!("clamp((int)gid - 2, 0, {last} / 2)"),
             "lid".to_owned(),
         ];
         let index = match self.chance(15) {

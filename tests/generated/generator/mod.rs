@@ -11,12 +11,13 @@
 //! Each seed draws its own few types, so that values of one type meet often.
 
 mod expression;
+mod geometry;
 mod object;
 mod statement;
 
 use fastrand::Rng;
 
-use crate::launch::{COUNTERS, Launch, SLOTS};
+use crate::launch::{COUNTERS, Launch, SLOTS, TWIN_SLOTS};
 use crate::tree::{Node, Role};
 use crate::types::{Class, Type};
 use object::{Object, Record, Shape};
@@ -37,10 +38,9 @@ pub struct Generated {
 
 struct Generator<'a> {
     random: Rng,
-    launch: &'a Launch,
+    /// The kernel has to suit each of them.
+    launches: &'a [Launch; 2],
     is_portable: bool,
-    /// Whether `out` holds all first slots, then all second slots, or each work-item's together.
-    is_planar: bool,
     types: Vec<Type>,
     records: Vec<Record>,
     helpers: Vec<Helper>,
@@ -67,13 +67,12 @@ struct Helper {
     cost: usize,
 }
 
-pub fn generate(seed: u64, launch: &Launch) -> Generated {
+pub fn generate(seed: u64, launches: &[Launch; 2]) -> Generated {
     let mut random = Rng::with_seed(seed);
     let mut generator = Generator {
         is_portable: random.u8(..4) > 0,
-        is_planar: random.bool(),
         random,
-        launch,
+        launches,
         types: vec![Type::UINT, Type::INT],
         records: Vec::new(),
         helpers: Vec::new(),
@@ -101,7 +100,7 @@ impl Generator<'_> {
         items.extend((0..self.random.usize(..=2)).map(|_| self.define_table()));
 
         let has_barriers = self.chance(45);
-        let mut budget = STATEMENTS + self.random.usize(..30);
+        let mut budget = STATEMENTS + self.random.usize(..10);
         for _ in 0..self.random.usize(..=3) {
             self.budget = self.random.usize(2..=10);
             budget -= self.budget;
@@ -116,11 +115,13 @@ impl Generator<'_> {
     fn kernel(&mut self, has_barriers: bool) -> Node {
         self.function = Helper { has_effects: true, has_barriers, ..Helper::default() };
         let mut body = vec![self.enter_function()];
-        let group = self.launch.group_size();
+        let group = *self.group_sizes().end();
         body.push(Node::text(&format!("local uint tile[{group}];\n")));
         let tile = self.declare_tile();
         body.push(tile);
         self.objects.push(Object::new("records[gid]", Shape::Record(0), "global"));
+        let twin = self.slot("twin", "gid", &format!("#{TWIN_SLOTS}#"));
+        self.objects.push(Object::new(&twin, Shape::Value(Type::UINT), "global"));
         // A kernel that uses no local memory or barrier may be regrouped, which is worth testing.
         let has_tally = has_barriers && self.chance(40);
         if has_barriers {
@@ -140,10 +141,10 @@ impl Generator<'_> {
         if has_tally {
             body.push(Node::statement(&format!("{barrier}\nh ^= tally;"), []));
         }
-        let restrict = self.pick(&["", "", "restrict "]);
+        let restrict = if self.overlap().is_none() && self.chance(40) { "restrict " } else { "" };
         let template = format!(
-            "kernel void k(global uint *{restrict}out, global uint *counters, global R0 *records, {INPUTS}) {{\n@{} ^= h;\n}}\n",
-            self.slot("gid", "0")
+            "kernel void k(global uint *{restrict}out, global uint *counters, global uint *twin, global R0 *records, {INPUTS}) {{\n@{} ^= h;\n}}\n",
+            self.slot("out", "gid", "0")
         );
         Node::new(Role::Fixed, &template, [Node::list("", body)])
     }
@@ -178,26 +179,13 @@ impl Generator<'_> {
         Node::statement(&template, [prologue, body, exit])
     }
 
-    /// Declares `lid`, `gid`, which numbers the work-items group by group, and the hash `h`.
+    /// Declares `lid`, `gid` and the hash `h`.
     fn enter_function(&mut self) -> Node {
         self.flow = Flow::new(self.function.has_barriers);
-        let linear = |query: &str, [x, y, _]: [usize; 3]| {
-            format!("({query}(2) * {y} + {query}(1)) * {x} + {query}(0)")
-        };
-        let (lid, gid) = match self.launch.dimensions {
-            1 => (
-                "get_local_id(0)".to_owned(),
-                format!("get_global_id(0) - {}", self.launch.offset[0]),
-            ),
-            _ => {
-                let group = linear("get_group_id", self.launch.groups);
-                let gid = format!("({group}) * {} + lid", self.launch.group_size());
-                (linear("get_local_id", self.launch.local), gid)
-            }
-        };
+        let (lid, gid) = self.ids();
         self.objects.push(Object::new("h", Shape::Value(Type::UINT), "private"));
         if self.function.has_effects {
-            let slots = self.slot("gid", &format!("#{SLOTS}#"));
+            let slots = self.slot("out", "gid", &format!("#{SLOTS}#"));
             self.objects.push(Object::new(&slots, Shape::Value(Type::UINT), "global"));
         }
         let ty = self.pick(&["int", "uint", "size_t"]);
@@ -222,15 +210,6 @@ impl Generator<'_> {
         let first = if self.function.result.is_none() { 0 } else { outer };
         statements.extend(self.observe(first));
         Node::list("", statements)
-    }
-
-    /// Slot `slot` of the work-item `item`.
-    fn slot(&self, item: &str, slot: &str) -> String {
-        if self.is_planar {
-            format!("out[{slot} * {} + {item}]", self.launch.items())
-        } else {
-            format!("out[{item} * {SLOTS} + {slot}]")
-        }
     }
 
     /// One of `counters`, and the only operation that is used on it.

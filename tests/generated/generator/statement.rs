@@ -2,7 +2,7 @@
 
 use super::Generator;
 use super::object::{Object, Shape};
-use crate::launch::SLOTS;
+use crate::launch::{SLOTS, TWIN_SLOTS};
 use crate::tree::{Node, Role};
 use crate::types::{Class, Type};
 
@@ -44,7 +44,8 @@ impl Generator<'_> {
             let can_loop = can_nest && self.flow.can_afford(2 * TRIPS);
             let statement = match self.random.u8(..100) {
                 0..=13 => Some(self.declaration()),
-                14..=46 => self.assignment(),
+                14..=43 => self.assignment(),
+                44..=46 if self.function.result.is_none() => Some(self.aliased_accesses()),
                 47..=58 if can_nest => Some(self.branch()),
                 59..=67 if can_loop => Some(self.counted_loop()),
                 68..=70 if can_nest => Some(self.switch()),
@@ -67,7 +68,7 @@ impl Generator<'_> {
     /// `return`, with a value that depends on the hash.
     pub fn exit(&mut self) -> Node {
         let Some(ty) = self.function.result else {
-            return Node::text(&format!("{{ {} ^= h; return; }}", self.slot("gid", "0")));
+            return Node::text(&format!("{{ {} ^= h; return; }}", self.slot("out", "gid", "0")));
         };
         let hash = Node::text(if ty.is_float() { "(h % 251)" } else { "h" });
         let operands = [self.value(ty, 1, false), self.convert(hash, Type::UINT, ty)];
@@ -239,7 +240,7 @@ impl Generator<'_> {
     /// An atomic, or a wide or narrow store.
     fn memory_effect(&mut self) -> Node {
         match self.random.u8(..6) {
-            0..=1 if !self.is_planar => {
+            0..=1 if !self.launches[0].is_planar => {
                 let lanes = self.pick(&[2, 3, 4, 8]);
                 let parts = [
                     self.any_value(Type::UINT.with_lanes(lanes)),
@@ -251,7 +252,7 @@ impl Generator<'_> {
                 let parts =
                     [self.index(SLOTS, false), self.index(4, false), self.any_value(Type::UINT)];
                 Node::statement(
-                    &format!("((global uchar *)&{})[@] ^= @;", self.slot("gid", "@")),
+                    &format!("((global uchar *)&{})[@] ^= @;", self.slot("out", "gid", "@")),
                     parts,
                 )
             }
@@ -273,19 +274,34 @@ impl Generator<'_> {
         }
     }
 
+    /// Accesses of two words that are one and the same in a launch whose buffers overlap.
+    fn aliased_accesses(&mut self) -> Node {
+        let slot = self.random.usize(..TWIN_SLOTS);
+        let mut words = [("twin", slot), ("out", slot + self.overlap().unwrap_or(0))]
+            .map(|(buffer, slot)| self.slot(buffer, "gid", &slot.to_string()));
+        self.random.shuffle(&mut words);
+        let template = self.pick(&[
+            "{ h += $1; $2 += @; h = h * 3 + $1; }",
+            "{ $1 += h; $2 ^= @; h += $1; }",
+            "for (int n = 0; n < b; n++) $1 += $2 ^ @;",
+        ]);
+        let template = template.replace("$1", &words[0]).replace("$2", &words[1]);
+        Node::statement(&template, [self.value(Type::UINT, 1, false)])
+    }
+
     /// A barrier, or a read of what another work-item owns between two.
     fn synchronization(&mut self) -> Node {
         const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
         let source = match self.random.u8(..4) {
             0 => return Node::statement(BARRIER, []),
-            1 => self.slot("(gid - lid + @)", "1"),
+            1 => self.slot("out", "(gid - lid + @)", "1"),
             _ => "tile[@]".to_owned(),
         };
-        let size = self.launch.group_size();
+        let size = self.group_size();
         let other = match self.random.u8(..3) {
             0 => Node::text(&format!("(lid + 1) % {size}")),
-            1 => Node::text(&format!("{} - lid", size - 1)),
-            _ => self.index(size, false),
+            1 => Node::text(&format!("{size} - 1 - lid")),
+            _ => self.index(*self.group_sizes().start(), false),
         };
         Node::statement(&format!("{BARRIER}\nh += {source};\n{BARRIER}"), [other])
     }
