@@ -16,15 +16,16 @@ use crate::launch::{Launch, OUTPUTS, Results};
 
 /// The first argument of a child process. The others are a seed and the numbers of its modes.
 pub const CHILD_FLAG: &str = "--judge";
-/// The modes of each seed. They come in pairs: one has 128 bits and one 256, and either is specialized.
-pub const MODES: usize = 4;
+/// The modes of each seed. Any three in a row have each register width, and one is specialized.
+pub const MODES: usize = 3;
 /// When a child is taken to hang.
 const PATIENCE: Duration = Duration::from_secs(60);
 /// What a child reports having done to a kernel at least once, each on a line of its own.
-pub const FEATS: [&str; 5] = [REREAD, VECTORIZED, WIDENED, RESPECIALIZED, OVERLAPPED];
+pub const FEATS: [&str; 6] = [REREAD, VECTORIZED, WIDE, WIDEST, RESPECIALIZED, OVERLAPPED];
 const REREAD: &str = "gave the same IR text and results after printing and parsing";
 const VECTORIZED: &str = "were vectorized in every region";
-const WIDENED: &str = "ran in 256-bit registers";
+const WIDE: &str = "ran in 256-bit registers";
+const WIDEST: &str = "ran in 512-bit registers";
 const RESPECIALIZED: &str = "were specialized anew for a changed launch";
 const OVERLAPPED: &str = "ran with and without overlapping buffers";
 
@@ -79,9 +80,11 @@ pub fn serve(arguments: &[String]) -> Result<()> {
     compare(&reread, &expected[0]).context("the parsed IR differs")?;
     println!("{REREAD}");
     let kernel = program.kernel("k")?;
+    let overlaps = launches.iter().any(|launch| launch.overlap.is_some());
     for mode in &arguments[1..] {
         println!("{mode}");
-        let settings = settings(seed, mode.parse()?).1;
+        let mode = mode.parse()?;
+        let settings = settings(seed, mode).1;
         let check = |index: usize, settings: &Settings| {
             let (results, report) = run(&kernel, &launches[index], settings)?;
             compare(&results, &expected[index])
@@ -89,18 +92,21 @@ pub fn serve(arguments: &[String]) -> Result<()> {
                 .context("the results differ")?;
             announce(&report).map(|()| report.compiled)
         };
-        check(0, &settings)?;
-        let is_compiled = check(1, &settings)?;
-        if settings.specialization == Specialization::Always {
-            if is_compiled {
-                println!("{RESPECIALIZED}");
-            }
-            // Left to itself the runtime picks among the two variants, which costs no compile.
-            // Each launch comes after itself and after the other, whichever way it breaks a tie.
-            let settings = Settings { specialization: Specialization::Auto, ..settings };
-            [1, 0, 0, 1].into_iter().try_for_each(|index| check(index, &settings).map(drop))?;
+        if settings.specialization != Specialization::Always {
+            // Another overlap would take another compile, which is most of this test's time.
+            let indices = if overlaps { &[mode % 2][..] } else { &[0, 1] };
+            indices.iter().try_for_each(|&index| check(index, &settings).map(drop))?;
+            continue;
         }
-        if launches.iter().any(|launch| launch.overlap.is_some()) {
+        check(0, &settings)?;
+        if check(1, &settings)? {
+            println!("{RESPECIALIZED}");
+        }
+        // Left to itself the runtime picks among the two variants, which costs no compile.
+        // Each launch comes after itself and after the other, whichever way it breaks a tie.
+        let settings = Settings { specialization: Specialization::Auto, ..settings };
+        [1, 0, 0, 1].into_iter().try_for_each(|index| check(index, &settings).map(drop))?;
+        if overlaps {
             println!("{OVERLAPPED}");
         }
     }
@@ -144,8 +150,10 @@ fn announce(report: &Report) -> Result<()> {
     if widths().all(|width| width > 1) {
         println!("{VECTORIZED}");
     }
-    if explanation.vector_bits == 256 && widths().any(|width| width >= 8) {
-        println!("{WIDENED}");
+    for (bits, feat) in [(256, WIDE), (512, WIDEST)] {
+        if explanation.vector_bits == bits && widths().any(|width| 32 * u16::from(width) >= bits) {
+            println!("{feat}");
+        }
     }
     Ok(())
 }
@@ -159,17 +167,18 @@ fn settings(seed: u64, mode: usize) -> (String, Settings) {
     const AUTO: u8 = 0;
     let mut random = Rng::with_seed(seed.rotate_left(8) ^ mode as u64);
     let checked = random.bool();
-    let bits = [128, 256][mode % 2];
+    let bits = [128, 256, 512][mode % MODES];
     // A packet of many registers is slow to compile, so it is drawn less often.
     let (registers, widths) = match bits {
         128 => ("128", [1, 1, 1, 4, 4, 4, 4, 4, 8, 8, 16, AUTO]),
-        _ => (["avx2", "256"][random.usize(..2)], [8, 8, 8, 8, 8, 8, 8, 16, 32, AUTO, AUTO, AUTO]),
+        256 => {
+            (["avx2", "256"][random.usize(..2)], [8, 8, 8, 8, 8, 8, 8, 16, 32, AUTO, AUTO, AUTO])
+        }
+        _ => ("512", [16, 16, 16, 16, 16, 16, 16, 16, 32, 32, AUTO, AUTO]),
     };
     let width = random.choice(widths).filter(|&width| width != AUTO);
     let (form, specialization) = match random.u8(..3) {
-        _ if (seed as usize + mode + mode / 2).is_multiple_of(2) => {
-            ("special", Specialization::Always)
-        }
+        _ if (seed as usize + mode).is_multiple_of(MODES) => ("special", Specialization::Always),
         0 => ("general", Specialization::Never),
         1 => ("calls", Specialization::Never),
         _ => ("quick", Specialization::Auto),

@@ -20,7 +20,7 @@ use libtest_mimic::{Arguments, Trial};
 use judge::{FEATS, judge};
 use launch::{Launch, Results};
 
-const QUICK_SEEDS: &str = "0..8";
+const QUICK_SEEDS: &str = "0..12";
 
 /// How many kernels each of [`FEATS`] holds for.
 static COUNTS: [AtomicUsize; FEATS.len()] = [const { AtomicUsize::new(0) }; FEATS.len()];
