@@ -158,7 +158,8 @@ impl Generator<'_> {
                 (format!("({id} {test})"), Vec::new())
             }
             4..=5 => {
-                let template = format!("((@ & {}) != 0)", self.pick(&[1, 2, 3, 16]));
+                let template =
+                    format!("((@ & {}) {} 0)", self.pick(&[1, 2, 3, 16]), self.pick(&["==", "!="]));
                 (template, vec![self.value(Type::UINT, depth, is_uniform)])
             }
             _ => {
@@ -219,18 +220,30 @@ impl Generator<'_> {
             _ if to.is_vector() => "convert_$T",
             _ => "($T)",
         };
+        // A NaN saturates to zero, but not on every peer.
+        let selected = match self.is_portable && from.is_float() && !to.is_float() {
+            true => format!("CANONICAL({}, ({selected}))", from.with_lanes(to.lanes)),
+            false => selected,
+        };
         Node::new(Role::Value(to), &to.fill(&format!("({conversion}({selected}))")), [value])
     }
 
     /// A call of an earlier helper, and its type. Only a statement may call one that has effects.
     pub fn call(&mut self, has_effects: bool) -> Option<(Node, Type)> {
-        let callable = self.helpers.iter().filter(|helper| {
+        let callable = (0..self.helpers.len()).filter(|&index| {
+            let helper = &self.helpers[index];
             helper.has_effects == has_effects
                 && (self.flow.is_converged || !helper.has_barriers)
                 && self.flow.can_afford(helper.cost)
         });
-        let helper = self.random.choice(callable.collect::<Vec<_>>())?.clone();
-        let mut arguments = vec![Node::text(if has_effects {
+        let index = self.random.choice(callable.collect::<Vec<_>>())?;
+        self.call_of(index)
+    }
+
+    /// A call of one helper, and its type, if there is something to pass for each parameter.
+    pub fn call_of(&mut self, index: usize) -> Option<(Node, Type)> {
+        let helper = self.helpers[index].clone();
+        let mut arguments = vec![Node::text(if helper.has_effects {
             "out, counters, tile, in, a, b"
         } else {
             "in, a, b"
@@ -254,6 +267,7 @@ impl Generator<'_> {
             });
         }
         self.function.cost += self.flow.repeats * helper.cost;
+        self.helpers[index].is_called = true;
         let result = helper.result?;
         let call = Node::new(
             Role::Value(result),

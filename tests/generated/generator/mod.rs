@@ -63,6 +63,7 @@ struct Helper {
     params: Vec<(Shape, bool)>,
     has_effects: bool,
     has_barriers: bool,
+    is_called: bool,
     /// About how many statements one call runs.
     cost: usize,
 }
@@ -207,9 +208,30 @@ impl Generator<'_> {
         while self.budget > 0 {
             statements.push(self.statement());
         }
+        if self.function.result.is_none() {
+            statements.extend(self.remaining_calls());
+        }
         let first = if self.function.result.is_none() { 0 } else { outer };
         statements.extend(self.observe(first));
         Node::list("", statements)
+    }
+
+    /// Calls each helper that nothing has called, as its statements would otherwise test nothing.
+    fn remaining_calls(&mut self) -> Vec<Node> {
+        let mut statements = Vec::new();
+        while let Some(index) = self.helpers.iter().rposition(|helper| !helper.is_called) {
+            for (shape, is_pointer) in self.helpers[index].params.clone() {
+                if is_pointer || matches!(shape, Shape::Record(_)) {
+                    let name = self.name("v");
+                    let template = format!("{} {name} = @;", shape.name());
+                    statements.push(Node::statement(&template, [self.whole(shape)]));
+                    self.objects.push(Object::new(&name, shape, "private"));
+                }
+            }
+            let (call, ty) = self.call_of(index).expect("an object for each parameter");
+            statements.push(Self::mix(ty, call));
+        }
+        statements
     }
 
     /// One of `counters`, and the only operation that is used on it.

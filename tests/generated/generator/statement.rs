@@ -6,7 +6,8 @@ use crate::launch::{SLOTS, TWIN_SLOTS};
 use crate::tree::{Node, Role};
 use crate::types::{Class, Type};
 
-const MAX_DEPTH: usize = 5;
+/// The chance at each depth that a statement may nest. Few work-items reach the deeper ones.
+const NESTING_PERCENT: [u8; 6] = [100, 45, 30, 25, 25, 0];
 /// About how many statements one place in the source may cause a work-item to run.
 const MAX_COST: usize = 150;
 /// What a loop is taken to multiply the cost by.
@@ -40,7 +41,7 @@ impl Generator<'_> {
         self.budget = self.budget.saturating_sub(1);
         self.function.cost += self.flow.repeats;
         loop {
-            let can_nest = self.flow.depth < MAX_DEPTH && self.budget > 0;
+            let can_nest = self.chance(NESTING_PERCENT[self.flow.depth]) && self.budget > 0;
             let can_loop = can_nest && self.flow.can_afford(2 * TRIPS);
             let statement = match self.random.u8(..100) {
                 0..=13 => Some(self.declaration()),
@@ -150,7 +151,12 @@ impl Generator<'_> {
                 0 => Node::text(&this.random.usize(1..=6).to_string()),
                 1 if is_uniform => Node::text("b"),
                 _ => {
-                    Node::new(Role::Fixed, "(int)(@ % 6)", [this.value(Type::UINT, 1, is_uniform)])
+                    // Many values are zero, and a loop should seldom be skipped.
+                    Node::new(
+                        Role::Fixed,
+                        "(int)((@ + 3) % 6)",
+                        [this.value(Type::UINT, 1, is_uniform)],
+                    )
                 }
             };
             let template = this.pick(&[
