@@ -23,7 +23,9 @@ def counted(data: bytes) -> bytes:
 
 
 def source_unit(source: bytes, options: list[bytes]) -> bytes:
-    return number(OPENCL_C) + counted(b"k.cl") + number(len(options)) + b"".join(map(counted, options)) + counted(source)
+    return (
+        number(OPENCL_C) + counted(b"k.cl") + number(len(options)) + b"".join(map(counted, options)) + counted(source)
+    )
 
 
 def binary(kind: int, units: list[bytes]) -> bytes:
