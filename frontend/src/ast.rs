@@ -160,6 +160,14 @@ pub struct Record {
     pub members: Option<Vec<DeclarationId>>,
     /// Those after the keyword and those right after the closing brace.
     pub attributes: Vec<Attribute>,
+    /// The static assertions among the members.
+    pub assertions: Vec<ExprId>,
+}
+
+impl Record {
+    pub fn keyword(&self) -> &'static str {
+        if self.is_union { "union" } else { "struct" }
+    }
 }
 
 /// `enum`, with a tag, a body or both.
@@ -288,6 +296,8 @@ pub enum ExprKind {
     Offsetof(TypeNameId, Vec<Designator>),
     /// `__builtin_astype(value, type)`.
     AsType(ExprId, TypeNameId),
+    /// `_Generic`. The `default` arm has no type.
+    Generic(ExprId, Vec<(Option<TypeNameId>, ExprId)>),
     /// `({...})`, with a [`StmtKind::Block`].
     Statements(StmtId),
     BlockLiteral(Box<BlockLiteral>),

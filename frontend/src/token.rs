@@ -73,7 +73,10 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keyword {
     AsType,
+    Assembly,
     Attribute,
+    /// `_Alignas` or `_Noreturn`: an attribute that needs no `__attribute__` around it.
+    BareAttribute,
     Break,
     Case,
     Continue,
@@ -83,6 +86,7 @@ pub enum Keyword {
     Enum,
     Extension,
     For,
+    Generic,
     Goto,
     If,
     Offsetof,

@@ -43,7 +43,12 @@ impl Checker<'_, '_> {
             ("noinline", _) => into.inlining = Some(Inlining::Never),
             ("always_inline", _) => into.inlining = Some(Inlining::Always),
             ("aligned", []) => into.align = into.align.max(Some(LARGEST_NATURAL_ALIGN)),
-            ("aligned", _) => match self.attribute_integers(&name, attribute) {
+            ("Alignas", &[Operand::Type(ty)]) => {
+                let declared = self.type_name(ty);
+                into.align = into.align.max(Some(self.align_of(declared)));
+            }
+            ("aligned" | "Alignas", _) => match self.attribute_integers(&name, attribute) {
+                Some([0]) if name == "Alignas" => {}
                 Some([align @ 1..=MAX_ALIGN]) if align.count_ones() == 1 => {
                     into.align = into.align.max(Some(align as u32));
                 }
@@ -88,6 +93,10 @@ impl Checker<'_, '_> {
                     );
                 }
                 into.reported.push(format!("{name}({size})"));
+            }
+            // To ignore these would change what the program computes.
+            ("cleanup" | "mode", _) => {
+                _ = self.error(span, format!("the attribute `{name}` is not supported"))
             }
             ("vec_type_hint", &[Operand::Type(hint)]) => {
                 let hint = self.type_name(hint).ty.id;

@@ -1,7 +1,7 @@
-//! Checks calls to what the program does not declare: the library, `as_type`, the address
-//! space functions, and the few intrinsics of clang's that kernels use.
+//! Checks calls to what the program does not declare: the library, `as_type` and the address
+//! space functions.
 
-use cranecl_ir::{Element, Space};
+use cranecl_ir::Space;
 use cranecl_stdlib::{self as stdlib, Ty};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::Checker;
 use super::scope::Binding;
 use crate::ast::Name;
-use crate::program::{BuiltinId, NodeId, NodeKind};
+use crate::program::{BuiltinId, FunctionId, NodeId, NodeKind};
 use crate::source::Span;
 use crate::symbol::Symbol;
 use crate::types::{Kind, Qualified, TypeId, predeclared};
@@ -51,6 +51,15 @@ impl Checker<'_, '_> {
             .is_some_and(|family| family.resolve(&self.library_types(arguments)).is_ok())
     }
 
+    /// Whether `id` only repeats the prototype of a builtin, as headers for several compilers do.
+    pub(super) fn redeclares_builtin(&self, name: Name, id: FunctionId) -> bool {
+        let Some(family) = self.family(name) else { return false };
+        let params = self.program.functions[id].params.iter();
+        let params: Vec<_> = params.map(|&ty| self.program.types.to_library(ty)).collect();
+        !self.defined_names.contains(&name.symbol)
+            && family.resolve(&params).is_ok_and(|overload| overload.params[..] == params[..])
+    }
+
     fn family(&self, name: Name) -> Option<stdlib::Family> {
         stdlib::lookup(&self.context.symbols[name.symbol], self.context.options.version as u16)
     }
@@ -59,7 +68,12 @@ impl Checker<'_, '_> {
         arguments.iter().map(|&argument| self.program.types.to_library(self.ty(argument))).collect()
     }
 
-    fn call_overload(&mut self, builtin: BuiltinId, arguments: &[NodeId], span: Span) -> NodeId {
+    pub(super) fn call_overload(
+        &mut self,
+        builtin: BuiltinId,
+        arguments: &[NodeId],
+        span: Span,
+    ) -> NodeId {
         let is_on_pipe = matches!(self.program.builtins[builtin].params[..], [Ty::Pipe(..), ..]);
         let convert = |(index, &argument): (usize, &NodeId)| {
             let param = self.program.builtins[builtin].params[index];
@@ -88,35 +102,21 @@ impl Checker<'_, '_> {
             kind.filter(|kind| matches!(kind, Kind::Scalar(_) | Kind::Vector(..)))
         });
         let has_generic = self.default_pointee_space() == Space::Generic;
-        let float = |number: f32| (Element::Float, number.to_bits().into());
-        let double = |number: f64| (Element::Double, number.to_bits());
-        let (element, bits) = match (spelling, target, arguments) {
+        match (spelling, target, arguments) {
             (_, Some(target), &[value]) => {
                 let target = self.program.types.intern(target);
-                return self.reinterpret(value, target, span);
+                self.reinterpret(value, target, span)
             }
-            (_, Some(_), _) => return self.refuse(span, format!("`{spelling}` takes 1 argument")),
-            ("to_global", ..) if has_generic => return self.narrow(Space::Global, arguments, span),
-            ("to_local", ..) if has_generic => return self.narrow(Space::Local, arguments, span),
-            ("to_private", ..) if has_generic => {
-                return self.narrow(Space::Private, arguments, span);
-            }
-            ("get_fence", ..) if has_generic => return self.fence_for(arguments, span),
-            ("printf", ..) => return self.printf(arguments, span),
-            ("__builtin_expect", _, &[value, _]) => return self.convert(value, TypeId::LONG),
-            ("__builtin_unreachable", _, []) | ("__builtin_assume", _, [_]) => {
-                return self.add(NodeKind::Zero, TypeId::VOID, span);
-            }
-            ("__builtin_constant_p", _, &[value]) => {
-                (Element::Int, self.as_constant(value).is_some().into())
-            }
-            ("__builtin_inff" | "__builtin_huge_valf", _, []) => float(f32::INFINITY),
-            ("__builtin_inf" | "__builtin_huge_val", _, []) => double(f64::INFINITY),
-            ("__builtin_nanf", _, [_]) => float(f32::NAN),
-            ("__builtin_nan", _, [_]) => double(f64::NAN),
-            _ => return self.refuse_unknown_function(name, span),
-        };
-        self.add(NodeKind::Constant(bits), TypeId::scalar(element), span)
+            (_, Some(_), _) => self.refuse(span, format!("`{spelling}` takes 1 argument")),
+            ("to_global", ..) if has_generic => self.narrow(Space::Global, arguments, span),
+            ("to_local", ..) if has_generic => self.narrow(Space::Local, arguments, span),
+            ("to_private", ..) if has_generic => self.narrow(Space::Private, arguments, span),
+            ("get_fence", ..) if has_generic => self.fence_for(arguments, span),
+            ("printf", ..) => self.printf(arguments, span),
+            _ => self
+                .call_intrinsic(name, arguments, span)
+                .unwrap_or_else(|| self.refuse_unknown_function(name, span)),
+        }
     }
 
     /// `to_global` and its kin.

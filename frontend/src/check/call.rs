@@ -45,6 +45,13 @@ impl Checker<'_, '_> {
             Some(Binding::Function(id)) if self.program.functions[id].is_overloadable => {
                 self.call_overloaded(name, id, &arguments, span)
             }
+            // Compilers that declare the builtins in a header keep them beside the program's function.
+            Some(Binding::Function(id))
+                if self.fits(id, &arguments).is_none()
+                    && self.has_builtin_for(name, &arguments) =>
+            {
+                self.call_builtin(name, &arguments, span)
+            }
             Some(Binding::Function(id)) => self.call_function(id, &arguments, span),
             Some(Binding::Error) => self.invalid(span),
             Some(_) => {
@@ -119,12 +126,7 @@ impl Checker<'_, '_> {
         if arguments.iter().any(|&argument| self.is_invalid(argument)) {
             return self.invalid(span);
         }
-        let fits = |id: FunctionId| {
-            let params = &self.program.functions[id].params;
-            let fits =
-                arguments.iter().zip(params).map(|(&argument, &param)| self.fit(argument, param));
-            Some((id, fits.collect::<Option<Fits>>().filter(|_| params.len() == arguments.len())?))
-        };
+        let fits = |id| Some((id, self.fits(id, arguments)?));
         let viable: Vec<_> = self.overloads(latest).filter_map(fits).collect();
         let beats = |a: &Fits, b: &Fits| a != b && a.iter().zip(b).all(|(a, b)| a <= b);
         let best =
@@ -132,7 +134,9 @@ impl Checker<'_, '_> {
         let best =
             best.filter(|best| viable.iter().all(|it| it.0 == best.0 || beats(&best.1, &it.1)));
         // The program may have added overloads to a builtin. Of those, only a close fit wins.
-        let is_close = best.is_some_and(|(_, fits)| fits.iter().all(|&fit| fit <= Fit::Qualified));
+        let is_close = best.is_some_and(|(id, fits)| {
+            fits.iter().all(|&fit| fit <= Fit::Qualified) && !self.redeclares_builtin(name, *id)
+        });
         if !is_close && self.has_builtin_for(name, arguments) {
             return self.call_builtin(name, arguments, span);
         }
@@ -170,6 +174,14 @@ impl Checker<'_, '_> {
         } else {
             format!("no overload of {name} takes {arguments}")
         }
+    }
+
+    /// How well each argument suits the function, if it can take them all.
+    fn fits(&self, id: FunctionId, arguments: &[NodeId]) -> Option<Fits> {
+        let params = &self.program.functions[id].params;
+        let fits =
+            arguments.iter().zip(params).map(|(&argument, &param)| self.fit(argument, param));
+        fits.collect::<Option<_>>().filter(|_| params.len() == arguments.len())
     }
 
     fn fit(&self, argument: NodeId, param: TypeId) -> Option<Fit> {

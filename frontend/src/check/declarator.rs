@@ -5,6 +5,7 @@ use super::attributes::{Attributes, VectorLength};
 use super::specifiers::Specified;
 use crate::ast::{Declarator, Derivation, ExprId, SpecifierKind, TypeNameId};
 use crate::source::Span;
+use crate::stack::with_stack;
 use crate::types::{Kind, MAX_TYPE_BYTES, MAX_TYPE_DEPTH, Qualified, TypeId};
 
 /// A type as a declaration gives it.
@@ -24,8 +25,8 @@ impl From<TypeId> for Declared {
 impl Checker<'_, '_> {
     pub(super) fn type_name(&mut self, id: TypeNameId) -> Declared {
         let name = &self.ast.type_names[id];
-        let specified = self.specifiers(&name.specifiers, name.span);
-        self.object_declarator(&specified, &name.declarator, name.span).0
+        let specified = with_stack(|| self.specifiers(&name.specifiers, name.span));
+        with_stack(|| self.object_declarator(&specified, &name.declarator, name.span).0)
     }
 
     /// The type of something that is not a function, and all of its attributes.
@@ -48,7 +49,7 @@ impl Checker<'_, '_> {
     ) -> (Declared, Attributes) {
         let mut attributes = specified.attributes.clone();
         self.attributes(&declarator.attributes, &mut attributes);
-        let mut declared = specified.base;
+        let (mut declared, mut operand_space) = (specified.base, specified.operand_space);
         if let Some((length, span)) = attributes.vector {
             declared.ty.id = self.vector_of(declared.ty.id, length, span);
         }
@@ -68,6 +69,7 @@ impl Checker<'_, '_> {
                     return (TypeId::ERROR.into(), attributes);
                 }
                 Derivation::Pointer(qualifiers) => {
+                    declared.ty.space = declared.ty.space.or(operand_space.take());
                     declared = self.pointer_to(declared.ty, span).into();
                     self.qualify(&mut declared.ty, qualifiers);
                     for qualifier in qualifiers {

@@ -102,6 +102,7 @@ impl Checker<'_, '_> {
                 let (value, ty) = (self.value(value), self.type_name(ty).ty.id);
                 self.reinterpret(value, ty, span)
             }
+            ExprKind::Generic(value, ref arms) => self.generic_selection(value, arms, span),
             ExprKind::Statements(block) => self.statement_expression(block, span),
             ExprKind::BlockLiteral(ref literal) => self.block_literal(literal, span),
             ExprKind::StaticAssert(condition, message) => {
@@ -243,6 +244,26 @@ impl Checker<'_, '_> {
                 self.add(NodeKind::Object(object), ty, span)
             }
             _ => self.refuse(span, "a compound literal must be in private or constant memory"),
+        }
+    }
+
+    /// `_Generic`. Only the arm that is chosen is checked.
+    fn generic_selection(
+        &mut self,
+        value: ExprId,
+        arms: &[(Option<TypeNameId>, ExprId)],
+        span: Span,
+    ) -> NodeId {
+        let value = self.unevaluated(value);
+        let value = self.load(value);
+        if self.is_invalid(value) {
+            return value;
+        }
+        let ty = Qualified::from(self.ty(value));
+        let named = arms.iter().find(|arm| arm.0.is_some_and(|it| self.type_name(it).ty == ty));
+        match named.or(arms.iter().find(|arm| arm.0.is_none())) {
+            Some(&(_, chosen)) => self.expression(chosen),
+            None => self.refuse(span, format!("`_Generic` has no arm for {}", self.show(ty.id))),
         }
     }
 

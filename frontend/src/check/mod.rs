@@ -15,6 +15,7 @@ mod enqueue;
 mod expression;
 mod function;
 mod initializer;
+mod intrinsic;
 mod jumps;
 mod kernel;
 mod number;
@@ -31,7 +32,7 @@ mod variable;
 mod vector;
 
 use cranecl_ir::Space;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Context;
 use crate::ast::{Ast, Item, Pragma};
@@ -42,14 +43,23 @@ use crate::symbol::Symbol;
 use crate::types::{Qualified, TypeId};
 use scope::{Binding, Scopes};
 
+pub use intrinsic::is_intrinsic;
+
 /// Checks all of `ast`. The program is of use only if no error was reported.
 pub fn check(ast: &Ast, context: &mut Context) -> Program {
+    let defined_name = |item: &Item| match *item {
+        Item::Function(id, _) => {
+            Some(ast.declarations[id].declarators.first()?.declarator.name?.symbol)
+        }
+        _ => None,
+    };
     let mut checker = Checker {
         ast,
         context,
         program: Program::new(2 * ast.exprs.len()),
         scopes: Scopes::default(),
         externals: FxHashMap::default(),
+        defined_names: ast.items.iter().filter_map(defined_name).collect(),
         strings: FxHashMap::default(),
         resolved_builtins: FxHashMap::default(),
         body: Default::default(),
@@ -84,6 +94,8 @@ struct Checker<'a, 'c> {
     scopes: Scopes,
     /// The functions and objects with linkage, wherever they were declared.
     externals: FxHashMap<Symbol, Binding>,
+    /// The functions that get a body somewhere in the unit.
+    defined_names: FxHashSet<Symbol>,
     strings: FxHashMap<Box<[u8]>, ObjectId>,
     resolved_builtins: builtin::Resolved,
     formats: printf::Formats,

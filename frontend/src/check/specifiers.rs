@@ -18,6 +18,8 @@ use crate::types::{Kind, Member, Qualified, TypeId, predeclared, space_name};
 /// What a list of specifiers says.
 pub(super) struct Specified {
     pub base: Declared,
+    /// Where the operand of `__typeof__` lies. That binds a pointer to its type, but not a copy.
+    pub operand_space: Option<Space>,
     pub storage: Option<Keyword>,
     pub is_inline: bool,
     pub is_kernel: bool,
@@ -29,6 +31,7 @@ impl Checker<'_, '_> {
     pub(super) fn specifiers(&mut self, specifiers: &[Specifier], span: Span) -> Specified {
         let mut specified = Specified {
             base: TypeId::INT.into(),
+            operand_space: None,
             storage: None,
             is_inline: false,
             is_kernel: false,
@@ -57,10 +60,11 @@ impl Checker<'_, '_> {
                     named.push(with_stack(|| self.record(it, span)).into())
                 }
                 SpecifierKind::Enum(ref it) => named.push(self.enumeration(it).into()),
-                SpecifierKind::TypeofType(it) => named.push(with_stack(|| self.type_name(it))),
+                SpecifierKind::TypeofType(it) => named.push(self.type_name(it)),
                 SpecifierKind::TypeofExpr(operand) => {
                     let node = self.unevaluated(operand);
-                    let ty = Qualified { space: None, ..self.program.nodes[node].ty };
+                    let mut ty = self.program.nodes[node].ty;
+                    specified.operand_space = ty.space.take().filter(|&it| it != Space::Private);
                     named.push(Declared { ty, align: None });
                 }
             }
@@ -197,8 +201,20 @@ impl Checker<'_, '_> {
         Some(tag)
     }
 
+    /// `struct S;` alone declares a new type, whatever `S` is in the scopes around it.
+    pub(super) fn hide_outer_tag(&mut self, declaration: &ast::Declaration) {
+        if let ([], [only]) = (&declaration.declarators[..], &declaration.specifiers[..])
+            && let SpecifierKind::Record(record) = &only.kind
+            && let (Some(name), None) = (record.tag, &record.members)
+            && self.scopes.tags.find_innermost(name.symbol).is_none()
+        {
+            let ty = self.program.types.declare_record(record.is_union, Some(name.symbol));
+            self.scopes.tags.bind(name, Tag { keyword: record.keyword(), ty, is_defined: false });
+        }
+    }
+
     fn record(&mut self, record: &ast::Record, span: Span) -> TypeId {
-        let keyword = if record.is_union { "union" } else { "struct" };
+        let keyword = record.keyword();
         let is_defined = record.members.is_some();
         let earlier = self.earlier_tag(record.tag, keyword, is_defined);
         let ty = earlier.map(|tag| tag.ty).unwrap_or_else(|| {
@@ -217,6 +233,7 @@ impl Checker<'_, '_> {
         for &declaration in declarations {
             self.members(declaration, attributes.is_packed, &mut members);
         }
+        record.assertions.iter().for_each(|&assertion| _ = self.expression(assertion));
         for member in members.iter().rev().skip(1) {
             if let Kind::Array(_, None) = self.program.types.kind(member.ty.id) {
                 self.error(member.span, "only the last member can be an array of unknown length");

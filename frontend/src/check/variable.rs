@@ -32,6 +32,7 @@ impl Checker<'_, '_> {
     /// Adds a statement to `statements` for each automatic variable.
     pub(super) fn declaration(&mut self, id: DeclarationId, statements: &mut Vec<StatementId>) {
         let declaration = &self.ast.declarations[id];
+        self.hide_outer_tag(declaration);
         let specified = self.specifiers(&declaration.specifiers, declaration.span);
         for each in &declaration.declarators {
             let Some(name) = each.declarator.name else { continue };

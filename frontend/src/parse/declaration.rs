@@ -93,12 +93,10 @@ pub fn block_literal(input: &mut Input) -> Parsed<BlockLiteral> {
     })
 }
 
-/// `declaration | specifiers declarator block | static-assertion ';'`
+/// `declaration | specifiers declarator block | static-assertion`
 fn item(input: &mut Input) -> Parsed<Item> {
     if peek(input, 0).kind == Kind::Keyword(Keyword::StaticAssert) {
-        return input.parse(
-            custom(static_assertion).then_ignore(custom(semicolon)).map(Item::StaticAssert),
-        );
+        return static_assertion(input).map(Item::StaticAssert);
     }
     let start = position(input);
     let (specifiers, first) = declaration_head(input)?;

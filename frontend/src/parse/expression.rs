@@ -4,6 +4,7 @@ use chumsky::prelude::*;
 use smallvec::SmallVec;
 
 use super::declaration::{block_literal, type_name};
+use super::recovery::semicolon;
 use super::state::{Expected, State};
 use super::statement::block;
 use super::{
@@ -91,14 +92,14 @@ pub fn operand(input: &mut Input) -> Parsed<Operand> {
     }
 }
 
-/// `'_Static_assert' '(' assignment (',' assignment)? ')'`
+/// `'_Static_assert' '(' assignment (',' assignment)? ')' ';'`
 pub fn static_assertion(input: &mut Input) -> Parsed<ExprId> {
     let message = token(Kind::Comma).ignore_then(custom(assignment)).or_not();
     let operands = parenthesized(custom(assignment).then(message));
     let assertion = keyword(Keyword::StaticAssert).ignore_then(operands);
-    input.parse(node(
-        assertion.map(|(condition, message)| ExprKind::StaticAssert(condition, message)),
-    ))
+    let assertion =
+        assertion.map(|(condition, message)| ExprKind::StaticAssert(condition, message));
+    input.parse(node(assertion).then_ignore(custom(semicolon)))
 }
 
 /// `unary (operator unary)*`, grouped by precedence with a stack, not with a rule for each level.
@@ -234,7 +235,13 @@ fn primary(input: &mut Input) -> Parsed<ExprId> {
                 input.parse(node(parenthesized(parts).map(ExprKind::Paren)))
             };
         }
-        Kind::Keyword(Keyword::AsType | Keyword::Offsetof) => return input.parse(node(builtin())),
+        Kind::Keyword(Keyword::AsType | Keyword::Generic | Keyword::Offsetof) => {
+            return input.parse(node(builtin()));
+        }
+        Kind::Keyword(Keyword::Assembly) => {
+            state.abandon(next.span(), "inline assembly is not supported".into());
+            return Err(EmptyErr::default());
+        }
         _ => return fail(input, Expected::Phrase("an expression")),
     };
     input.skip();
@@ -247,7 +254,11 @@ fn strings(input: &mut Input) -> ExprId {
         && eat(input, Kind::String)
     {
         let state = input.state();
-        literal::decode(&state.symbols[next.symbol], next.span(), &mut bytes, state.diagnostics);
+        let spelling = &state.symbols[next.symbol];
+        if spelling.starts_with('L') {
+            state.diagnostics.error(next.span(), "wide strings are not supported");
+        }
+        literal::decode(spelling, next.span(), &mut bytes, state.diagnostics);
     }
     finish(input, start, ExprKind::String(bytes.into()))
 }
@@ -261,7 +272,14 @@ fn builtin<'a>() -> impl Rule<'a, ExprKind> {
         path
     });
     let offsetof = custom(type_name).then_ignore(token(Kind::Comma)).then(path);
+    let case = keyword(Keyword::Default).to(None).or(custom(type_name).map(Some));
+    let arm = case.then_ignore(token(Kind::Colon)).then(custom(assignment));
+    let arms = arm.separated_by(token(Kind::Comma)).at_least(1).collect();
+    let selection = custom(assignment).then_ignore(token(Kind::Comma)).then(arms);
     choice((
+        keyword(Keyword::Generic)
+            .ignore_then(parenthesized(selection))
+            .map(|(value, arms)| ExprKind::Generic(value, arms)),
         keyword(Keyword::AsType)
             .ignore_then(parenthesized(as_type))
             .map(|(value, target)| ExprKind::AsType(value, target)),

@@ -3,7 +3,7 @@
 use chumsky::prelude::*;
 
 use super::declaration::member;
-use super::expression::{conditional, operand};
+use super::expression::{conditional, operand, static_assertion};
 use super::recovery::recovering;
 use super::state::Expected;
 use super::{
@@ -37,6 +37,10 @@ pub fn specifiers(input: &mut Input, wanted: &'static str) -> Parsed<Specifiers>
             Kind::Keyword(Keyword::Typeof) => nested(input, type_of)?,
             Kind::Keyword(Keyword::Attribute) => {
                 list.extend(attributes(input)?.into_iter().map(attribute_specifier));
+                continue;
+            }
+            Kind::Keyword(Keyword::BareAttribute) => {
+                list.push(attribute_specifier(nested(input, attribute)?));
                 continue;
             }
             Kind::Keyword(Keyword::Extension) => {
@@ -138,19 +142,24 @@ fn tagged<'a, 'p, T>(
 
 fn record(input: &mut Input) -> Parsed<SpecifierKind> {
     let is_union = peek(input, 0).kind == Kind::Keyword(Keyword::Union);
-    let (tag, members, attributes) = tagged(input, members)?;
-    Ok(SpecifierKind::Record(Box::new(Record { is_union, tag, members, attributes })))
+    let mut assertions = Vec::new();
+    let (tag, members, attributes) = tagged(input, |input| Ok(members(input, &mut assertions)))?;
+    Ok(SpecifierKind::Record(Box::new(Record { is_union, tag, members, attributes, assertions })))
 }
 
-/// `(member | ';')*`
-fn members(input: &mut Input) -> Parsed<Vec<DeclarationId>> {
+/// `(member | static-assertion |  ';')*`
+fn members(input: &mut Input, assertions: &mut Vec<ExprId>) -> Vec<DeclarationId> {
     let mut members = Vec::new();
-    while !matches!(peek(input, 0).kind, Kind::CloseBrace | Kind::End) {
-        if !eat(input, Kind::Semicolon) {
-            members.extend(recovering(input, member));
+    loop {
+        match peek(input, 0).kind {
+            Kind::CloseBrace | Kind::End => return members,
+            Kind::Semicolon => input.skip(),
+            Kind::Keyword(Keyword::StaticAssert) => {
+                assertions.extend(recovering(input, static_assertion))
+            }
+            _ => members.extend(recovering(input, member)),
         }
     }
-    Ok(members)
 }
 
 fn enumeration(input: &mut Input) -> Parsed<SpecifierKind> {

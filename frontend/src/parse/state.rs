@@ -133,10 +133,11 @@ impl<'a> State<'a> {
     /// Whether specifiers start at `index`. Two names in a row can only be a type and a declarator,
     /// so the checker gets to report a misspelt type as such.
     pub fn starts_specifiers(&mut self, index: usize) -> bool {
-        use Keyword::{Attribute, Enum, Struct, Typeof, Union};
+        use Keyword::{Attribute, BareAttribute, Enum, Struct, Typeof, Union};
         let token = self.token(index);
         match token.kind {
-            Kind::Specifier(_) | Kind::Keyword(Attribute | Enum | Struct | Typeof | Union) => true,
+            Kind::Specifier(_)
+            | Kind::Keyword(Attribute | BareAttribute | Enum | Struct | Typeof | Union) => true,
             Kind::Identifier => {
                 let next = self.token(index + 1);
                 self.is_type_name(token)

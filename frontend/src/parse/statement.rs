@@ -60,9 +60,11 @@ fn labelled(input: &mut Input, is_in_block: bool) -> Parsed<StmtId> {
         labels.push((position(input), input.parse(label())?));
     }
     let start = position(input);
-    let body = if !labels.is_empty() && peek(input, 0).kind == Kind::CloseBrace {
+    let declares = is_in_block && starts_declaration(input);
+    // A declaration is left to be the block's next item, so that its scope is the block's.
+    let body = if !labels.is_empty() && (declares || peek(input, 0).kind == Kind::CloseBrace) {
         finish(input, start, StmtKind::Empty)
-    } else if is_in_block && starts_declaration(input) {
+    } else if declares {
         declaration_statement(input)?
     } else {
         unlabelled(input)?
@@ -101,9 +103,7 @@ fn unlabelled(input: &mut Input) -> Parsed<StmtId> {
         Kind::Keyword(Keyword::Goto | Keyword::Break | Keyword::Continue | Keyword::Return) => {
             input.parse(jump().then_ignore(custom(semicolon)))
         }
-        Kind::Keyword(Keyword::StaticAssert) => {
-            input.parse(custom(static_assertion).then_ignore(custom(semicolon)).map(StmtKind::Expr))
-        }
+        Kind::Keyword(Keyword::StaticAssert) => static_assertion(input).map(StmtKind::Expr),
         Kind::Keyword(Keyword::Else) => fail(input, Expected::Phrase("a statement")),
         Kind::Semicolon => input.parse(lead(Kind::Semicolon).map(|()| StmtKind::Empty)),
         _ => input.parse(custom(expression).then_ignore(custom(semicolon)).map(StmtKind::Expr)),

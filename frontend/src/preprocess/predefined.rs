@@ -25,23 +25,9 @@ pub enum Computed {
     Date,
     Time,
     HasInclude,
-    /// `__has_builtin` and the like, with the names for which they give 1.
-    Has(&'static [&'static str]),
+    /// `__has_builtin` and the like, with the test of a name.
+    Has(fn(&str) -> bool),
 }
-
-const BUILTINS: &[&str] = &[
-    "__builtin_astype",
-    "__builtin_constant_p",
-    "__builtin_expect",
-    "__builtin_huge_val",
-    "__builtin_huge_valf",
-    "__builtin_inf",
-    "__builtin_inff",
-    "__builtin_nan",
-    "__builtin_nanf",
-    "__builtin_offsetof",
-    "__builtin_unreachable",
-];
 
 const ATTRIBUTES: &[&str] = &[
     "aligned",
@@ -58,6 +44,8 @@ const ATTRIBUTES: &[&str] = &[
     "work_group_size_hint",
 ];
 
+const FEATURES: &[&str] = &["c_alignas", "c_alignof", "c_generic_selections", "c_static_assert"];
+
 pub fn find(name: &str, options: &Options) -> Option<Predefined> {
     // Most identifiers leave here.
     if name.starts_with(|first: char| first.is_ascii_lowercase())
@@ -73,9 +61,11 @@ pub fn find(name: &str, options: &Options) -> Option<Predefined> {
         "__DATE__" => Computed::Date,
         "__TIME__" => Computed::Time,
         "__has_include" => Computed::HasInclude,
-        "__has_builtin" => Computed::Has(BUILTINS),
-        "__has_attribute" => Computed::Has(ATTRIBUTES),
-        "__has_feature" | "__has_extension" => Computed::Has(&["c_static_assert"]),
+        "__has_builtin" => Computed::Has(crate::check::is_intrinsic),
+        "__has_attribute" => Computed::Has(|name| ATTRIBUTES.contains(&name.trim_matches('_'))),
+        "__has_feature" | "__has_extension" => {
+            Computed::Has(|name| FEATURES.contains(&name.trim_matches('_')))
+        }
         "kernel_exec" | "__kernel_exec" => {
             return Some(Predefined::Function(
                 "(X, typen) __kernel __attribute__((work_group_size_hint(X, 1, 1))) \
@@ -100,7 +90,8 @@ pub fn find(name: &str, options: &Options) -> Option<Predefined> {
         _ => {
             let body = environment(name, options)
                 .or_else(|| name.strip_prefix("M_").and_then(mathematical))
-                .or_else(|| limit(name));
+                .or_else(|| limit(name))
+                .or_else(|| target(name.strip_prefix("__")?.strip_suffix("__")?));
             return body.map(Predefined::Object);
         }
     };
@@ -129,12 +120,9 @@ impl Preprocessor<'_, '_> {
                 let header = self.join(&operand, false);
                 u8::from(self.find_header(&header, name.span())?.is_some()).to_string()
             }
-            Computed::Has(names) => {
+            Computed::Has(is_known) => {
                 let operand = self.operand(name)?;
-                let operand = self.join(&operand, false);
-                let is_known =
-                    names.contains(&&*operand) || names.contains(&operand.trim_matches('_'));
-                u8::from(is_known).to_string()
+                u8::from(is_known(&self.join(&operand, false))).to_string()
             }
         };
         Ok(self.token_from(&text, name)?.unwrap_or(name))
@@ -202,6 +190,31 @@ fn environment(name: &str, options: &Options) -> Option<&'static str> {
         }
     };
     is_set.then_some("1")
+}
+
+/// `__name__`, by which clang describes its target to headers that are shared with C. Left
+/// undefined, `#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__` would hold.
+fn target(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "BYTE_ORDER" | "ORDER_LITTLE_ENDIAN" => "1234",
+        "ORDER_BIG_ENDIAN" => "4321",
+        "ORDER_PDP_ENDIAN" => "3412",
+        "LITTLE_ENDIAN" | "LP64" => "1",
+        "SIZEOF_SHORT" => "2",
+        "SIZEOF_INT" | "SIZEOF_FLOAT" => "4",
+        "SIZEOF_LONG" | "SIZEOF_DOUBLE" | "SIZEOF_POINTER" | "SIZEOF_SIZE_T" => "8",
+        "INT8_TYPE" => "signed char",
+        "INT16_TYPE" => "short",
+        "INT32_TYPE" => "int",
+        "INT64_TYPE" | "INTPTR_TYPE" | "PTRDIFF_TYPE" => "long",
+        "UINT8_TYPE" => "unsigned char",
+        "UINT16_TYPE" => "unsigned short",
+        "UINT32_TYPE" => "unsigned int",
+        "UINT64_TYPE" | "UINTPTR_TYPE" | "SIZE_TYPE" => "unsigned long",
+        "CHAR_BIT" | "SCHAR_MAX" | "SHRT_MAX" | "INT_MAX" | "LONG_MAX" => limit(name)?,
+        _ if name.starts_with("FLT_") || name.starts_with("DBL_") => limit(name)?,
+        _ => return None,
+    })
 }
 
 /// The constants of device queues and their events.

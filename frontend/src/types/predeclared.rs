@@ -19,6 +19,21 @@ pub const IMAGES: [(&str, ImageShape); 8] = [
 
 const WIDTHS: [(&str, u8); 5] = [("2", 2), ("3", 3), ("4", 4), ("8", 8), ("16", 16)];
 
+/// What may follow `atomic_`, beside `flag`.
+const ATOMIC_TYPES: [&str; 11] = [
+    "int",
+    "uint",
+    "long",
+    "ulong",
+    "half",
+    "float",
+    "double",
+    "size_t",
+    "ptrdiff_t",
+    "intptr_t",
+    "uintptr_t",
+];
+
 /// Whether `name` is a type where no declaration hides it.
 pub fn is_type_name(name: &str, options: &Options) -> bool {
     find_type(name, options).is_some() || is_ndrange(name, options)
@@ -49,11 +64,12 @@ pub fn find_type(name: &str, options: &Options) -> Option<Kind> {
             Kind::Image(IMAGES.iter().find(|image| image.0 == name)?.1, ImageAccess::ReadOnly)
         }
         _ => match name.strip_prefix("atomic_") {
-            Some(inner) if has_atomics => match find_type(inner, options)? {
-                Kind::Scalar(element) if element.cell().bytes() >= 4 => Kind::Atomic(element),
-                Kind::Scalar(Element::Half) => Kind::Atomic(Element::Half),
-                _ => return None,
-            },
+            Some(inner) if has_atomics && ATOMIC_TYPES.contains(&inner) => {
+                match find_type(inner, options)? {
+                    Kind::Scalar(element) => Kind::Atomic(element),
+                    _ => return None,
+                }
+            }
             _ => arithmetic_type(name)?,
         },
     })

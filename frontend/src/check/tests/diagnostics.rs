@@ -33,6 +33,11 @@ fn faulty_declarations() {
         "",
         &[
             ("^long float f(void);", "these specifiers do not make one type"),
+            ("typedef int __attribute__((^mode(QI))) B;", "the attribute `mode` is not supported"),
+            ("int f(void) { return sizeof ^L\"a\"; }", "wide strings are not supported"),
+            ("void f(void) { ^__asm__ volatile(\"\"); }", "inline assembly is not supported"),
+            ("int f(void) { return ^_Generic(1.f, int: 1); }", "`_Generic` has no arm for `float`"),
+            ("struct S { int a; ^_Static_assert(0); };", "this static assertion fails"),
             ("static ^extern int f(void);", "a declaration can have only one storage class"),
             ("void f(global ^local int *p);", "a type cannot be both `global` and `local`"),
             ("void f(^read_only int i);", "only an image or a pipe can have an access qualifier"),

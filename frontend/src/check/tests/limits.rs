@@ -46,9 +46,15 @@ fn long_chains_fit_a_small_stack() {
             format!("switch (i) {{ {cases} *p = 1; }}"),
             format!("int2 v = i; v{} = 1; *p = v.x;", ".yx".repeat(3000)),
             format!("constant int2 v = 1{}; *p = v.x;", " + (int2)1".repeat(3000)),
+            format!("{}int{} x;", "_Alignas(".repeat(900), ") int".repeat(900)),
         ] {
             assert_eq!(module(&kernel(&body), &Options::default()).kernels.len(), 1);
         }
+
+        assert_eq!(
+            messages(&format!("void f({}int i);", "atomic_".repeat(30_000)), "-cl-std=CL2.0").len(),
+            1
+        );
     };
     std::thread::Builder::new().stack_size(256 << 10).spawn(chains).unwrap().join().unwrap();
 }
