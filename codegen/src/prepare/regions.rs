@@ -9,7 +9,7 @@ use cranecl_ir::{
     Block, Builder, Effect, Function, Op, PacketOp, Position, Terminator, Type, Value,
 };
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::canonicalize;
 use crate::graph::{Emit, Graph, incoming, incoming_mut, rewrite_block, split_block};
@@ -30,6 +30,8 @@ pub(crate) struct Region {
     pub position: Position,
     /// The numbers that it may return.
     pub successors: Vec<usize>,
+    /// The values that it saves on some ways, while on others their old selves are still needed.
+    pub partly_saved: FxHashSet<u32>,
 }
 
 /// A value that outlives a barrier.
@@ -57,7 +59,8 @@ pub(crate) fn split(mut kernel: Function, takes_turns: bool) -> Split {
     let mut graph = canonicalize(&mut kernel);
     let position = first_position(&kernel, Function::ENTRY);
     if starts.is_empty() {
-        let region = Region { function: kernel, graph, position, successors: vec![FINISHED] };
+        let (successors, partly_saved) = (vec![FINISHED], FxHashSet::default());
+        let region = Region { function: kernel, graph, position, successors, partly_saved };
         return Split { regions: vec![region], saved: Vec::new(), may_lose_items: false };
     }
     let inputs = Inputs { across_group: true, ..Inputs::default() };
@@ -86,7 +89,7 @@ pub(crate) fn split(mut kernel: Function, takes_turns: bool) -> Split {
     };
     let copies: Vec<Copy> = starts.iter().map(|&(start, _)| splitter.copy(start)).collect();
     let regions = (copies.into_iter().zip(starts))
-        .map(|(copy, (_, position))| splitter.finish(copy, position))
+        .map(|(copy, (start, position))| splitter.finish(copy, start, position))
         .collect();
     Split { regions, saved: splitter.saved, may_lose_items }
 }
@@ -193,7 +196,8 @@ struct Copy {
     values: FxHashMap<Value, Value>,
     /// Values from earlier regions, and the block that brought each in.
     imports: FxHashMap<Value, (Value, Block)>,
-    successors: Vec<usize>,
+    /// The blocks that return, each with the kernel's block at which the next region starts.
+    exits: Vec<(Block, Block)>,
 }
 
 impl Splitter<'_> {
@@ -239,19 +243,20 @@ impl Splitter<'_> {
             Function::new(kernel.name.clone(), kernel.params.clone(), vec![Type::I32]);
         function.slots = kernel.slots.clone();
         let mut blocks = FxHashMap::from_iter([(start, Function::ENTRY)]);
-        let mut successors = Vec::new();
+        let mut exits = Vec::new();
         let mut work = vec![start];
         while let Some(original) = work.pop() {
             let data = &kernel.blocks[original];
             let mut terminator = data.terminator.clone();
             let next = match terminator {
-                Terminator::Return(_) => Some(FINISHED),
-                Terminator::Jump(target) => self.numbers.get(&target).copied(),
+                Terminator::Return(_) => Some(Function::ENTRY),
+                Terminator::Jump(target) => self.numbers.contains_key(&target).then_some(target),
                 Terminator::Branch(..) => None,
             };
             if let Some(next) = next {
-                successors.push(next);
-                terminator = Terminator::Return(vec![function.constant(Type::I32, next as u64)]);
+                exits.push((blocks[&original], next));
+                let number = function.constant(Type::I32, self.numbers[&next] as u64);
+                terminator = Terminator::Return(vec![number]);
             }
             terminator.map_successors(|target| {
                 *blocks.entry(target).or_insert_with(|| {
@@ -267,7 +272,7 @@ impl Splitter<'_> {
         let loops = Loops::new(&cfg, &dominators);
         let originals = blocks.iter().map(|(&original, &copy)| (copy, original)).collect();
         let (values, imports) = Default::default();
-        (Copy { function, cfg, dominators, loops, blocks, values, imports, successors }, originals)
+        (Copy { function, cfg, dominators, loops, blocks, values, imports, exits }, originals)
     }
 
     /// What stands for the kernel's `value` at the end of what `block` has so far.
@@ -332,8 +337,22 @@ impl Splitter<'_> {
         })
     }
 
+    /// Whether the region at `start` can pass by the definition of `value` on its way to one that
+    /// may use it, as an inner loop with a barrier does with the values of the outer loop.
+    fn may_keep(&self, copy: &Copy, start: Block, value: Value) -> bool {
+        let defining = self.graph.definitions.block(value).expect("a leaf is never saved");
+        let is_defined_at = |block| self.graph.dominators.dominates(defining, block);
+        let passes_by = |exit| !copy.dominators.dominates(copy.blocks[&defining], exit);
+        is_defined_at(start)
+            && copy.exits.iter().any(|&(exit, next)| is_defined_at(next) && passes_by(exit))
+    }
+
     /// Saves what later regions restore.
-    fn finish(&mut self, mut copy: Copy, position: Position) -> Region {
+    fn finish(&mut self, mut copy: Copy, start: Block, position: Position) -> Region {
+        let kept = copy.values.keys().filter_map(|&value| {
+            self.saved_numbers.get(&value).filter(|_| self.may_keep(&copy, start, value))
+        });
+        let partly_saved = kept.copied().collect();
         let saves: FxHashMap<Value, u32> = (copy.values.iter())
             .filter_map(|(original, &value)| Some((value, *self.saved_numbers.get(original)?)))
             .collect();
@@ -355,9 +374,10 @@ impl Splitter<'_> {
             });
             flush(&mut Builder::new(&mut copy.function, block), &mut due);
         }
-        copy.successors.sort_unstable();
-        copy.successors.dedup();
+        let mut successors: Vec<_> = copy.exits.iter().map(|exit| self.numbers[&exit.1]).collect();
+        successors.sort_unstable();
+        successors.dedup();
         let graph = canonicalize(&mut copy.function);
-        Region { function: copy.function, graph, position, successors: copy.successors }
+        Region { function: copy.function, graph, position, successors, partly_saved }
     }
 }

@@ -149,7 +149,9 @@ impl Vectorizer<'_> {
                 // A stride would give values to lanes that were not there, behind the back of the
                 // range proofs that drop checks.
                 let invents = self.variant.checked && *format != Shape::UNIFORM;
-                let needs_all = invents || saved[number as usize].is_revisited;
+                let needs_all = invents
+                    || saved[number as usize].is_revisited
+                    || region.partly_saved.contains(&number);
                 if *format != Shape::Varying
                     && ((needs_all && !shapes.is_full(block)) || shapes.of(operands[0]) != *format)
                 {
