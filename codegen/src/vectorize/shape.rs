@@ -245,6 +245,8 @@ fn transfer(
     let constant = |value| signed_constant(function, value);
     let shape = match *op {
         Op::Atomic(..) | Op::CompareExchange(..) | Op::Call(..) | Op::Host(..) => Shape::Varying,
+        // A packet reads it once, but the next packet may find something else.
+        Op::Load(..) if inputs.across_group && op.watches_memory() => Shape::Varying,
         Op::Packet(PacketOp::Restore(number), _) => inputs.saved[number as usize],
         Op::SubGroup(op, ref operands) => match op {
             _ if inputs.across_group => Shape::Varying,
