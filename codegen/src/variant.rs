@@ -7,11 +7,11 @@ use cranecl_ir::Kernel;
 pub struct Variant {
     /// Whether accesses and barriers are tested, so that a wrong kernel stops with a fault.
     pub checked: bool,
-    /// Whether loops watch [`Launch::stop`](crate::Launch::stop).
+    /// Whether loops and calls watch [`Launch::stop`](crate::Launch::stop).
     pub interruptible: bool,
-    /// Work-items in a packet: 1, or a power of two from 4 to 64. Chosen per region if `None`.
+    /// Work-items in a packet: 1, or a power of two from 4 to 64. Chosen for the kernel if `None`.
     pub width: Option<u8>,
-    /// The register width, 128 or 256. The widest that the machine has if `None`.
+    /// The widest registers to use: 128, 256 or 512 bits. The machine's widest if `None`.
     pub vector_bits: Option<u16>,
     /// Whether 256-bit code is what every AVX2 processor gets, so that any of them can test it.
     pub plain_avx2: bool,

@@ -1,8 +1,8 @@
 //! Gives a function the form that the vectorizer needs.
 //!
-//! Invariant: one block returns, and every block leads to it; each loop has one latch, which does nothing but jump back; and a
-//! value leaves its loop only through a phi in a block that the loop exits to. Lanes leave a loop on
-//! different iterations, and those phis are where each lane's last value is kept.
+//! Invariant: one block returns, and every block leads to it; each loop has one latch, which does
+//! nothing but jump back; and a value leaves its loop only through a phi in a block that the loop
+//! exits to. Lanes leave a loop on different iterations, and those phis keep each lane's last value.
 
 use cranecl_ir::analysis::Loop;
 use cranecl_ir::{Block, Builder, Function, Op, Terminator, Type, Value};

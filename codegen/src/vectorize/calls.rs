@@ -101,6 +101,8 @@ impl Vectorizer<'_> {
         if let Some(offset) = mask {
             emitter.scope.mask = emitter.receive(offset, Type::Bool, width);
         }
+        // Calls that fan out can take as long as any loop.
+        emitter.poll();
         for (result, offset) in emitter.function().into_iter().zip(results) {
             let lanes = emitter.lanes(result);
             emitter.send(offset, lanes, width);
