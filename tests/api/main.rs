@@ -3,6 +3,7 @@
 mod arguments;
 mod enqueue;
 mod experiment;
+mod pipes;
 mod programs;
 mod reshaping;
 mod stopping;

@@ -73,13 +73,14 @@ impl<'b> Ring<'b> {
     pub fn reserve(self, count: Expr<'b>) -> Expr<'b> {
         let (b, count, capacity) = (count.emitter(), count.cast(Ulong), self.capacity());
         let reserved = self.own(RESERVED);
-        let limit = match self.is_written {
+        // Read after each `start`, so that a refusal means that the packets were lacking just then.
+        let limit = || match self.is_written {
             true => self.counter(READING_END, RELEASED).load() + capacity,
             false => self.counter(WRITING_END, RELEASED).load(),
         };
         let [start, is_won] = b.repeat(
             [reserved.load(), b.constant(Uint, 0)],
-            |[start, is_won]| is_won.eq(0) & (start + count).le(limit),
+            |[start, is_won]| is_won.eq(0) & (start + count).le(limit()),
             |[start, _]| {
                 let found = reserved.compare_exchange(start, start + count);
                 [found, found.eq(start).to_number(Uint)]

@@ -31,3 +31,14 @@ kernel void writes(write_only image2d_t image, int x) {
     ushort value = 0x100 + get_sub_group_local_id();
     intel_sub_group_block_write_us2(image, (int2)(x, 1), (ushort2)(value, 0xffff));
 }
+
+// This overload builds, as it does with clang's header, but may not change the image.
+// run: writes_read_only global=8 local=8 image=uint[8] x=0
+// image: image = 2d 8x1 R UNSIGNED_INT32
+// fault: write to read-only memory
+// run: writes_read_only global=8 local=8 image=uint[8] x=30
+// image: image = 2d 8x1 R UNSIGNED_INT32
+// fault: write to read-only memory
+kernel void writes_read_only(read_only image2d_t image, int x) {
+    intel_sub_group_block_write_ui(image, (int2)(x, 0), 7);
+}
