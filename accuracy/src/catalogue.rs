@@ -39,6 +39,8 @@ pub(crate) enum Plain {
 pub(crate) enum Shape {
     /// Within a binade it is smooth, but for the magnitudes in this range.
     SmoothOutside(Range<f64>),
+    /// It is smooth for positive arguments, and for negative ones outside this range of magnitudes.
+    Poles(Range<f64>),
     /// It is smooth for small angles, and this function of the sine and cosine for all.
     Circular(Circular),
 }
@@ -52,6 +54,7 @@ pub(crate) enum Circular {
 
 const STEPS: Shape = Shape::SmoothOutside(0.5..power_of_two(24));
 const WAVES: Shape = Shape::SmoothOutside(64.0..power_of_two(24));
+const POLES: Shape = Shape::Poles(64.0..power_of_two(24));
 const BINADES: Shape = Shape::SmoothOutside(0.0..power_of_two(-126));
 const POSITIVE: Range<f64> = 0.01..100.0;
 const UNIT: Range<f64> = -1.0..1.0;
@@ -102,11 +105,11 @@ pub static FUNCTIONS: &[Function] = &[
     binary("divide", |x, y| x / y),
     unary("erf", libm::erf).within(4.0, 16.0, |x, _| wide::erf(x)).on(-4.0..4.0),
     unary("erfc", libm::erfc).within(4.0, 16.0, |x, _| wide::erfc(x)).on(-2.0..9.0),
-    unary("tgamma", libm::tgamma).within(4.0, 16.0, |x, _| wide::tgamma(x)).shaped(WAVES),
+    unary("tgamma", libm::tgamma).within(4.0, 16.0, |x, _| wide::tgamma(x)).shaped(POLES),
     // The specification sets no limit; this one is the project's.
-    unary("lgamma", libm::lgamma).within(4.0, 16.0, |x, _| wide::lgamma(x)).shaped(WAVES).on(0.01..20.0),
-    unary("lgamma_r", libm::lgamma).within(4.0, 16.0, |x, _| wide::lgamma(x)).shaped(WAVES).on(0.01..20.0).takes("xN"),
-    unary("lgamma_r.signp", plain::gamma_sign).shaped(STEPS).takes("xN").gives_int(),
+    unary("lgamma", libm::lgamma).within(4.0, 16.0, |x, _| wide::lgamma(x)).shaped(POLES).on(0.01..20.0),
+    unary("lgamma_r", libm::lgamma).within(4.0, 16.0, |x, _| wide::lgamma(x)).shaped(POLES).on(0.01..20.0).takes("xN"),
+    unary("lgamma_r.signp", plain::gamma_sign).shaped(Shape::Poles(0.5..power_of_two(24))).takes("xN").gives_int(),
     unary("fabs", f64::abs),
     unary("ceil", libm::ceil).shaped(STEPS),
     unary("floor", libm::floor).shaped(STEPS),
@@ -154,7 +157,7 @@ impl Function {
 
     /// How many numbers it takes.
     pub fn arity(&self) -> usize {
-        self.params.matches(char::is_lowercase).count()
+        self.params.bytes().filter(u8::is_ascii_lowercase).count()
     }
 
     const fn within(self, half: f64, others: f64, extended: fn(f64, f64) -> Wide) -> Self {

@@ -66,6 +66,7 @@ impl Format {
     }
 
     /// The number with the low bits of `bits`.
+    #[inline]
     pub fn decode(self, bits: u64) -> f64 {
         match self {
             Self::Half => f16::from_bits(bits as u16).into(),
@@ -144,6 +145,7 @@ impl Column {
         self.decode(u64::from_le_bytes(word))
     }
 
+    #[inline]
     pub(crate) fn decode(self, bits: u64) -> f64 {
         match self {
             Self::Real(format) => format.decode(bits),

@@ -193,6 +193,7 @@ impl Subject {
     }
 
     /// The size of an ULP where the true value is `expected`.
+    #[inline]
     pub(crate) fn unit(&self, x: f64, expected: f64) -> f64 {
         match self.limit {
             _ if self.function.gives_int => 1.0,

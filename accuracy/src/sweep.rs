@@ -40,10 +40,14 @@ impl Subject {
         let mut results = vec![0u32; CHUNK];
         run(&[bytemuck::cast_slice(&inputs)], bytemuck::cast_slice_mut(&mut results))?;
 
-        let (mut sweep, size) = (Sweep { subject: self, tally }, argument(first)[0].abs());
+        let mut sweep = Sweep { subject: self, tally, errors: [0.0; LONGEST_RUN] };
+        let size = argument(first)[0].abs();
         let runs = |length| inputs.iter().step_by(length).zip(results.chunks(length));
         match &self.function.shape {
             Shape::SmoothOutside(rough) if rough.contains(&size) => {
+                sweep.one_by_one(first, &results)
+            }
+            Shape::Poles(rough) if rough.contains(&size) && argument(first)[0] < 0.0 => {
                 sweep.one_by_one(first, &results)
             }
             _ if !self.promises(argument(first | 0xffff))
@@ -67,6 +71,8 @@ impl Subject {
 struct Sweep<'a> {
     subject: &'a Subject,
     tally: &'a mut Tally,
+    /// The estimated error of each result of the current run, in ULPs.
+    errors: [f32; LONGEST_RUN],
 }
 
 impl Sweep<'_> {
@@ -146,10 +152,8 @@ impl Sweep<'_> {
         }
 
         let [start, slope, curve] = [y[2], slope, curve].map(|number| number as f32);
-        let mut errors = [0f32; LONGEST_RUN];
-        let errors = &mut errors[..results.len()];
-        for (index, (error, &bits)) in errors.iter_mut().zip(results).enumerate() {
-            let t = (index as i32 - places[2] as i32) as f32;
+        for ((error, &bits), t) in self.errors.iter_mut().zip(results).zip(-(places[2] as i32)..) {
+            let t = t as f32;
             *error =
                 (bits.wrapping_sub(base) as i32 as f32 - (start + t * (slope + t * curve))).abs();
         }
@@ -157,7 +161,7 @@ impl Sweep<'_> {
         let notable = (self.tally.worst.ulps.min(self.tally.worst_absolute.absolute / unit)
             + SLACK)
             .min(allowance - SLACK);
-        self.review(first, results, errors, notable as f32);
+        self.review(first, results, notable as f32);
         true
     }
 
@@ -196,10 +200,11 @@ impl Sweep<'_> {
     }
 
     /// Counts a run by its estimated errors, and judges those that are `notable`.
-    fn review(&mut self, first: u32, results: &[u32], errors: &[f32], notable: f32) {
+    fn review(&mut self, first: u32, results: &[u32], notable: f32) {
         const LANES: usize = 16;
         let mut totals = [0f32; LANES];
-        for (group, errors) in errors.as_chunks::<LANES>().0.iter().enumerate() {
+        for group in 0..results.len() / LANES {
+            let errors = self.errors.as_chunks::<LANES>().0[group];
             totals = array::from_fn(|lane| totals[lane] + errors[lane]);
             if errors.iter().fold(false, |any, &error| any | (error > notable)) {
                 for lane in (0..LANES).filter(|&lane| errors[lane] > notable) {
@@ -223,6 +228,7 @@ impl Sweep<'_> {
         self.tally.total_ulps += total_ulps;
     }
 
+    #[inline(always)]
     fn judge(&self, input: u32, result: u32) -> Case {
         self.subject.judge(argument(input), self.subject.result().decode(result.into()))
     }

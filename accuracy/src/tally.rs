@@ -44,6 +44,7 @@ impl Tally {
     }
 
     /// Counts one call.
+    #[inline]
     pub fn add(&mut self, case: Case) {
         self.note(case);
         self.count += 1;
@@ -62,6 +63,7 @@ impl Tally {
     }
 
     /// Keeps a call if it is the worst in some way, and leaves counting it to the caller.
+    #[inline]
     pub(crate) fn note(&mut self, case: Case) {
         if case.ulps > self.worst.ulps {
             self.worst = case;
@@ -100,9 +102,14 @@ impl Subject {
     }
 
     /// Compares one result with the reference.
+    #[inline(always)]
     pub fn judge(&self, arguments: Arguments, got: f64) -> Case {
         let expected = self.plain(arguments);
-        let nearest = self.result().round(expected);
+        let extended = self.function.extended.filter(|_| self.format == Format::Double);
+        if extended.is_none() && got.to_bits() == expected.to_bits() {
+            return Case { arguments, got, expected, ..Case::default() };
+        }
+        let nearest = || self.result().round(expected);
         // A true value just short of a power of two may have been rounded up to it.
         let mut unit = self.unit(arguments[0], expected * (1.0 - f64::EPSILON / 2.0));
         let is_special = |x: &f64| *x == 0.0 || !x.is_finite();
@@ -111,7 +118,7 @@ impl Subject {
 
         let ulps = if got.is_nan() || expected.is_nan() || expected.is_infinite() {
             if got == expected || (got.is_nan() && expected.is_nan()) { 0.0 } else { f64::INFINITY }
-        } else if got.is_infinite() && got == nearest {
+        } else if got.is_infinite() && got == nearest() {
             0.0
         } else if got.is_infinite() {
             // Infinity counts as the number after the largest.
@@ -120,8 +127,7 @@ impl Subject {
         } else if got == 0.0 && expected == 0.0 {
             let is_sign_wrong = keeps_edge_cases && got.to_bits() != expected.to_bits();
             if is_sign_wrong { f64::INFINITY } else { 0.0 }
-        } else if let Some(extended) = self.function.extended
-            && self.format == Format::Double
+        } else if let Some(extended) = extended
             && !has_special_argument
             && expected != 0.0
         {
@@ -135,7 +141,7 @@ impl Subject {
         // The specification names the result for special arguments, and then allows no error.
         let is_prescribed = keeps_edge_cases && has_special_argument;
         let is_wrong = if self.limit == Limit::Nearest || is_prescribed {
-            ulps.is_infinite() || (got != nearest && !got.is_nan())
+            ulps.is_infinite() || (got != nearest() && !got.is_nan())
         } else {
             ulps > self.allowance(expected, unit)
         };

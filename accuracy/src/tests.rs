@@ -50,6 +50,9 @@ fn a_sweep_finds_what_judging_each_float_finds() {
         ("exp", 200.0),
         ("log", 1.0),
         ("tanh", 1e-30),
+        ("lgamma", 1e5),
+        ("lgamma", -1e5),
+        ("floor", 1e3),
     ];
     for (name, near) in cases {
         let subject = precise(name, Format::Float);

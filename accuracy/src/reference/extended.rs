@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use num_bigint::BigUint;
 
-use super::Wide;
+use super::wide::{SERIES_ONE, Wide};
 
 /// Enough to reduce the largest `double` by multiples of π / 2.
 const FIXED_BITS: u64 = 1400;
@@ -18,7 +18,7 @@ struct Constants {
     ln_10: Wide,
     two_over_pi: BigUint,
     /// `1 / k!`
-    inverse_factorials: Vec<Wide>,
+    inverse_factorials: Vec<u128>,
     /// `1 / (2k + 1)`
     inverse_odds: Vec<Wide>,
     /// The terms of Stirling's series: `B(2k) / (2k (2k - 1))`.
@@ -50,9 +50,7 @@ static CONSTANTS: LazyLock<Constants> = LazyLock::new(|| {
         ln_2: wide(&ln_2),
         ln_10: wide(&ln_10),
         two_over_pi: (&one << (FIXED_BITS + 1)) / &pi,
-        inverse_factorials: (0..26u128)
-            .map(|k| wide(&(&one / (1..=k).product::<u128>())))
-            .collect(),
+        inverse_factorials: (0..26).map(|k| SERIES_ONE / (1..=k).product::<u128>()).collect(),
         inverse_odds: (0..120u32).map(|k| wide(&(&one / (2 * k + 1)))).collect(),
         stirling: (1..).zip(bernoulli).map(stirling_term).collect(),
     }
@@ -89,7 +87,7 @@ pub fn exp(x: Wide) -> Wide {
 pub fn expm1(x: Wide) -> Wide {
     match x.to_f64() {
         ..-200.0 => -Wide::ONE,
-        -0.4..0.4 => x * series(x, CONSTANTS.inverse_factorials[1..22].iter()),
+        -0.4..0.4 => x * x.series(CONSTANTS.inverse_factorials[1..22].iter()),
         _ => exp(x) - 1.0,
     }
 }
@@ -232,7 +230,9 @@ pub fn lgamma(x: f64) -> Wide {
         (u, product) = (u + 1.0, product * u);
     }
     let w = u.recip();
-    let correction = w * series(w * w, CONSTANTS.stirling.iter());
+    let square = w * w;
+    let terms = CONSTANTS.stirling.iter().rev();
+    let correction = w * terms.fold(Wide::ZERO, |sum, &term| sum * square + term);
     (u - 0.5) * log(u) - u + log(pi().scaled(1).sqrt() / product) + correction
 }
 
@@ -243,10 +243,7 @@ fn other_leg(x: Wide) -> Wide {
 /// The sine and the cosine of `r + quadrant * π / 2`.
 fn turned(r: Wide, quadrant: u32) -> (Wide, Wide) {
     let terms = |first| CONSTANTS.inverse_factorials[first..].iter().step_by(2);
-    let (sin, cos) = (r * series(-r * r, terms(1)), series(-r * r, terms(0)));
+    let square = -r * r;
+    let (sin, cos) = (r * square.series(terms(1)), square.series(terms(0)));
     (0..quadrant).fold((sin, cos), |(sin, cos), _| (cos, -sin))
-}
-
-fn series<'a>(x: Wide, coefficients: impl DoubleEndedIterator<Item = &'a Wide>) -> Wide {
-    coefficients.rev().fold(Wide::ZERO, |sum, &coefficient| sum * x + coefficient)
 }

@@ -13,6 +13,9 @@ pub struct Wide {
     significand: u128,
 }
 
+/// The unit of the coefficients of [`Wide::series`].
+pub const SERIES_ONE: u128 = 1 << 126;
+
 impl Wide {
     pub const ZERO: Self = Self { is_negative: false, exponent: i32::MIN / 4, significand: 0 };
     pub const ONE: Self = Self { is_negative: false, exponent: 0, significand: 1 << 127 };
@@ -60,6 +63,18 @@ impl Wide {
         let half = self.exponent >> 1;
         let guess = Self::from(self.scaled(-2 * half).to_f64().sqrt()).scaled(half);
         guess + ((self - guess * guess) / guess).scaled(-1)
+    }
+
+    /// A power series at a number below 1, in fixed point and so without normalizing at each step.
+    /// Every tail of it must lie from 0 to 4, and [`SERIES_ONE`] stands for a coefficient of 1.
+    pub fn series<'a>(self, coefficients: impl DoubleEndedIterator<Item = &'a u128>) -> Self {
+        debug_assert!(self.exponent < 0);
+        let fraction = self.significand.unbounded_shr((-1 - self.exponent) as u32);
+        let sum = coefficients.rev().fold(0, |sum, coefficient| {
+            let product = high_product(sum, fraction);
+            if self.is_negative { coefficient - product } else { coefficient + product }
+        });
+        Self::normalized(false, 1, sum)
     }
 
     fn normalized(is_negative: bool, exponent: i32, significand: u128) -> Self {
@@ -119,8 +134,7 @@ impl<T: Into<Self>> Mul<T> for Wide {
 
     fn mul(self, other: T) -> Self {
         let other = other.into();
-        let [(a, b), (c, d)] = [self, other].map(|x| (x.significand >> 64, x.significand as u64));
-        let product = a * c + ((a * u128::from(d)) >> 64) + ((c * u128::from(b)) >> 64);
+        let product = high_product(self.significand, other.significand);
         let is_negative = self.is_negative != other.is_negative;
         Self::normalized(is_negative, self.exponent + other.exponent + 1, product)
     }
@@ -132,4 +146,10 @@ impl<T: Into<Self>> Div<T> for Wide {
     fn div(self, other: T) -> Self {
         self.mul(other.into().recip())
     }
+}
+
+/// `x * y / 2^128`, or up to 2 less.
+fn high_product(x: u128, y: u128) -> u128 {
+    let [(a, b), (c, d)] = [x, y].map(|number| (number >> 64, u128::from(number as u64)));
+    a * c + ((a * d) >> 64) + ((c * b) >> 64)
 }
