@@ -80,6 +80,17 @@ fn a_result_depends_on_neither_the_width_nor_the_other_lanes() {
 }
 
 #[test]
+fn the_estimate_of_rsqrt_keeps_its_limits_in_registers_of_each_size() {
+    let rng = &mut Rng::with_seed(7);
+    for subject in Subject::forms(Function::named("rsqrt").unwrap(), Format::Float) {
+        for bits in [128, 256, 512] {
+            let run = runner(&subject.source(), "", Settings::new().width(16).vector_bits(bits));
+            assert_within_limit(&subject, subject.measure(&samples(&subject, rng), run).unwrap());
+        }
+    }
+}
+
+#[test]
 fn a_constant_exponent_keeps_the_limit_and_the_edge_cases() {
     let rng = &mut Rng::with_seed(3);
     for (name, exponents) in

@@ -13,13 +13,15 @@ pub struct Kernels {
     pub subject: Subject,
     apply: Kernel,
     chain: Kernel,
+    vector_bits: u16,
 }
 
 impl Kernels {
-    pub fn build(subject: Subject) -> Outcome<Self> {
+    pub fn build(subject: Subject, vector_bits: u16) -> Outcome<Self> {
         let source = Source::new(subject.to_string(), subject.source() + &chain(&subject));
         let program = Program::build(source.with_options(subject.options())?)?;
-        Ok(Self { subject, apply: program.kernel("apply")?, chain: program.kernel("chain")? })
+        let (apply, chain) = (program.kernel("apply")?, program.kernel("chain")?);
+        Ok(Self { subject, apply, chain, vector_bits })
     }
 
     /// Calls the function on each input, `passes` times over.
@@ -51,8 +53,13 @@ impl Kernels {
         let arguments = buffers.map(Argument::Buffer).chain([Argument::Bytes(&count)]);
         let arguments: Vec<_> = arguments.take(kernel.params().len()).collect();
         let range = NdRange::new(&size.map(|size| size as u64), None, None)?;
-        let (threads, specialization) = (Some(1), Specialization::Always);
-        let settings = Settings { checked: false, threads, specialization, ..Settings::default() };
+        let settings = Settings {
+            checked: false,
+            threads: Some(1),
+            specialization: Specialization::Always,
+            vector_bits: Some(self.vector_bits),
+            ..Settings::default()
+        };
         // SAFETY: both kernels stay within the first `count` elements of each buffer, and write only
         // the results.
         Ok(unsafe { kernel.launch(&range, &arguments, &settings) }?.run_time)

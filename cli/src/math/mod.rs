@@ -12,6 +12,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cranecl_accuracy::{FUNCTIONS, Format, Function, Subject, Tally};
+use cranecl_runtime::Target;
 
 use crate::data::output;
 use crate::failure::{Failure, Outcome};
@@ -56,6 +57,10 @@ pub struct Math {
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<u8>>,
 
+    /// The widest registers to use [default: the widest available]
+    #[arg(long, value_name = "BITS", value_parser = register_sizes())]
+    vector_bits: Option<u16>,
+
     /// Save the figures as JSON
     #[arg(long, value_name = "PATH")]
     json: Option<PathBuf>,
@@ -71,6 +76,8 @@ struct Study {
     inputs: Inputs,
     /// What is timed and drawn.
     range: Range<f64>,
+    /// The widest registers that the code could use.
+    vector_bits: u16,
     /// The precise form comes first.
     forms: Vec<Form>,
 }
@@ -174,8 +181,11 @@ impl Math {
         };
         let threads =
             self.threads.map_or_else(cranecl_runtime::default_threads, |n| n.get().into());
-        let forms = Subject::forms(function, self.format).map(Kernels::build);
-        let forms = forms.collect::<Outcome<Vec<_>>>()?;
+        let widest = Target::host().map_err(Failure::new)?.vector_bits();
+        let vector_bits = self.vector_bits.map_or(widest, |bits| bits.min(widest));
+        let build = |subject| Kernels::build(subject, vector_bits);
+        let forms =
+            Subject::forms(function, self.format).map(build).collect::<Outcome<Vec<_>>>()?;
         let mut timings = timing::compare(&forms, &range, self.rounds)?.into_iter();
         let measure = |kernels: &Kernels| {
             Ok(Form {
@@ -189,7 +199,7 @@ impl Math {
             })
         };
         let forms = forms.iter().map(measure).collect::<Outcome<_>>()?;
-        Ok(Study { function, inputs, range, forms })
+        Ok(Study { function, inputs, range, vector_bits, forms })
     }
 }
 
@@ -197,6 +207,10 @@ fn formats() -> impl TypedValueParser<Value = Format> {
     let named = |name: String| Format::ALL.into_iter().find(|format| format.name() == name);
     PossibleValuesParser::new(Format::ALL.map(Format::name))
         .try_map(move |name| named(name).ok_or("no such type"))
+}
+
+fn register_sizes() -> impl TypedValueParser<Value = u16> {
+    PossibleValuesParser::new(["128", "256", "512"]).try_map(|bits| bits.parse())
 }
 
 fn range(text: &str) -> Result<Inputs, &'static str> {

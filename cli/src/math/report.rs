@@ -52,6 +52,7 @@ pub fn json(studies: &[Study]) -> String {
                 Inputs::Every => "exhaustive",
             },
             "range": [study.range.start, study.range.end],
+            "vector_bits": study.vector_bits,
             "forms": study.forms.iter().map(form_json).collect::<Value>(),
         })
     };

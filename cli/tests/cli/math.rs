@@ -41,6 +41,17 @@ fn every_half_can_be_tried() {
 }
 
 #[test]
+fn the_narrowest_registers_have_no_estimate_of_rsqrt() {
+    let folder = Folder::with_kernel("");
+    folder.succeed("math rsqrt --vector-bits 128 --samples 3000 --rounds 0 --json m.json");
+    let json: Value = serde_json::from_slice(&folder.read("m.json")).unwrap();
+    let function = &json["functions"][0];
+    let native = &function["forms"][2];
+    assert_eq!((&function["vector_bits"], &native["form"]), (&128.into(), &"native".into()));
+    assert!(native["worst_ulp"].as_f64().unwrap() <= 2.0);
+}
+
+#[test]
 fn mistakes_are_found_before_measuring() {
     let folder = Folder::with_kernel("");
     folder.fail("math sine", 2, "cannot measure `sine`; choose from acos,");
