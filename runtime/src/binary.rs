@@ -5,13 +5,15 @@ use cranecl_ir::text;
 use crate::process::shielded;
 use crate::program::{ProgramState, Units};
 use crate::source::Origin;
-use crate::{Error, Program, ProgramKind, Source};
+use crate::{Error, Options, Program, ProgramKind, Source};
 
 const MAGIC: &[u8; 8] = b"cranecl\0";
 const VERSION: u32 = 1;
 const KINDS: [ProgramKind; 3] =
     [ProgramKind::Object, ProgramKind::Library, ProgramKind::Executable];
 const FLUSHES_SUBNORMALS: u64 = 1;
+/// A unit of IR has no options to say this.
+const NEEDS_UNIFORM_GROUPS: u64 = 2;
 const OPENCL_C: u64 = 0;
 const IR_TEXT: u64 = 1;
 const DAMAGED: Error = Error::Binary("it is damaged or cut short");
@@ -19,7 +21,11 @@ const DAMAGED: Error = Error::Binary("it is damaged or cut short");
 pub(crate) fn write(program: &ProgramState) -> Result<Vec<u8>, Error> {
     let mut body = Writer(Vec::new());
     body.number(KINDS.iter().take_while(|&&kind| kind != program.kind).count() as u64);
-    body.number(if program.flushes_subnormals { FLUSHES_SUBNORMALS } else { 0 });
+    let flag = |is_set, bit| if is_set { bit } else { 0 };
+    body.number(
+        flag(program.flushes_subnormals, FLUSHES_SUBNORMALS)
+            | flag(program.needs_uniform_groups, NEEDS_UNIFORM_GROUPS),
+    );
     body.number(program.origins.len() as u64);
     for origin in &program.origins {
         match &**origin {
@@ -61,6 +67,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Program, Error> {
     }
     // Bytes after the last unit are left for a later release to cache faster forms in.
     units.flushes_subnormals = flags & FLUSHES_SUBNORMALS != 0;
+    units.needs_uniform_groups |= flags & NEEDS_UNIFORM_GROUPS != 0;
     units.finish(kind)
 }
 
@@ -110,7 +117,13 @@ impl<'a> Reader<'a> {
     fn source(&mut self) -> Result<Source, Error> {
         let name = self.text()?;
         let options = (0..self.number()?).map(|_| self.text().map(String::from));
-        let options = options.collect::<Result<_, _>>()?;
+        let mut options: Vec<_> = options.collect::<Result<_, _>>()?;
+        // The text passed once, so a warning that a later release adds must not refuse it.
+        if Options::from_arguments(&options)
+            .is_ok_and(|it| it.warnings_are_errors && !it.no_warnings)
+        {
+            options.push("-w".into());
+        }
         Ok(Source { options, ..Source::new(name, self.bytes()?) })
     }
 }

@@ -51,7 +51,7 @@ pub(crate) struct Units {
     origins: Vec<Arc<Origin>>,
     log: String,
     host: Option<SharedHost>,
-    needs_uniform_groups: bool,
+    pub(crate) needs_uniform_groups: bool,
     pub(crate) flushes_subnormals: bool,
 }
 

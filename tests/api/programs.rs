@@ -66,18 +66,62 @@ fn every_cut_or_flipped_binary_is_refused() {
     }
 }
 
-/// These bytes follow `docs/program-binaries.md`, and every later release has to load them.
+fn number(number: usize) -> Vec<u8> {
+    (number as u64).to_le_bytes().into()
+}
+
+fn text(text: &str) -> Vec<u8> {
+    [number(text.len()), text.into()].concat()
+}
+
+fn unit(option: &str, source: &str) -> Vec<u8> {
+    [number(0), text("old.cl"), number(1), text(option), text(source)].concat()
+}
+
+/// An executable as `docs/program-binaries.md` lays it out.
+fn executable(version: u32, flags: usize, units: &[Vec<u8>], rest: &[u8]) -> Vec<u8> {
+    let body =
+        [number(2), number(flags), number(units.len()), units.concat(), rest.into()].concat();
+    let [version, checksum] = [version, crc32fast::hash(&body)].map(u32::to_le_bytes);
+    [&b"cranecl\0"[..], &version, &checksum, &body].concat()
+}
+
+/// Every later release has to load these bytes.
 #[test]
 fn a_binary_of_version_1_loads() {
-    let number = |number: usize| (number as u64).to_le_bytes().to_vec();
-    let text = |text: &str| [number(text.len()), text.into()].concat();
-    let source = text("kernel void k(global int *out) { *out = sizeof(1.0); }");
-    let unit =
-        [number(0), text("old.cl"), number(1), text("-cl-single-precision-constant"), source];
-    let body = [number(2), number(0), number(1), unit.concat()].concat();
-    let binary =
-        [b"cranecl\0\x01\0\0\0", &crc32fast::hash(&body).to_le_bytes()[..], &body].concat();
-    assert_eq!(answer(&Program::from_binary(&binary).unwrap()), 4);
+    let load = |flags, units: &[Vec<u8>], rest: &[u8]| {
+        Program::from_binary(&executable(1, flags, units, rest)).unwrap()
+    };
+    let store = |value: &str| {
+        format!("int other(void); kernel void k(global int *out) {{ *out = {value}; }}")
+    };
+    let sized = [unit("-cl-single-precision-constant", &store("sizeof(1.0)"))];
+    assert_eq!(answer(&load(0, &sized, b"")), 4);
+    assert_eq!(answer(&load(1 << 40, &sized, b"a later release's cache")), 4);
+
+    let halved = [unit("-w", &store("as_int(as_float(*out + 0x800000) * 0.5f)"))];
+    assert_eq!([0, 1].map(|flags| answer(&load(flags, &halved, b""))), [0x40_0000, 0]);
+
+    let linked = [unit("-w", &store("other()")), unit("-w", "int other(void) { return 7; }")];
+    assert_eq!(answer(&load(0, &linked, b"")), 7);
+
+    let ir = "cir 1
+        kernel k(out: global int*) = @k
+        export function @k(%out: ptr) {
+        block0:
+            store global i32 %out, 42
+            return
+        }";
+    assert_eq!(answer(&load(0, &[[number(1), text(ir)].concat()], b"")), 42);
+
+    let warned = load(0, &[unit("-Werror", &format!("#warning new\n{}", store("5")))], b"");
+    assert_eq!(answer(&Program::from_binary(&warned.to_binary().unwrap()).unwrap()), 5);
+}
+
+#[test]
+fn a_binary_of_a_later_version_is_refused() {
+    let later = Program::from_binary(&executable(2, 0, &[unit("-w", "")], b""));
+    assert_fails(later, ErrorKind::Binary, "a later release");
 }
 
 #[test]

@@ -121,7 +121,9 @@ fn the_version_and_an_option_decide_whether_groups_must_be_uniform() {
         let built = build("kernel void k() {}", options);
         let loaded = Program::from_binary(&built.binary().unwrap()).unwrap();
         let linked = Program::link(std::slice::from_ref(&built), "").unwrap();
-        for program in [built, loaded, linked] {
+        let changed = built.with_module(built.module().clone()).unwrap();
+        let changed = Program::from_binary(&changed.binary().unwrap()).unwrap();
+        for program in [built, loaded, linked, changed] {
             assert_eq!([4, 5, 0].map(|local| allows(&program, local)), [is_allowed, true, false]);
         }
     }
