@@ -2,11 +2,12 @@
 
 use std::sync::{Mutex, Weak};
 
+use cranecl_runtime::process::lock;
 use opencl_sys::*;
 
 use crate::device::DEVICE;
 use crate::info::Info;
-use crate::object::{Destructors, Kind, Object, Ref, lock};
+use crate::object::{Destructors, Kind, Object, Ref};
 use crate::platform::PLATFORM;
 use crate::properties::Properties;
 use crate::queue::Queue;

@@ -4,11 +4,12 @@ use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError};
 use std::time::Instant;
 
+use cranecl_runtime::process::lock;
 use opencl_sys::*;
 
 use crate::context::Context;
 use crate::info::Info;
-use crate::object::{Kind, Object, Ref, lock};
+use crate::object::{Kind, Object, Ref};
 use crate::queue::Queue;
 use crate::schedule::Schedule;
 use crate::status::{Result, ensure};

@@ -7,7 +7,7 @@ use crate::device;
 use crate::info::Info;
 use crate::memory::{Flags, Memory, Request, Storage};
 use crate::object::Ref;
-use crate::region::Window;
+use crate::region::{Region, Window};
 use crate::status::{Result, ensure};
 
 const SHAPES: [(cl_mem_object_type, ImageShape); 6] = [
@@ -176,6 +176,19 @@ impl Image {
     /// Where the host keeps the pixels of `window`, given the host's pitches.
     pub(crate) fn host_window(&self, window: Window, pitches: [usize; 2]) -> Result<Window> {
         Window::new([0; 3], window.extent(), used_pitches(self.layout.shape(), pitches))
+    }
+
+    /// Where `buffer` keeps the pixels of `window`, for a copy to or from it.
+    pub(crate) fn packed_in(
+        &self,
+        buffer: Ref<Memory>,
+        window: Window,
+        offset: usize,
+    ) -> Result<Region> {
+        let is_own = self.layout.shape() == ImageShape::Image1dBuffer
+            && self.memory.parent() == Some(&*buffer);
+        ensure(!is_own, CL_INVALID_MEM_OBJECT)?;
+        Region::within(buffer, window.packed(offset)?)
     }
 
     /// The row and slice pitch as the API reports them: 0 for slices that the image lacks.

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
+use cranecl_runtime::process::lock;
 use cranecl_runtime::{
     self as runtime, Argument, DeviceQueue, ImageAccess, KernelParam, ParamKind, Space, limits,
 };
@@ -11,7 +12,7 @@ use smallvec::SmallVec;
 use crate::context::Context;
 use crate::info::Info;
 use crate::memory::Memory;
-use crate::object::{Kind, Object, Ref, lock};
+use crate::object::{Kind, Object, Ref};
 use crate::program::Program;
 use crate::queue::Queue;
 use crate::sampler::Sampler;
@@ -47,6 +48,7 @@ pub(crate) enum Value<M, A = Arc<Allocation>> {
 pub(crate) trait Given {
     fn size(&self) -> usize;
     fn is_null(&self) -> bool;
+    /// Only for a size that is known to be right, since a wrong one may reach past the value.
     fn bytes(&self) -> Option<&[u8]>;
     /// `None` if the pointer, or the handle that it points to, is null.
     fn memory(&self) -> Result<Option<Ref<Memory>>>;
@@ -98,9 +100,9 @@ impl Kernel {
         };
         let value = match param.kind {
             ParamKind::Value { .. } | ParamKind::Aggregate { .. } => {
-                let bytes = given.bytes().ok_or(CL_INVALID_ARG_VALUE)?;
-                Argument::Bytes(bytes).check(param).map_err(|_| CL_INVALID_ARG_SIZE)?;
-                Value::Bytes(bytes.into())
+                let fits = Argument::value_size(param) == Some(given.size() as u64);
+                ensure(fits || given.is_null(), CL_INVALID_ARG_SIZE)?;
+                Value::Bytes(given.bytes().ok_or(CL_INVALID_ARG_VALUE)?.into())
             }
             ParamKind::Pointer { space: Space::Local, .. } => {
                 ensure(given.is_null(), CL_INVALID_ARG_VALUE)?;

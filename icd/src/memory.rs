@@ -2,12 +2,13 @@
 
 use std::sync::Mutex;
 
+use cranecl_runtime::process::lock;
 use cranecl_runtime::{self as runtime, ImageLayout};
 use opencl_sys::*;
 
 use crate::context::Context;
 use crate::info::Info;
-use crate::object::{Destructors, Kind, Object, Ref, lock};
+use crate::object::{Destructors, Kind, Object, Ref};
 use crate::properties::Properties;
 use crate::region::{HostPointer, Region, Window};
 use crate::status::{Result, ensure};

@@ -5,8 +5,9 @@
 
 use std::ops::Deref;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use cranecl_runtime::process::lock;
 use opencl_sys::*;
 
 use crate::api::{DISPATCH, Dispatch};
@@ -119,9 +120,4 @@ impl Drop for Destructors {
         let destructors = std::mem::take(&mut *lock(&self.0));
         destructors.into_iter().rev().for_each(|destructor| destructor());
     }
-}
-
-/// Takes a lock, even if a contained panic has poisoned it.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, Mutex};
 
+use cranecl_runtime::process::lock;
 use cranecl_runtime::{self as runtime, Error, Options, ProgramKind, Source};
 use opencl_sys::*;
 
 use crate::context::Context;
 use crate::device::DEVICE;
 use crate::info::Info;
-use crate::object::{Kind, Object, Ref, lock};
+use crate::object::{Kind, Object, Ref};
 use crate::status::{Result, contain, ensure};
 
 /// What diagnostics call a program's source.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use cranecl_runtime::process::lock;
 use cranecl_runtime::{DeviceQueue, limits};
 use opencl_sys::*;
 
@@ -10,7 +11,7 @@ use crate::context::Context;
 use crate::device::DEVICE;
 use crate::event::Event;
 use crate::info::Info;
-use crate::object::{Kind, Object, Ref, lock};
+use crate::object::{Kind, Object, Ref};
 use crate::properties::Properties;
 use crate::schedule::{Command, Schedule, Work};
 use crate::status::{Result, ensure};

@@ -119,6 +119,12 @@ impl Window {
         self.extent.iter().product()
     }
 
+    /// Whether it has as many rows as `other`, of the same length. One may hold as slices what the
+    /// other holds as rows, as when a 1D image array is copied to a 2D image.
+    fn matches(self, other: Self) -> bool {
+        (self.extent[0], self.size()) == (other.extent[0], other.size())
+    }
+
     fn has_gaps(self) -> bool {
         self.end - self.start != self.size()
     }
@@ -142,7 +148,7 @@ impl Region {
         self.base.0.wrapping_add(self.window.start)
     }
 
-    /// Whether a byte is in both regions, which have the same extent.
+    /// Whether a byte is in both regions, whose windows match.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         let span = |region: &Self| region.as_ptr()..region.base.0.wrapping_add(region.window.end);
         let (ours, theirs) = (span(self), span(other));
@@ -162,9 +168,9 @@ impl Region {
         false
     }
 
-    /// Copies from a region of the same extent.
+    /// Copies from a region whose window matches.
     pub(crate) fn copy_from(&self, source: &Self) {
-        assert_eq!(self.window.extent, source.window.extent);
+        assert!(self.window.matches(source.window));
         let has_gaps = self.window.has_gaps() || source.window.has_gaps();
         // Reading a buffer into the host memory that it was made from is allowed, and common.
         if !has_gaps && self.as_ptr() == source.as_ptr() {

@@ -10,10 +10,11 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use cranecl_runtime::process::{generation, lock, spawn};
 use opencl_sys::*;
 
 use crate::event::Event;
-use crate::object::{Ref, lock};
+use crate::object::Ref;
 use crate::status::{Result, contain};
 
 /// How long a command that nobody waits for or flushes may lie unnoticed.
@@ -44,8 +45,8 @@ struct State {
     pending: VecDeque<Command>,
     running: Option<Ref<Event>>,
     worker: Worker,
-    /// The process that the worker runs in. The child of a `fork` needs one of its own.
-    worker_process: Option<u32>,
+    /// The [`generation`] of the process that the worker runs in, once it has been started.
+    worker_generation: Option<u32>,
     /// Whether a command has come since the worker last lay down.
     is_lively: bool,
     is_closed: bool,
@@ -66,7 +67,7 @@ impl Schedule {
     /// Adds a command. If the caller goes on to wait for it, the worker is left alone.
     pub(crate) fn push(self: &Arc<Self>, command: Command, caller_waits: bool) -> Result {
         let mut state = lock(&self.state);
-        if !caller_waits && state.worker == Worker::Asleep {
+        if !caller_waits && state.worker() == Worker::Asleep {
             self.rouse(&mut state)?;
         }
         state.is_lively = true;
@@ -93,7 +94,7 @@ impl Schedule {
             state = lock(&self.state);
         }
         // An application that waits for each command in turn is about to come back.
-        if state.worker != Worker::Napping || !goal.has_ended() {
+        if state.worker() != Worker::Napping || !goal.has_ended() {
             self.delegate(state);
         }
     }
@@ -127,12 +128,10 @@ impl Schedule {
     }
 
     fn rouse(self: &Arc<Self>, state: &mut State) -> Result {
-        let process = Some(std::process::id());
-        if state.worker_process != process {
+        if !state.has_worker() {
             let schedule = self.clone();
-            let builder = std::thread::Builder::new().name("cranecl-queue".into());
-            builder.spawn(move || schedule.work()).map_err(|_| CL_OUT_OF_RESOURCES)?;
-            state.worker_process = process;
+            spawn("cranecl-queue", move || schedule.work()).map_err(|_| CL_OUT_OF_RESOURCES)?;
+            state.worker_generation = Some(generation());
         } else if state.worker != Worker::Awake {
             self.alarm.notify_one();
         }
@@ -183,6 +182,15 @@ impl Schedule {
 }
 
 impl State {
+    /// The child of a `fork` has none, whatever its parent's was doing.
+    fn has_worker(&self) -> bool {
+        self.worker_generation == Some(generation())
+    }
+
+    fn worker(&self) -> Worker {
+        if self.has_worker() { self.worker } else { Worker::Asleep }
+    }
+
     /// Marks the oldest ready command as running, if it is not later than `goal`.
     fn take_ready(&mut self, goal: Option<&Event>) -> Option<Command> {
         if self.running.is_some() {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use cranecl_runtime as runtime;
+use cranecl_runtime::process::lock;
 use opencl_sys::*;
 
 use crate::device;
 use crate::memory::Flags;
-use crate::object::lock;
 use crate::status::{Result, ensure};
 
 pub(crate) const CAPABILITIES: cl_device_svm_capabilities =

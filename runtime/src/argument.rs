@@ -81,22 +81,32 @@ pub enum ArgumentProblem {
 }
 
 impl Argument<'_> {
+    /// The length of the [`Self::Bytes`] that `param` takes, if it takes a value.
+    pub fn value_size(param: &KernelParam) -> Option<u64> {
+        match param.kind {
+            ParamKind::Value { element, components } => {
+                Some(u64::from(components).next_power_of_two() * u64::from(element.cell().bytes()))
+            }
+            ParamKind::Aggregate { size } => Some(size),
+            _ => None,
+        }
+    }
+
     /// Tests that this fits `param`, as each launch does.
     pub fn check(&self, param: &KernelParam) -> Result<(), Error> {
         let refuse = |problem, reason: String| {
             let KernelParam { name, type_name, .. } = param;
             Err(Error::Argument(problem, format!("parameter `{name}` ({type_name}) {reason}")))
         };
-        let exactly = |expected: u64, bytes: &[u8]| match bytes.len() as u64 {
-            given if given == expected => Ok(()),
-            given => refuse(ArgumentProblem::Size, format!("takes {expected} bytes, not {given}")),
-        };
+        if let (Some(expected), Self::Bytes(bytes)) = (Self::value_size(param), self) {
+            return match bytes.len() as u64 {
+                given if given == expected => Ok(()),
+                given => {
+                    refuse(ArgumentProblem::Size, format!("takes {expected} bytes, not {given}"))
+                }
+            };
+        }
         match (param.kind, *self) {
-            (ParamKind::Value { element, components }, Self::Bytes(bytes)) => {
-                let room = u32::from(components).next_power_of_two() * element.cell().bytes();
-                exactly(room.into(), bytes)
-            }
-            (ParamKind::Aggregate { size }, Self::Bytes(bytes)) => exactly(size, bytes),
             (ParamKind::Pointer { space: Space::Local, .. }, Self::Local(0)) => {
                 refuse(ArgumentProblem::Size, "needs at least one byte of local memory".into())
             }

@@ -19,7 +19,7 @@ pub mod limits;
 mod memory;
 mod optimized;
 mod pipe;
-mod process;
+pub mod process;
 mod program;
 mod range;
 mod reshape;

@@ -99,7 +99,7 @@ impl Memory {
     /// Maps fresh pages, and starts `skew` bytes after a multiple of `align`.
     fn map(size: usize, align: usize, skew: usize) -> Option<Self> {
         let huge = size >= HUGE_PAGE;
-        let align = if huge { align.max(HUGE_PAGE) } else { align };
+        let align = align.max(if huge { HUGE_PAGE } else { PAGE });
         let length = size.checked_add(skew)?.checked_add(align)?;
         let protection = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;

@@ -58,7 +58,7 @@ impl<T> Drop for PerProcess<T> {
 }
 
 /// How many forks lie between the first call and this process.
-fn generation() -> u32 {
+pub fn generation() -> u32 {
     static GENERATION: AtomicU32 = AtomicU32::new(0);
     static REGISTERED: AtomicBool = AtomicBool::new(false);
     extern "C" fn in_child() {
@@ -74,7 +74,7 @@ fn generation() -> u32 {
 }
 
 /// Takes a lock whose data is sound even if a holder panicked.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -92,14 +92,16 @@ pub(crate) fn shielded<T>(stage: impl FnOnce() -> T) -> Result<T, Error> {
 }
 
 /// Starts a thread that leaves the process's signals to the host's own threads.
-pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
+    use libc::{SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP};
     let builder = thread::Builder::new().name(name.into());
     // SAFETY: zeros are a valid `sigset_t`, and the calls only read and write these two locals.
     // The new thread inherits the mask, and ours is put back.
     unsafe {
         let (mut blocked, mut found) = (mem::zeroed(), mem::zeroed());
         libc::sigfillset(&mut blocked);
-        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGPROF] {
+        // These concern the thread that gets them.
+        for signal in [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGPROF] {
             libc::sigdelset(&mut blocked, signal);
         }
         libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut found);

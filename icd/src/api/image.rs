@@ -183,7 +183,12 @@ pub(super) extern "C" fn clEnqueueFillImage(
     status(|| {
         let submission = Submission::new(queue, waits, wait_list, event)?;
         let (image, window) = submission.pixels(image, origin, extent)?;
-        let pixel = colour::pixel(image.format(), colour.read().ok_or(CL_INVALID_VALUE)?);
+        let colour = match image.format().codes() {
+            // The caller has only one float for a depth.
+            [CL_DEPTH, _] => colour.field(0).map(|depth| [depth, 0, 0, 0]),
+            _ => colour.read(),
+        };
+        let pixel = colour::pixel(image.format(), colour.ok_or(CL_INVALID_VALUE)?);
         let work = transfer::fill(Region::within(image.memory, window)?, pixel);
         submission.submit(CL_COMMAND_FILL_IMAGE, work)
     })
@@ -229,7 +234,7 @@ pub(super) extern "C" fn clEnqueueCopyImageToBuffer(
     status(|| {
         let submission = Submission::new(queue, waits, wait_list, event)?;
         let (image, window) = submission.pixels(image, origin, extent)?;
-        let target = Region::within(submission.buffer(buffer)?, window.packed(offset)?)?;
+        let target = image.packed_in(submission.buffer(buffer)?, window, offset)?;
         let work = transfer::copy(Region::within(image.memory, window)?, target)?;
         submission.submit(CL_COMMAND_COPY_IMAGE_TO_BUFFER, work)
     })
@@ -250,7 +255,7 @@ pub(super) extern "C" fn clEnqueueCopyBufferToImage(
     status(|| {
         let submission = Submission::new(queue, waits, wait_list, event)?;
         let (image, window) = submission.pixels(image, origin, extent)?;
-        let source = Region::within(submission.buffer(buffer)?, window.packed(offset)?)?;
+        let source = image.packed_in(submission.buffer(buffer)?, window, offset)?;
         let work = transfer::copy(source, Region::within(image.memory, window)?)?;
         submission.submit(CL_COMMAND_COPY_BUFFER_TO_IMAGE, work)
     })

@@ -136,6 +136,13 @@ fn a_buffer_image_is_a_view_of_its_buffer() {
     let description = cl_image_desc { buffer, ..describe(CL_MEM_OBJECT_IMAGE1D_BUFFER, [2, 0, 0]) };
     let view = image(&client, [CL_RGBA, CL_UNORM_INT8], description, null()).unwrap();
     client.store(buffer, 0x0403_0201, &[]);
+    let (queue, origin, extent) = (client.queue, [0; 3], [1; 3]);
+    let (at, size, none) = (origin.as_ptr(), extent.as_ptr(), null_mut());
+    let codes = [
+        call!(clEnqueueCopyImageToBuffer(queue, view, buffer, at, size, 4, 0, null(), none)),
+        call!(clEnqueueCopyBufferToImage(queue, buffer, view, 4, at, size, 0, null(), none)),
+    ];
+    assert_eq!(codes, [CL_INVALID_MEM_OBJECT; 2]);
     ok!(clReleaseMemObject(buffer));
     assert_eq!(read(&client, view, [0; 3], [2, 1, 1]), [1, 2, 3, 4, 0, 0, 0, 0]);
 }
@@ -192,5 +199,40 @@ fn a_kernel_samples_through_the_sampler_that_it_is_given() {
         assert_eq!([set(kernel, 0, out), set(kernel, 1, input), set(kernel, 2, sampler)], [0; 3]);
         client.launch(kernel, 3);
         assert_eq!(client.read::<f32>(out), expected);
+    }
+}
+
+#[test]
+fn a_depth_is_filled_from_one_float() {
+    const PAGE: usize = 1 << 16;
+    let client = Client::new();
+    let flat = describe(CL_MEM_OBJECT_IMAGE2D, [1; 3]);
+    let image = image(&client, [CL_DEPTH, CL_FLOAT], flat, null()).unwrap();
+    // SAFETY: the mapping is new, and the float is written to the end of its accessible half.
+    let depth = unsafe {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        let pages = libc::mmap(null_mut(), 2 * PAGE, libc::PROT_NONE, flags, -1, 0);
+        assert_eq!(libc::mprotect(pages, PAGE, libc::PROT_READ | libc::PROT_WRITE), 0);
+        let depth = pages.byte_add(PAGE - size_of::<f32>());
+        depth.cast::<f32>().write(0.75);
+        depth
+    };
+    let (queue, origin, extent) = (client.queue, [0; 3], [1; 3]);
+    let (from, size) = (origin.as_ptr(), extent.as_ptr());
+    ok!(clEnqueueFillImage(queue, image, depth, from, size, 0, null(), null_mut()));
+    assert_eq!(read(&client, image, origin, extent), 0.75_f32.to_ne_bytes());
+}
+
+#[test]
+fn the_layers_of_a_1d_array_are_copied_as_rows() {
+    let (client, format, pixels) = (Client::new(), [CL_R, CL_UNSIGNED_INT8], [1_u8, 2, 3, 4, 5, 6]);
+    let create = |kind, host| image(&client, format, describe(kind, [3, 2, 2]), host).unwrap();
+    let kinds = [CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_OBJECT_IMAGE2D];
+    for [from, to] in [kinds, [kinds[1], kinds[0]]] {
+        let (source, target) = (create(from, pixels.as_ptr().cast()), create(to, null()));
+        let places = [[1, 0, 0], [0; 3], [2, 2, 1]];
+        let ([from, to, size], queue) = (places.each_ref().map(|it| it.as_ptr()), client.queue);
+        ok!(clEnqueueCopyImage(queue, source, target, from, to, size, 0, null(), null_mut()));
+        assert_eq!(read(&client, target, [0; 3], [3, 2, 1]), [2, 3, 0, 5, 6, 0]);
     }
 }

@@ -114,3 +114,12 @@ fn a_native_kernel_gets_its_buffers_addresses() {
     ));
     assert_eq!(client.read::<usize>(out), [42]);
 }
+
+#[test]
+fn a_value_of_any_wrong_size_is_refused_unread() {
+    let (kernel, value) = (Client::new().kernel(ADD), 1);
+    for size in [0, 8, usize::MAX] {
+        let code = call!(clSetKernelArg(kernel, 1, size, (&raw const value).cast()));
+        assert_eq!(code, CL_INVALID_ARG_SIZE);
+    }
+}

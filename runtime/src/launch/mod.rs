@@ -20,8 +20,7 @@ use cranecl_ir::{Geometry, Launch, Position, SourceFile, Stop};
 
 use crate::argument::{Role, Words};
 use crate::optimized::Optimized;
-use crate::process::lock;
-use crate::process::shielded;
+use crate::process::{lock, shielded};
 use crate::reshape::Form;
 use crate::stop::StopFlag;
 use crate::{
@@ -437,7 +436,7 @@ impl Report {
         let refused = explanation
             .not_widened
             .as_ref()
-            .map(|found| format!("not widened to 256 bits because of `{found}`"));
+            .map(|found| format!("not widened past 128 bits because of `{found}`"));
         [specialized, transposed, refused].into_iter().flatten().collect()
     }
 
