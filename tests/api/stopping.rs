@@ -35,6 +35,21 @@ fn a_time_limit_stops_every_kind_of_loop() {
 }
 
 #[test]
+fn a_time_limit_stops_calls_that_fan_out() {
+    let helper = |n: u32| format!("OUTLINE f{}(global int *x) {{ f{n}(x); f{n}(x); }}\n", n + 1);
+    let endless = kernel(&format!(
+        "#define OUTLINE __attribute__((noinline)) void
+         OUTLINE f0(global int *x) {{ atomic_inc(x); }}
+         {} kernel void endless(global int *x) {{ f60(x); }}",
+        (0..60).map(helper).collect::<String>()
+    ));
+    for settings in [Settings::new(), Settings::new().interpret(true)] {
+        let outcome = endless.launch_with(1, (&mut [0],), &settings.timeout(SHORT));
+        assert_fails(outcome, ErrorKind::TimedOut, "timed out after 20ms");
+    }
+}
+
+#[test]
 fn a_time_limit_stops_an_enormous_range() {
     let store = kernel("kernel void store(global int *x) { atomic_xchg(x, 1); }");
     let outcome = store.launch_with(1 << 50, (&mut [0],), &Settings::new().timeout(SHORT));
