@@ -9,6 +9,7 @@ use crate::{
 /// The first five are *leaves*: they lie in no block, exist once per function, and can be used
 /// anywhere in it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Op {
     /// A bit pattern, with zeros above the type's bits.
     Const(u64),
@@ -43,7 +44,8 @@ pub enum Op {
     /// Combines the second operand into the address in the first, and gives the old contents.
     /// The cell is `I32` or `I64`, and the order is sequentially consistent.
     Atomic(AtomicOp, Access, Value, Value),
-    /// Address, expected value, replacement. Gives the old contents. The cell may also be `U16`.
+    /// Address, expected value, replacement. Gives the old contents. The cell may also be `U16`,
+    /// and then only the low half of each value counts.
     CompareExchange(Access, Value, Value, Value),
     /// Orders this work-item's accesses as other threads see them.
     Fence,
@@ -58,6 +60,7 @@ pub enum Op {
     /// Calls the [`Host`](crate::Host), once for each work-item.
     Host(HostCall, Vec<Value>),
     /// An operation that only code generation introduces.
+    #[doc(hidden)]
     Packet(PacketOp, Vec<Value>),
 }
 
@@ -77,6 +80,7 @@ pub enum Effect {
 /// A fact about the running work-item. Dimensions are 0 to 2; an unused one has size 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "each is the OpenCL builtin of that name")]
+#[non_exhaustive]
 pub enum Query {
     GlobalId(u8),
     LocalId(u8),
@@ -97,6 +101,7 @@ pub enum Query {
 
 /// An operation on one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum UnaryOp {
     /// Inverts an integer or a `Bool`.
     Not,
@@ -133,6 +138,7 @@ pub enum UnaryOp {
 /// An operation on two values of one type. Integers wrap, and shift counts are taken modulo the size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "the plain ones need no words")]
+#[non_exhaustive]
 pub enum BinaryOp {
     Add,
     Sub,
@@ -192,6 +198,7 @@ pub enum Condition {
 
 /// A change of type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ConvertOp {
     /// `I32` to `I64`, or `Bool` to an integer that is 0 or -1.
     SignExtend,
@@ -218,6 +225,7 @@ pub enum ConvertOp {
 /// How an atomic instruction combines its operand with memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "the names are the definitions")]
+#[non_exhaustive]
 pub enum AtomicOp {
     Exchange,
     Add,

@@ -294,6 +294,7 @@ impl Lowerer<'_> {
                 self.scalar_ins().select(fits, saturated, least)
             }
             ConvertOp::HalfToFloat | ConvertOp::FloatToHalf => unreachable!("{op:?} is expanded"),
+            _ => unreachable!("{op:?} has no lowering"),
         }
     }
 }
@@ -372,5 +373,6 @@ fn atomic_code(op: AtomicOp) -> AtomicRmwOp {
         AtomicOp::SMax => AtomicRmwOp::Smax,
         AtomicOp::UMin => AtomicRmwOp::Umin,
         AtomicOp::UMax => AtomicRmwOp::Umax,
+        _ => unreachable!("{op:?} has no lowering"),
     }
 }

@@ -269,6 +269,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
             Query::NumGroups(d) => (None, header!(group_counts[d])),
             Query::SpaceBound(index) => (None, header!(space_bounds[index])),
             Query::WorkDim => (None, header!(dimensions)),
+            _ => unreachable!("{query:?} has no source"),
         };
         match known {
             Some(number) => self.out.int(Type::I64, number as i64),
