@@ -25,6 +25,8 @@ pub(crate) struct Machine {
     /// SSE 4.1 or Neon, which also bring the rounding instructions.
     pub has_vectors: bool,
     pub has_fma: bool,
+    /// AArch64's atomics that are one instruction.
+    pub has_lse: bool,
     /// Whether vectors are widened to 256 bits or more. The fields below need that.
     pub is_wide: bool,
     /// Whether they are widened to 512 bits.
@@ -108,6 +110,7 @@ impl Target {
             is_x86,
             has_vectors: !is_x86 || has("has_sse41"),
             has_fma: !is_x86 || (has("has_avx") && has("has_fma")),
+            has_lse: has("has_lse"),
             is_wide: extras.is_some(),
             masked_moves: extras.is_some(),
             fast_masked_stores: extras.is_some_and(|extras| extras.is_intel),

@@ -124,13 +124,10 @@ impl Lowerer<'_> {
             }
             Op::Atomic(op, _, address, operand) => {
                 let [address, operand] = [address, operand].map(|operand| self.scalar(operand));
-                self.scalar_ins().atomic_rmw(
-                    scalar_type(ty),
-                    flags(),
-                    atomic_code(op),
-                    address,
-                    operand,
-                )
+                let (ty, code) = (scalar_type(ty), atomic_code(op));
+                let old = self.scalar_ins().atomic_rmw(ty, flags(), code, address, operand);
+                self.order_later_loads(op == AtomicOp::Exchange);
+                old
             }
             Op::CompareExchange(access, address, expected, new) if access.cell.bytes() == 2 => {
                 let address = self.scalar(address);
@@ -139,12 +136,15 @@ impl Lowerer<'_> {
                     self.scalar_ins().ireduce(types::I16, operand)
                 });
                 let old = self.scalar_ins().atomic_cas(flags(), address, expected, new);
+                self.order_later_loads(false);
                 self.scalar_ins().uextend(types::I32, old)
             }
             Op::CompareExchange(_, address, expected, new) => {
                 let [address, expected, new] =
                     [address, expected, new].map(|operand| self.scalar(operand));
-                self.scalar_ins().atomic_cas(flags(), address, expected, new)
+                let old = self.scalar_ins().atomic_cas(flags(), address, expected, new);
+                self.order_later_loads(false);
+                old
             }
             Op::Fence => {
                 self.scalar_ins().fence();
@@ -159,6 +159,14 @@ impl Lowerer<'_> {
             Op::Packet(op, ref operands) => self.scalar_packet(op, operands, ty),
             ref other => unreachable!("the vectorizer leaves no {other:?}"),
         })
+    }
+
+    /// On AArch64 Cranelift makes an exchange, or any atomic without LSE, from a loop that ends in a
+    /// store-release. A plain load may pass that, and atomic loads are plain loads.
+    fn order_later_loads(&mut self, is_exchange: bool) {
+        if !self.machine.is_x86 && (is_exchange || !self.machine.has_lse) {
+            self.scalar_ins().fence();
+        }
     }
 
     fn scalar_packet(&mut self, op: PacketOp, operands: &[Value], ty: Type) -> clif::Value {
