@@ -218,7 +218,7 @@ impl<'a, 'm> Item<'a, 'm> {
                 *polls = polls.saturating_add(1);
                 let bytes = self.locate(step, frame[address], access.cell, Use::Atomic)?;
                 let old = bytes.read();
-                if old == frame[expected].bits {
+                if old == frame[expected].bits & (u64::MAX >> (64 - 8 * access.cell.bytes())) {
                     bytes.write(frame[new].bits);
                 }
                 Word::plain(old)

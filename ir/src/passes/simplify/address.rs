@@ -130,7 +130,8 @@ impl Simplifier<'_> {
         {
             return None;
         }
-        let mut pointers = global.relocations.iter();
+        // A later pointer is written over an earlier one.
+        let mut pointers = global.relocations.iter().rev();
         if let Some(pointer) = pointers.find(|it| it.offset < end && start < it.offset + 8) {
             return (pointer.offset == start && access.cell.ty() == Type::Ptr).then(|| {
                 let target = self.function.leaf(Op::Global(pointer.target), Type::Ptr);

@@ -148,3 +148,20 @@ fn divides_by_constants_without_dividing() {
         }
     }
 }
+
+#[test]
+fn the_last_pointer_put_in_a_place_is_the_one_read() {
+    let mut module = crate::parse(
+        "data @a constant size 4 align 4 hex(01)
+        data @b constant size 4 align 4 hex(02)
+        data @table constant size 8 align 8 pointer(0, @a, 0) pointer(0, @b, 0)
+        function @f() -> i32 {
+        entry:
+            %p: ptr = load constant ptr @table
+            %x: i32 = load constant i32 %p
+            return %x
+        }",
+    );
+    run(&mut module, "simplify");
+    assert!(listing(&module).contains("return 2\n"), "{}", listing(&module));
+}
