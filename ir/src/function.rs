@@ -64,7 +64,7 @@ pub enum Inlining {
     Auto,
     /// Always inlined.
     Always,
-    /// Inlined only if it holds a barrier.
+    /// Inlined only if a work-item may have to wait in it, as at a barrier.
     Never,
     /// A rare path: never inlined, compiled for one work-item, and called for each lane that needs it.
     Cold,

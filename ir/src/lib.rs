@@ -5,7 +5,6 @@
 
 pub mod analysis;
 mod builder;
-mod escapes;
 pub mod eval;
 mod function;
 pub mod interpreter;
@@ -23,7 +22,6 @@ mod types;
 pub mod verifier;
 
 pub use builder::Builder;
-pub use escapes::{Escape, tie_escapes};
 pub use function::{
     Block, BlockData, Function, Inlining, Linkage, Slot, SlotData, Terminator, Value, ValueData,
 };
@@ -35,5 +33,6 @@ pub use module::{
 };
 pub use op::{AtomicOp, BinaryOp, Condition, ConvertOp, Effect, Op, Query, UnaryOp};
 pub use packet::{PacketOp, Spread, Unit};
+pub use passes::ties::{Escape, tie_escapes};
 pub use sub_group::{SUB_GROUP_SIZES, SubGroupOp};
 pub use types::{Access, Cell, Space, Type};

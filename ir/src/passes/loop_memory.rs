@@ -81,8 +81,10 @@ fn varying_values(function: &Function, nest: &Nest) -> SecondaryMap<Value, bool>
     let mut varies = SecondaryMap::new();
     for value in instructions(function, nest.cfg.order()) {
         function.op(value).for_each_operand(|operand| {
-            let is_id =
-                matches!(function.op(operand), Op::Query(Query::GlobalId(_) | Query::LocalId(_)));
+            let is_id = matches!(
+                function.op(operand),
+                Op::Query(Query::GlobalId(_) | Query::LocalId(_) | Query::SubGroupLocalId)
+            );
             varies[value] |= is_id || varies[operand];
         });
     }

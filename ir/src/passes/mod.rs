@@ -5,6 +5,7 @@
 //!   that it did not access before.
 //! - Time is near linear, and no recursion grows with the program.
 //! - A reducible function stays reducible, and only unrolling and inlining copy a barrier.
+//! - A sub-group operation stays in the loops that hold it: see `ties`.
 //! - Ids of functions, globals and host calls stay as they are. Values, blocks and slots may not.
 //!
 //! [`optimize`] and [`specialize`] leave the form that the vectorizer expects: no call holds a
@@ -30,6 +31,7 @@ mod registry;
 mod regroup;
 mod simplify;
 mod thread_jumps;
+pub(crate) mod ties;
 mod unroll;
 
 use self::call_graph::{CallGraph, callees};
@@ -48,7 +50,7 @@ pub const MAX_INLINED_SIZE: usize = 1_000_000;
 /// Choices that change the code, but never its results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
-    /// Inlines only the functions that hold a barrier.
+    /// Inlines only the functions that hold a barrier or a sub-group operation.
     pub inline_only_barriers: bool,
 }
 
@@ -96,6 +98,7 @@ pub fn optimize_observed(
 ) -> Result<(), Error> {
     let graph = kernel_graph(module);
     check_graph(module, &graph)?;
+    ties::tie_exits(module);
     let assumptions = Assumptions::default();
     let mut pipeline = Pipeline::new(&graph, options, &assumptions, observer);
     for &id in &graph.order {

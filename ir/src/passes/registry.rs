@@ -5,7 +5,7 @@ use super::pipeline::Pipeline;
 use super::{
     Error, Options, check_graph, copy, dead_code, division, fold_ranges, forward_memory, hoist,
     if_convert, loop_form, loop_memory, merge_blocks, narrow_phis, promote, simplify, thread_jumps,
-    unroll, with_function,
+    ties, unroll, with_function,
 };
 use crate::analysis::Assumptions;
 use crate::{Function, Module};
@@ -63,9 +63,11 @@ impl Pass {
     pub fn run(&self, module: &mut Module, options: &Options) -> Result<(), Error> {
         let mut graph = CallGraph::new(module, module.functions.keys());
         check_graph(module, &graph)?;
-        for (id, node) in &mut graph.nodes {
-            node.is_root = module.kernels.iter().any(|kernel| kernel.function == *id);
+        graph.nodes.values_mut().for_each(|node| node.is_root = false);
+        for kernel in &module.kernels {
+            graph.nodes.entry(kernel.function).and_modify(|node| node.is_root = true);
         }
+        ties::tie_exits(module);
         let (assumptions, mut observer) = (Assumptions::default(), |_: &str, _: &Function| {});
         let mut pipeline = Pipeline::new(&graph, options, &assumptions, &mut observer);
         for &id in &graph.order {

@@ -2,6 +2,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use cranecl_ir::interpreter::{self, Argument, Bytes, Counts, Evaluator, Profile, run_on};
+use cranecl_ir::schedule::Schedule;
 use cranecl_ir::{
     Fault, FaultKind, FunctionId, Geometry, Host, HostCallData, Launch, Object, Stop,
 };
@@ -25,9 +26,12 @@ fn kernel(body: &str, others: &str) -> cranecl_ir::Module {
 }
 
 fn run(items: u64, group: u64, body: &str, others: &str) -> Result<Vec<i32>, Stop> {
-    let module = kernel(body, others);
+    run_module(&kernel(body, others), items, group)
+}
+
+fn run_module(module: &cranecl_ir::Module, items: u64, group: u64) -> Result<Vec<i32>, Stop> {
     let mut arguments = [Argument::Buffer(vec![0; 4 * items as usize])];
-    run_on(&module, &module.kernels[0], Geometry::linear(items, group), &mut arguments)?;
+    run_on(module, &module.kernels[0], Geometry::linear(items, group), &mut arguments)?;
     let [Argument::Buffer(bytes)] = &arguments else { unreachable!() };
     Ok(bytes.as_chunks().0.iter().map(|&word| i32::from_le_bytes(word)).collect())
 }
@@ -224,4 +228,44 @@ fn idle_lanes_give_zero_or_the_identity() {
     assert_eq!(odd_lanes("reduce(16) smin %id"), [1, 1, 1, 1, 9, 9]);
     assert_eq!(odd_lanes("scan add %id"), [1, 4, 9, 16, 9, 20]);
     assert_eq!(odd_lanes("exclusive_scan smax %id"), [i32::MIN, 1, 3, 5, i32::MIN, 9]);
+}
+
+#[test]
+fn a_narrow_exchange_looks_only_at_the_low_halves() {
+    let body = "store global i32 %mine, 0x50003
+        %old: i32 = compare_exchange global u16 %mine, 0x10003, 0x7770009";
+    assert_eq!(run(1, 1, body, "").unwrap(), [0x50009]);
+}
+
+#[test]
+fn no_pass_takes_a_sub_group_operation_out_of_its_loops() {
+    // Each lane has an iteration of the outer loop to itself.
+    let body = "jump outer
+        outer:
+        %i: i64 = phi(entry: 0, next: %after)
+        %is_mine: bool = eq %i, global_id.0
+        branch %is_mine, inner, next
+        inner:
+        %j: i32 = phi(outer: 0, again: %later)
+        %goes_on: bool = slt %j, 1000
+        branch %goes_on, vote, next
+        vote:
+        %lanes: i32 = sub_group ballot true
+        branch true, done, again
+        again:
+        %later: i32 = add %j, 1
+        jump inner
+        next:
+        %after: i64 = add %i, 1
+        jump outer
+        done:
+        %result: i32 = phi(vote: %lanes)
+        store global i32 %mine, %result";
+    for passes in [&["default"][..], &["simplify", "unroll", "simplify", "merge-blocks"]] {
+        let (mut module, mut schedule) = (kernel(body, ""), Schedule::default());
+        schedule.verifies_each = true;
+        passes.iter().for_each(|name| schedule.push(name).unwrap());
+        schedule.run(&mut module, None).unwrap();
+        assert_eq!(run_module(&module, 4, 4).unwrap(), [1, 2, 4, 8], "{passes:?}");
+    }
 }

@@ -4,8 +4,9 @@
 
 use cranecl_ir::text::Keyword;
 use cranecl_ir::{
-    Access, AtomicOp, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, FunctionId,
-    Inlining, Module, Op, Query, Space, Terminator, Type, UnaryOp, Value,
+    Access, AtomicOp, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Escape, Function,
+    FunctionId, Inlining, Module, Op, Query, Space, SubGroupOp, Terminator, Type, UnaryOp, Value,
+    tie_escapes,
 };
 use fastrand::Rng;
 
@@ -50,18 +51,23 @@ pub fn random_module(seed: u64) -> Module {
         kernel k(a: global int*, b: global int*, x: int, y: long) = @k
         export function @k(%a: ptr, %b: ptr, %x: i32, %y: i64) {{\nblock0:\nreturn\n}}"
     ));
-    let mut helpers = Vec::new();
+    let (mut helpers, mut escapes) = (Vec::new(), Vec::new());
+    let has_sub_groups = seed.is_multiple_of(3);
     let params = vec![Type::Ptr, Type::Ptr, Type::I32, Type::I64];
     for index in 0..rng.usize(..4) {
         let mut helper = Function::new(format!("f{index}"), params.clone(), vec![Type::I32]);
-        helper.inlining = rng.choice(Inlining::ALL).copied().unwrap();
-        Generator::fill(&mut helper, &module, &helpers, &mut rng);
+        let is_allowed = |rule: &Inlining| !has_sub_groups || *rule != Inlining::Cold;
+        let rule = rng.choice(Inlining::ALL).copied().filter(is_allowed);
+        helper.inlining = rule.unwrap_or(Inlining::Never);
+        let own = Generator::fill(&mut helper, &module, &helpers, has_sub_groups, &mut rng);
+        escapes.push((module.functions.next_key(), own));
         helpers.push(module.functions.push(helper));
     }
     let id = module.kernels[0].function;
     let mut kernel = module.functions[id].clone();
-    Generator::fill(&mut kernel, &module, &helpers, &mut rng);
+    escapes.push((id, Generator::fill(&mut kernel, &module, &helpers, has_sub_groups, &mut rng)));
     module.functions[id] = kernel;
+    tie_escapes(&mut module, &escapes);
     module
 }
 
@@ -86,6 +92,8 @@ struct Generator<'a> {
     /// The counter and the bound for each depth of loop.
     loop_slots: [[Value; 2]; 3],
     end: Block,
+    has_sub_groups: bool,
+    escapes: Vec<Escape>,
 }
 
 impl<'a> Generator<'a> {
@@ -93,10 +101,11 @@ impl<'a> Generator<'a> {
         function: &'a mut Function,
         module: &Module,
         helpers: &'a [FunctionId],
+        has_sub_groups: bool,
         rng: &'a mut Rng,
-    ) {
+    ) -> Vec<Escape> {
         let is_kernel = function.results.is_empty();
-        let label_count = if rng.u8(..6) == 0 { 3 } else { 0 };
+        let label_count = if rng.u8(..6) == 0 && !has_sub_groups { 3 } else { 0 };
         let labels = (0..label_count).map(|_| function.add_block()).collect();
         let end = function.add_block();
         let mut builder = Builder::new(function, Function::ENTRY);
@@ -116,6 +125,8 @@ impl<'a> Generator<'a> {
             placed: 0,
             fuel,
             end,
+            has_sub_groups,
+            escapes: Vec::new(),
         };
         this.declare(module, is_kernel);
         for _ in 0..this.rng.usize(1..if is_kernel { 14 } else { 6 }) {
@@ -133,6 +144,7 @@ impl<'a> Generator<'a> {
         }
         let results = if is_kernel { vec![] } else { vec![this.expression(Type::I32, 1)] };
         this.builder.terminate(Terminator::Return(results));
+        this.escapes
     }
 
     fn declare(&mut self, module: &Module, is_kernel: bool) {
@@ -239,6 +251,8 @@ impl<'a> Generator<'a> {
         match self.rng.u8(..20) {
             0..3 if depth > 0 => self.choice(depth - 1),
             3..6 if depth > 0 => self.repetition(depth - 1),
+            6 | 16 if self.has_sub_groups => self.leave(),
+            17 | 18 if self.has_sub_groups => self.meet(),
             6 => {
                 let (condition, target) = (self.condition(2), self.pick(&self.jumps.clone()));
                 self.branch_away(condition, target);
@@ -281,6 +295,45 @@ impl<'a> Generator<'a> {
                 self.write(slot, value);
             }
         }
+    }
+
+    /// A `break`, `continue` or `goto` out of some loops, which may first meet the sub-group.
+    fn leave(&mut self) {
+        let (condition, kept) = (self.condition(2), self.recent.len());
+        let [from, rest] = [(); 2].map(|()| self.builder.function.add_block());
+        self.builder.branch(condition, from, rest);
+        self.builder.block = from;
+        if self.rng.bool() {
+            self.meet();
+        }
+        let target = self.pick(&self.jumps.clone());
+        if self.rng.bool() {
+            // Only the optimizer can tell that this always leaves.
+            let (number, other) = (self.operand(Type::I32), self.operand(Type::I32));
+            let other = self.pick(&[number, other]);
+            let leaves = self.builder.compare(Condition::Eq, number, other);
+            self.builder.branch(leaves, target, rest);
+        } else {
+            self.builder.jump(target);
+            let innermost_next = self.jumps[1..].iter().step_by(2).next_back();
+            self.escapes.extend(innermost_next.map(|&next| Escape { from, next }));
+        }
+        self.enter(rest, kept);
+    }
+
+    /// Makes it show which lanes are active here.
+    fn meet(&mut self) {
+        let (number, lane) = (self.operand(Type::I32), self.operand(Type::I32));
+        let always = self.builder.int(Type::Bool, 1);
+        let (op, operands) = match self.rng.u8(..5) {
+            0 => (SubGroupOp::Shuffle, vec![number, lane]),
+            1 => (SubGroupOp::reduce(BinaryOp::Add), vec![number]),
+            2 => (SubGroupOp::Scan { op: BinaryOp::Xor, is_exclusive: true }, vec![number]),
+            _ => (SubGroupOp::Ballot, vec![always]),
+        };
+        let result = self.builder.push(Op::SubGroup(op, operands), Type::I32);
+        let word = self.rng.i64(0..8);
+        self.mix(result, word);
     }
 
     fn statements(&mut self, depth: u32) {

@@ -55,7 +55,7 @@ fn launch(seed: u64, [x, y]: [u64; 2], module: &Module) -> [Argument; 4] {
         Argument::Buffer((0..SHARE * WORK_ITEMS).map(byte).collect())
     };
     let mut arguments = [buffer(), buffer(), Argument::Word(x), Argument::Word(y)];
-    run_on(module, &module.kernels[0], Geometry::linear(WORK_ITEMS, 2), &mut arguments)
+    run_on(module, &module.kernels[0], Geometry::linear(WORK_ITEMS, WORK_ITEMS), &mut arguments)
         .unwrap_or_else(|stop| panic!("seed {seed}: {stop:?}"));
     arguments
 }
