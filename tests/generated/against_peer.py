@@ -82,7 +82,7 @@ def main() -> int:
     parser.add_argument("--optimize", action="store_true", help="let the driver optimize, which takes longer")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", cl.CompilerWarning)
-    options = "" if arguments.optimize else "-cl-opt-disable"
+    options = "-cl-std=CL1.2" + ("" if arguments.optimize else " -cl-opt-disable")
     paths = sorted(arguments.folder.glob("*.cl"))
     if not paths:
         parser.error(f"{arguments.folder} holds no kernel file")
