@@ -164,11 +164,6 @@ impl Loops {
         self.places.get(block.index()).is_some_and(|place| self.loops[id].places.contains(place))
     }
 
-    /// Whether `inner` is `outer` or is nested in it.
-    pub fn encloses(&self, outer: Loop, inner: Loop) -> bool {
-        self.contains(outer, self.header(inner))
-    }
-
     /// A loop's blocks, those of nested loops included, as they lie in [`Self::order`].
     pub fn blocks(&self, id: Loop) -> &[Block] {
         let Range { start, end } = self.loops[id].places;
