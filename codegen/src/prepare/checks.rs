@@ -53,7 +53,6 @@ pub(super) fn add_checks<'a>(
             let op = builder.function.op(value);
             if let Op::Atomic(_, access, address, _) | Op::CompareExchange(access, address, ..) =
                 *op
-                && matches!(access.space, Space::Global | Space::Generic)
             {
                 checker.test_alignment(builder, address, access.cell.bytes());
             }

@@ -118,8 +118,8 @@ impl Lowerer<'_, '_, '_> {
 
     /// Notes that the current block may leave a loop, for [`cranecl_ir::tie_escapes`].
     pub(super) fn note_escape(&mut self) {
-        let (from, next) = (self.builder.block, self.flow.next_iterations.last());
-        self.flow.escapes.extend(next.map(|&next| Escape { from, next }));
+        let (from, nexts) = (self.builder.block, self.flow.next_iterations.iter());
+        self.flow.escapes.extend(nexts.map(|&next| Escape { from, next }));
     }
 
     fn note_edge(&mut self, target: Block) {

@@ -8,6 +8,8 @@
 // expect: out = 9 12 7 9 12 7 9 12 19 21 10 19 21
 // run: in_condition global=13 local=13 out=int[13] stops=1
 // expect: out = 9 12 7 9 12 7 9 12 19 21 10 19 21
+// run: inner_loop_only_returns global=13 local=13 out=int[13] stops=1
+// expect: out = 9 12 7 9 12 7 9 12 19 21 10 19 21
 int sum(int x) {
     return sub_group_non_uniform_reduce_add(x);
 }
@@ -47,4 +49,14 @@ again:
 kernel void in_condition(global int *out, int stops) {
     int i = get_local_id(0), k = 0;
     while (k++ != i % 3 || (out[i] = sum(i), !stops)) {}
+}
+
+kernel void inner_loop_only_returns(global int *out, int stops) {
+    int i = get_local_id(0);
+    for (int k = 0; k < 1000; k++) {
+        if (k != i % 3) continue;
+        out[i] = sum(i);
+        for (int j = 0;; j++)
+            if (j == stops) return;
+    }
 }
