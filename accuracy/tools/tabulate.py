@@ -15,8 +15,8 @@ TYPES = ("half", "float", "double")
 GRADES = {"precise": "precise", "relaxed": "relaxed", "half": "half_", "native": "native_"}
 
 Form = dict[str, Any]
-# By function, grade and register size, and then by type.
-Forms = dict[tuple[str, str, int], dict[str, Form]]
+# By function, grade and registers, and then by type.
+Forms = dict[tuple[str, str, str], dict[str, Form]]
 
 
 def shortest(number: float | str, kind: str) -> str:
@@ -71,11 +71,11 @@ def precise_tables(forms: Forms) -> list[str]:
 
 def quick_table(forms: Forms) -> list[str]:
     lines = ["## Quicker forms", "", *table("Function", "Form", "Limit", "Worst error", "ULP", "at")]
-    sizes = Counter((name, grade) for name, grade, _ in forms)
-    for (name, grade, bits), by_type in forms.items():
+    rows = Counter((name, grade) for name, grade, _ in forms)
+    for (name, grade, registers), by_type in forms.items():
         if grade != "precise":
             form = by_type["float"]
-            label = GRADES[grade] + (f", {bits} bits" if sizes[name, grade] > 1 else "")
+            label = GRADES[grade] + (f", {registers}" if rows[name, grade] > 1 else "")
             absolute = f"{form['worst_absolute']:.1e} absolute" if "abs" in form["limit"] else ""
             cells = f"`{name}`", label, form["limit"], absolute, f"{form['worst_ulp']:.4g}{mark(form)}"
             lines.append(row(*cells, place(form, "float")))
@@ -91,9 +91,10 @@ def main() -> None:
                     sys.exit(f"{path}: {function['name']} is past its limit")
                 can_sweep = function["type"] != "double" and function["arguments"] == 1
                 form["is_complete"] = function["inputs"] == "exhaustive" if can_sweep else form["count"] >= 10**7
-                # A precise form gives the same results in registers of every size.
-                bits = 0 if form["form"] == "precise" else function["vector_bits"]
-                found[function["name"], form["form"], bits][function["type"]] = form
+                registers = "AVX2" if function["plain_avx2"] else f"{function['vector_bits']} bits"
+                # A precise form gives the same results in all registers.
+                key = function["name"], form["form"], "" if form["form"] == "precise" else registers
+                found[key][function["type"]] = form
     forms = dict(sorted(found.items()))
     text = "\n".join([*precise_tables(forms), "", *quick_table(forms)])
     PAGE.write_text(f"{PAGE.read_text(encoding='utf-8').partition(MARK)[0]}{MARK}\n{text}\n", encoding="utf-8")

@@ -9,19 +9,26 @@ use cranecl_runtime::{
 
 use crate::failure::Outcome;
 
+/// What the code may use of the processor.
+#[derive(Clone, Copy)]
+pub struct Registers {
+    pub bits: u16,
+    pub plain_avx2: bool,
+}
+
 pub struct Kernels {
     pub subject: Subject,
     apply: Kernel,
     chain: Kernel,
-    vector_bits: u16,
+    registers: Registers,
 }
 
 impl Kernels {
-    pub fn build(subject: Subject, vector_bits: u16) -> Outcome<Self> {
+    pub fn build(subject: Subject, registers: Registers) -> Outcome<Self> {
         let source = Source::new(subject.to_string(), subject.source() + &chain(&subject));
         let program = Program::build(source.with_options(subject.options())?)?;
         let (apply, chain) = (program.kernel("apply")?, program.kernel("chain")?);
-        Ok(Self { subject, apply, chain, vector_bits })
+        Ok(Self { subject, apply, chain, registers })
     }
 
     /// Calls the function on each input, `passes` times over.
@@ -57,7 +64,8 @@ impl Kernels {
             checked: false,
             threads: Some(1),
             specialization: Specialization::Always,
-            vector_bits: Some(self.vector_bits),
+            vector_bits: Some(self.registers.bits),
+            plain_avx2: self.registers.plain_avx2,
             ..Settings::default()
         };
         // SAFETY: both kernels stay within the first `count` elements of each buffer, and write only

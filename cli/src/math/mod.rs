@@ -18,7 +18,7 @@ use crate::data::output;
 use crate::failure::{Failure, Outcome};
 use crate::terminal;
 use errors::Inputs;
-use kernels::Kernels;
+use kernels::{Kernels, Registers};
 pub use timing::Spread;
 use timing::Timing;
 
@@ -61,6 +61,10 @@ pub struct Math {
     #[arg(long, value_name = "BITS", value_parser = register_sizes())]
     vector_bits: Option<u16>,
 
+    /// Use the code of a processor that has AVX2 but not AVX-512
+    #[arg(long, conflicts_with = "vector_bits")]
+    plain_avx2: bool,
+
     /// Save the figures as JSON
     #[arg(long, value_name = "PATH")]
     json: Option<PathBuf>,
@@ -76,8 +80,7 @@ struct Study {
     inputs: Inputs,
     /// What is timed and drawn.
     range: Range<f64>,
-    /// The widest registers that the code could use.
-    vector_bits: u16,
+    registers: Registers,
     /// The precise form comes first.
     forms: Vec<Form>,
 }
@@ -182,8 +185,10 @@ impl Math {
         let threads =
             self.threads.map_or_else(cranecl_runtime::default_threads, |n| n.get().into());
         let widest = Target::host().map_err(Failure::new)?.vector_bits();
-        let vector_bits = self.vector_bits.map_or(widest, |bits| bits.min(widest));
-        let build = |subject| Kernels::build(subject, vector_bits);
+        let asked = self.vector_bits.unwrap_or(if self.plain_avx2 { 256 } else { 512 });
+        let plain_avx2 = self.plain_avx2 && widest >= 256;
+        let registers = Registers { bits: asked.min(widest), plain_avx2 };
+        let build = |subject| Kernels::build(subject, registers);
         let forms =
             Subject::forms(function, self.format).map(build).collect::<Outcome<Vec<_>>>()?;
         let mut timings = timing::compare(&forms, &range, self.rounds)?.into_iter();
@@ -199,7 +204,7 @@ impl Math {
             })
         };
         let forms = forms.iter().map(measure).collect::<Outcome<_>>()?;
-        Ok(Study { function, inputs, range, vector_bits, forms })
+        Ok(Study { function, inputs, range, registers, forms })
     }
 }
 

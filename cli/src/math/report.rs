@@ -52,7 +52,8 @@ pub fn json(studies: &[Study]) -> String {
                 Inputs::Every => "exhaustive",
             },
             "range": [study.range.start, study.range.end],
-            "vector_bits": study.vector_bits,
+            "vector_bits": study.registers.bits,
+            "plain_avx2": study.registers.plain_avx2,
             "forms": study.forms.iter().map(form_json).collect::<Value>(),
         })
     };

@@ -51,6 +51,14 @@ fn the_narrowest_registers_have_no_estimate_of_rsqrt() {
     assert!(native["worst_ulp"].as_f64().unwrap() <= 2.0);
 }
 
+/// Two binades hold every case of the estimate, and the command fails if one is past its limit.
+#[test]
+fn the_estimate_of_rsqrt_keeps_its_limits_with_plain_avx2() {
+    let folder = Folder::with_kernel("");
+    let ended = folder.succeed("math rsqrt --plain-avx2 --range 1,4 --samples 20000 --rounds 0");
+    assert_contains(&ended.stdout, &["half_", "native_"]);
+}
+
 #[test]
 fn mistakes_are_found_before_measuring() {
     let folder = Folder::with_kernel("");
