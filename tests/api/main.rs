@@ -3,6 +3,7 @@
 mod arguments;
 mod enqueue;
 mod experiment;
+mod formats;
 mod pipes;
 mod programs;
 mod reshaping;
