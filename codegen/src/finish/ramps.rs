@@ -12,6 +12,9 @@ const MAX_DEPTH: u32 = 3;
 pub(super) fn test_ends(function: &mut Function, cfg: &Cfg) {
     for &block in cfg.order() {
         rewrite_block(function, block, |builder, value| {
+            if matches!(builder.function.op(value), Op::Compare(..)) {
+                copy_ramps(builder, value);
+            }
             let Op::Packet(op @ (PacketOp::Any | PacketOp::All), ref operands) =
                 *builder.function.op(value)
             else {
@@ -28,6 +31,18 @@ pub(super) fn test_ends(function: &mut Function, cfg: &Cfg) {
             true
         });
     }
+}
+
+/// Gives a comparison ramps of its own, which can follow it behind its guard.
+fn copy_ramps(builder: &mut Builder<'_>, comparison: Value) {
+    let mut op = builder.function.op(comparison).clone();
+    op.map_operands(|operand| match *builder.function.op(operand) {
+        Op::Binary(BinaryOp::Add, a, b) if is_ramp_or_test(builder.function, operand) => {
+            builder.binary(BinaryOp::Add, a, b)
+        }
+        _ => operand,
+    });
+    builder.function.values[comparison].op = op;
 }
 
 /// Whether `value` is made of nothing but scalars and ramps, and so is cheap to make late.

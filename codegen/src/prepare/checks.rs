@@ -225,8 +225,17 @@ impl Checker<'_, '_> {
             is_write: true,
             index: SiteIndex::Address,
         });
-        let address = builder.bitcast(address, Type::I64);
-        let excess = builder.binary_constant(BinaryOp::And, address, i64::from(bytes) - 1);
+        // Whole elements change nothing, and without them most packets share one test.
+        let mut parts = Parts::of(builder.function, address, 0);
+        if let Op::Packet(PacketOp::Element { shift }, ref operands) =
+            *builder.function.op(parts.origin)
+            && 1 << shift >= bytes
+        {
+            parts.origin = operands[0];
+        }
+        let [rest, address] =
+            [parts.address(builder), address].map(|pointer| builder.bitcast(pointer, Type::I64));
+        let excess = builder.binary_constant(BinaryOp::And, rest, i64::from(bytes) - 1);
         let [one, no_record] = [(Type::I64, 1), (Type::I32, 0)].map(|(ty, n)| builder.int(ty, n));
         builder.packet(PacketOp::Bounds(site), &[excess, one, address, no_record], Type::Void, 1);
     }

@@ -22,7 +22,7 @@ pub const MAX_GROUP_SIZE: u32 = 4096;
 const COLUMNS: u32 = 64;
 
 /// How many chains the second step keeps going at once.
-const CHAINS: usize = 4;
+const CHAINS: usize = 8;
 
 const T: Pattern = Pattern::SCALAR;
 const SIZE: Pattern = Pattern::SIZE;

@@ -11,7 +11,7 @@
 // expect: out = repeat 4193280 4096 0 4294967295
 // check: vectorized
 // run: in_order global=33 local=33 out=float[33]
-// expect: out = repeat 16777240
+// expect: out = repeat 16777244
 kernel void scans(global const int *in, global int8 *out) {
     int x = in[get_global_id(0)];
     out[get_global_id(0)] = (int8)(
@@ -42,7 +42,7 @@ kernel void sums(global double4 *out) {
         work_group_scan_exclusive_add(1u) - i, work_group_reduce_max(~i));
 }
 
-// The first of the four chains loses its eight ones; each of the others adds 8.
+// The first of the eight chains loses its four ones; each of the others adds 4.
 kernel void in_order(global float *out) {
     out[get_local_id(0)] = work_group_reduce_add(get_local_id(0) ? 1.0f : 0x1p24f);
 }
