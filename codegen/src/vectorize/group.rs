@@ -294,8 +294,12 @@ impl Emitter<'_, '_> {
     /// up to this packet goes on to, if any does.
     fn run_survivors(&mut self, running: u32, is_first: bool, earlier: Value) -> Value {
         let (flags, ..) = self.saved_place(running, Type::Bool);
-        let entering =
-            if is_first { self.scope.mask } else { self.fill(flags, Type::Bool, self.width) };
+        let mut entering = self.scope.mask;
+        if !is_first {
+            // A region of width 1 leaves stale flags in the lanes past the end of a row.
+            let is_running = self.fill(flags, Type::Bool, self.width);
+            entering = self.masked(is_running);
+        }
         let run = |emitter: &mut Self| {
             if emitter.width > 1 {
                 emitter.scope.mask = entering;
