@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pyopencl as cl  # type: ignore[import-not-found]
+import pyopencl as cl
 
 PATIENCE_SECONDS = 60
 
