@@ -17,6 +17,8 @@ mod liveness;
 mod mark;
 mod masks;
 mod rotate;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub(crate) use mark::{Mark, Operand, Placeholder, Replacement};

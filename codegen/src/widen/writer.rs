@@ -95,16 +95,8 @@ impl<'a> Writer<'a> {
 
     fn refer_to_constant(&mut self, written: &Instruction) -> Option<()> {
         if written.is_ip_rel_memory_operand() {
-            // Only vector instructions refer to constants, and what follows the distance is one
-            // byte: an immediate or a fourth register.
-            let has_byte = written.op_count() == 4
-                || written.op_kinds().any(|kind| kind == OpKind::Immediate8);
-            let is_plain = written
-                .op_kinds()
-                .all(|kind| matches!(kind, OpKind::Register | OpKind::Memory | OpKind::Immediate8));
-            let target =
-                u32::try_from(written.ip_rel_memory_address()).ok().filter(|_| is_plain)?;
-            let back = 4 + usize::from(has_byte);
+            let target = u32::try_from(written.ip_rel_memory_address()).ok()?;
+            let back = 4 + bytes_after_distance(written)?;
             self.distances.push(Distance {
                 back,
                 end: self.bytes.len(),
@@ -223,5 +215,18 @@ impl<'a> Writer<'a> {
             self.bytes[end - back..][..4].copy_from_slice(&distance.to_le_bytes());
         }
         Widened { bytes: self.bytes, code_size, offsets: self.offsets }
+    }
+}
+
+/// The size of what follows a memory operand's distance: an immediate or a fourth register.
+fn bytes_after_distance(found: &Instruction) -> Option<usize> {
+    use OpKind::*;
+    match found.op_kind(found.op_count() - 1) {
+        _ if found.op_count() == 4 => Some(1),
+        Register | Memory => Some(0),
+        Immediate8 | Immediate8to16 | Immediate8to32 | Immediate8to64 => Some(1),
+        Immediate16 => Some(2),
+        Immediate32 | Immediate32to64 => Some(4),
+        _ => None,
     }
 }
