@@ -87,6 +87,11 @@ pub(super) fn tokenize(text: &str) -> Parsed<Vec<Token<'_>>> {
     let mut open = Vec::new();
     let mut end = Token { kind: Kind::Newline, text: "", line: 1, column: 1 };
     for (line, mut rest) in (1..).zip(text.lines()) {
+        if let Some((before, _)) = rest.trim_end().split_once('\r') {
+            let column = before.chars().count() as u32 + 1;
+            let here = Token { line, column, ..end };
+            return Err(here.error("this line ends in CR alone: save the file with LF or CRLF"));
+        }
         let mut column = 1;
         while let Some(first) = rest.chars().next().filter(|_| !rest.starts_with("//")) {
             let here = Token { line, column, ..end };

@@ -63,6 +63,7 @@ fn mistakes_are_placed_and_explained() {
         ("next:", "4:1: expected `jump`, `branch` or `return` to end the block, found `next`"),
         ("host f \"open()", "4:8: this string does not end on its line"),
         ("call @f(%a", "4:8: this parenthesis is never closed"),
+        ("// x\rbarrier", "4:5: this line ends in CR alone: save the file with LF or CRLF"),
     ] {
         assert_eq!(in_body(line), error);
     }
