@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cranecl_runtime as runtime;
+use cranecl_runtime::{self as runtime, Safety};
 
 use crate::{Args, Error, NdRange, Settings};
 
@@ -52,7 +52,7 @@ impl Kernel {
         settings: &Settings,
     ) -> Result<Report, Error> {
         // SAFETY: the launch is checked.
-        unsafe { self.run(range.into(), &args.into_args(), settings, true) }
+        unsafe { self.run(range.into(), &args.into_args(), settings, Safety::Checked) }
     }
 
     /// Like [`Self::launch_with`], without the checks on the kernel's accesses and barriers.
@@ -67,23 +67,23 @@ impl Kernel {
         settings: &Settings,
     ) -> Result<Report, Error> {
         // SAFETY: our caller vouches for the kernel.
-        unsafe { self.run(range.into(), &args.into_args(), settings, false) }
+        unsafe { self.run(range.into(), &args.into_args(), settings, Safety::Unchecked) }
     }
 
     /// # Safety
-    /// Unless `checked`, as for [`Self::launch_unchecked`].
+    /// For an unchecked launch, as for [`Self::launch_unchecked`].
     unsafe fn run(
         &self,
         range: NdRange,
         args: &[crate::Arg<'_>],
         settings: &Settings,
-        checked: bool,
+        safety: Safety,
     ) -> Result<Report, Error> {
         let arguments: Vec<_> = args.iter().map(crate::Arg::raw).collect();
         if args.len() == self.0.params().len() {
             self.0.params().iter().zip(args).try_for_each(|(param, arg)| arg.check_type(param))?;
         }
-        let settings = runtime::Settings { checked, ..settings.0.clone() };
+        let settings = runtime::Settings { safety, ..settings.0.clone() };
         // SAFETY: each buffer is a borrow of plain data that `args` holds, and is writable only if
         // that borrow is exclusive. Our caller vouches for an unchecked kernel.
         let report = unsafe { self.0.launch(&range.0?, &arguments, &settings) }?;

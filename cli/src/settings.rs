@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cranecl_runtime::{Settings, Specialization};
+use cranecl_runtime::{Safety, Settings, Specialization};
 
 use crate::passes::PassFlags;
 
@@ -59,7 +59,7 @@ enum When {
 impl CodeFlags {
     pub fn settings(&self) -> Settings {
         Settings {
-            checked: !self.unchecked,
+            safety: if self.unchecked { Safety::Unchecked } else { Safety::Checked },
             width: self.width,
             vector_bits: self.vector_bits,
             minimal_inlining: self.passes.minimal_inlining,

@@ -14,6 +14,7 @@ mod lower;
 mod prepare;
 mod report;
 mod run;
+mod safety;
 mod target;
 mod variant;
 mod vectorize;
@@ -22,6 +23,7 @@ mod widen;
 pub use cranecl_ir::{Fault, FaultKind, Geometry, Launch, Object, Stop};
 pub use report::{Error, Explanation, RegionReport, Stage};
 pub use run::Compiled;
+pub use safety::Safety;
 pub use target::Target;
 pub use variant::{Facts, Variant};
 

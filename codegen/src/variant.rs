@@ -2,11 +2,13 @@
 
 use cranecl_ir::Kernel;
 
+use crate::Safety;
+
 /// One way of compiling a kernel. Every variant computes the same results.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Variant {
-    /// Whether accesses and barriers are tested, so that a wrong kernel stops with a fault.
-    pub checked: bool,
+    /// What is tested, and what a failed test does.
+    pub safety: Safety,
     /// Whether loops and calls watch [`Launch::stop`](crate::Launch::stop).
     pub interruptible: bool,
     /// Work-items in a packet: 1, or a power of two from 4 to 64. Chosen for the kernel if `None`.

@@ -89,7 +89,7 @@ fn whole(Allocation { memory, flags }: &Allocation) -> Buffer {
 
 /// Programs that write their "read-only" buffers work elsewhere, so only a check objects.
 fn is_writable(flags: Flags) -> bool {
-    !(settings::get().launch.checked && flags.has(CL_MEM_READ_ONLY))
+    !(settings::get().launch.safety.stops_at_faults() && flags.has(CL_MEM_READ_ONLY))
 }
 
 /// Describes a failed launch to those who asked, and gives its code.
@@ -98,7 +98,7 @@ fn fail(context: &Context, kernel: &runtime::Kernel, error: &Error) -> cl_int {
         Error::Fault(_) => error.to_string(),
         _ => format!("error: kernel `{}`: {error}", kernel.name()),
     };
-    if settings::get().launch.checked || matches!(error, Error::TimedOut(_)) {
+    if settings::get().launch.safety.stops_at_faults() || matches!(error, Error::TimedOut(_)) {
         settings::print(&message);
     }
     context.report(&message);

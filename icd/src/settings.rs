@@ -4,6 +4,8 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use cranecl_runtime::Safety;
+
 /// What the environment asks for.
 #[derive(Clone, Default)]
 pub(crate) struct Settings {
@@ -38,7 +40,10 @@ pub(crate) fn print(message: &str) {
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
 const VARIABLES: [(&str, Setter); 6] = [
-    ("CRANECL_CHECK", |settings, text| switch(text).map(|on| settings.launch.checked = on)),
+    ("CRANECL_CHECK", |settings, text| {
+        settings.launch.safety = if switch(text)? { Safety::Checked } else { Safety::Unchecked };
+        Ok(())
+    }),
     ("CRANECL_EXPLAIN", |settings, text| switch(text).map(|on| settings.explains = on)),
     ("CRANECL_TIMEOUT", |settings, text| {
         let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -98,7 +103,7 @@ mod tests {
             ("CRANECL_VECTOR_BITS", "128"),
         ]);
         assert_eq!(complaints, [""; 0]);
-        assert!(settings.launch.checked);
+        assert_eq!(settings.launch.safety, Safety::Checked);
         assert_eq!(settings.launch.timeout, Some(Duration::from_millis(250)));
         assert_eq!(settings.launch.threads, Some(3));
         assert_eq!((settings.launch.width, settings.launch.vector_bits), (Some(8), Some(128)));

@@ -28,7 +28,9 @@ mod source;
 mod stop;
 mod survey;
 
-pub use cranecl_codegen::{Error as CodegenError, Explanation, RegionReport, Stage, Target};
+pub use cranecl_codegen::{
+    Error as CodegenError, Explanation, RegionReport, Safety, Stage, Target,
+};
 pub use cranecl_frontend::Options;
 pub use cranecl_ir as ir;
 pub use cranecl_ir::{

@@ -4,13 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Cancel, DeviceQueue, Error, limits};
+use crate::{Cancel, DeviceQueue, Error, Safety, limits};
 
 /// The settings of a launch. The default is unchecked, and chooses everything else.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    /// Whether a wrong access or barrier stops the launch with [`Error::Fault`].
-    pub checked: bool,
+    /// What is tested, and what a failed test does.
+    pub safety: Safety,
     /// The most threads to use, the caller's included. One for each core if `None`.
     pub threads: Option<usize>,
     /// Work-items in a packet: 1, or a power of two from 4 to 64.

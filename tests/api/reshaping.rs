@@ -1,7 +1,7 @@
 //! Launches that the runtime rewrites a kernel for: inner pointers and non-uniform groups.
 
 use cranecl_runtime::{
-    Argument, Buffer, Error, Kernel, NdRange, Program, Settings, Source, Specialization,
+    Argument, Buffer, Error, Kernel, NdRange, Program, Safety, Settings, Source, Specialization,
 };
 
 fn build(text: &str, options: &str) -> Program {
@@ -14,13 +14,13 @@ fn buffer(values: &mut [u64]) -> Buffer {
 
 /// The interpreter, and checked and unchecked code of several kinds.
 fn modes() -> [Settings; 5] {
-    let code = |checked, width| Settings { checked, width: Some(width), ..Settings::default() };
+    let code = |safety, width| Settings { safety, width: Some(width), ..Settings::default() };
     [
-        Settings { interpret: true, ..code(true, 1) },
-        code(false, 1),
-        Settings { minimal_inlining: true, ..code(true, 4) },
-        Settings { specialization: Specialization::Always, ..code(true, 8) },
-        Settings { specialization: Specialization::Always, ..code(false, 16) },
+        Settings { interpret: true, ..code(Safety::Checked, 1) },
+        code(Safety::Unchecked, 1),
+        Settings { minimal_inlining: true, ..code(Safety::Checked, 4) },
+        Settings { specialization: Specialization::Always, ..code(Safety::Checked, 8) },
+        Settings { specialization: Specialization::Always, ..code(Safety::Unchecked, 16) },
     ]
 }
 
@@ -44,7 +44,7 @@ fn pointers_may_lead_into_the_middle_of_memory() {
             // SAFETY: the memory outlives the launch, and only checked launches leave it.
             unsafe { kernel.launch_reaching(&range, &arguments, indirect, &settings) }
         };
-        if settings.checked {
+        if settings.safety.stops_at_faults() {
             assert!(matches!(launch(3, &[]), Err(Error::Fault(_))));
             let before_start = launch(4, &[far]).unwrap_err().to_string();
             assert!(before_start.contains("offset -8 of `to`"), "{before_start}");

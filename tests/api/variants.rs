@@ -1,7 +1,7 @@
 //! Specializing at launch: right whatever changes, and never a compile for each launch.
 
 use cranecl_runtime::{
-    Argument, Buffer, Kernel, NdRange, Program, Report, Settings, Source, Specialization,
+    Argument, Buffer, Kernel, NdRange, Program, Report, Safety, Settings, Source, Specialization,
 };
 
 /// Heavy enough that a few thousand items repay a compile.
@@ -48,9 +48,9 @@ fn mix(
 
 #[test]
 fn changing_launches_stay_right_and_compile_a_bounded_number_of_times() {
-    for checked in [false, true] {
+    for safety in [Safety::Unchecked, Safety::Checked] {
         let (kernel, mut random) = (build(), fastrand::Rng::with_seed(7));
-        let settings = Settings { checked, ..Settings::default() };
+        let settings = Settings { safety, ..Settings::default() };
         let launch = |salt| {
             mix(&kernel, random.u32(1..40_000), [random.u32(..40), salt], random.bool(), &settings)
         };

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use cranecl_runtime::ir::text;
 use cranecl_runtime::{
-    Argument, Buffer, Kernel, NdRange, Program, Report, Settings, Source, Specialization,
+    Argument, Buffer, Kernel, NdRange, Program, Report, Safety, Settings, Source, Specialization,
 };
 use fastrand::Rng;
 
@@ -159,7 +159,7 @@ fn announce(report: &Report) -> Result<()> {
 }
 
 fn interpreted() -> Settings {
-    Settings { interpret: true, checked: true, ..Settings::default() }
+    Settings { interpret: true, safety: Safety::Checked, ..Settings::default() }
 }
 
 /// One of a seed's modes, with the name that the runner of kernel files knows it by.
@@ -185,7 +185,7 @@ fn settings(seed: u64, mode: usize) -> (String, Settings) {
     };
     let settings = Settings {
         width,
-        checked,
+        safety: if checked { Safety::Checked } else { Safety::Unchecked },
         specialization,
         vector_bits: Some(bits),
         plain_avx2: registers == "avx2",

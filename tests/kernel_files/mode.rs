@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use cranecl_runtime::{Settings, Specialization};
+use cranecl_runtime::{Safety, Settings, Specialization};
 
 const WIDTHS: [Option<u8>; 7] = [Some(1), Some(4), Some(8), Some(16), None, Some(32), Some(64)];
 /// How many of the widths every file gets by default.
@@ -106,7 +106,10 @@ fn compiled(width: Option<u8>, checked: bool) -> Vec<Mode> {
 }
 
 fn base(checked: bool) -> Settings {
-    Settings { checked, ..Settings::default() }
+    Settings {
+        safety: if checked { Safety::Checked } else { Safety::Unchecked },
+        ..Settings::default()
+    }
 }
 
 fn checking(checked: bool) -> &'static str {

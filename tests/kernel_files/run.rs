@@ -86,7 +86,7 @@ enum Storage {
 }
 
 fn launch(program: &Program, case: &Case, settings: &Settings, pipes: &mut Pipes) -> Result<()> {
-    if !case.fault.is_empty() && !settings.checked {
+    if !case.fault.is_empty() && !settings.safety.stops_at_faults() {
         return Ok(());
     }
     let kernel = program.kernel(&case.kernel)?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cranecl_accuracy::{Column, Subject};
 use cranecl_runtime::{
-    Argument, Buffer, Kernel, NdRange, Program, Settings, Source, Specialization,
+    Argument, Buffer, Kernel, NdRange, Program, Safety, Settings, Source, Specialization,
 };
 
 use crate::failure::Outcome;
@@ -61,7 +61,7 @@ impl Kernels {
         let arguments: Vec<_> = arguments.take(kernel.params().len()).collect();
         let range = NdRange::new(&size.map(|size| size as u64), None, None)?;
         let settings = Settings {
-            checked: false,
+            safety: Safety::Unchecked,
             threads: Some(1),
             specialization: Specialization::Always,
             vector_bits: Some(self.registers.bits),

@@ -100,7 +100,7 @@ pub(crate) fn prepare(
         if variant.width != Some(1) {
             coalesce::coalesce(function, &mut exact);
         }
-        if variant.checked {
+        if variant.safety.tests_accesses() {
             checks::add_checks(function, setting, &mut provenance, &exact, layout);
             provenance.complete(function, layout);
         }

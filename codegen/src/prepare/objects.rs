@@ -40,7 +40,7 @@ pub(super) fn register(
     }
     // The address just past a private object must not be that of a `local` variable.
     layout.allocate(1, 1);
-    if setting.variant.checked {
+    if setting.variant.safety.tests_accesses() {
         let described =
             layout.reachable.iter().map(|&owner| (owner, describe(setting, kernel, owner)));
         layout.descriptions.extend(described);

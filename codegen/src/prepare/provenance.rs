@@ -259,7 +259,7 @@ impl<'a> Provenance<'a> {
             for &param in &self.traced[&callee] {
                 let pointer = arguments[param as usize];
                 arguments.push(self.companion(function, pointer, Companion::Start, layout));
-                arguments.push(match self.setting.variant.checked {
+                arguments.push(match self.setting.variant.safety.tests_accesses() {
                     true => self.companion(function, pointer, Companion::Record, layout),
                     false => Builder::new(function, Function::ENTRY).int(Type::I32, 0),
                 });

@@ -109,7 +109,8 @@ impl Compiled {
         }
         let frame =
             scratch.wrapping_add(scratch.align_offset(self.layout.align as usize) + self.below());
-        let schedule = RefCell::new(Schedule::new(&self.layout, self.variant.checked));
+        let schedule =
+            RefCell::new(Schedule::new(&self.layout, self.variant.safety.stops_at_faults()));
         let call = Call { compiled: self, launch, frame, schedule };
         let image = &self.layout.image;
         // SAFETY: `scratch_size` counts the header and the image above the frame pointer, and each

@@ -158,7 +158,7 @@ impl Emitter<'_, '_> {
             let unused = self.out.int(Type::I64, 0);
             self.invoke(function, unused, unused)
         };
-        if variant.checked || variant.interruptible {
+        if variant.safety.tests_accesses() || variant.interruptible {
             self.pass_on(status);
         }
         let types = &self.vectorizer.prepared.functions[&callee].results;

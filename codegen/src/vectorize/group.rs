@@ -326,7 +326,7 @@ impl Emitter<'_, '_> {
             Shape::Varying => self.out.packet(PacketOp::FirstLane, &[lanes], Type::I32, 1),
             Shape::Strided(_) => lanes,
         };
-        if self.vectorizer.variant.checked {
+        if self.vectorizer.variant.safety.stops_at_faults() {
             let none = self.out.int(Type::I32, -1);
             let is_first = self.out.compare(Condition::Eq, earlier, none);
             let expected = self.out.select(is_first, first, earlier);

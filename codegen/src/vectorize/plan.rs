@@ -101,7 +101,7 @@ impl Vectorizer<'_> {
             }
         };
         let regions = regions.into_iter().zip(shapes).enumerate().map(planned).collect();
-        let running = (may_lose_items && !self.variant.checked).then(|| {
+        let running = (may_lose_items && !self.variant.safety.stops_at_faults()).then(|| {
             storage.add_saved(Type::Bool, Shape::Varying);
             saved.len() as u32
         });
@@ -148,7 +148,7 @@ impl Vectorizer<'_> {
                 let format = &mut formats[number as usize];
                 // A stride would give values to lanes that were not there, behind the back of the
                 // range proofs that drop checks.
-                let invents = self.variant.checked && *format != Shape::UNIFORM;
+                let invents = self.variant.safety.tests_accesses() && *format != Shape::UNIFORM;
                 let needs_all = invents
                     || saved[number as usize].is_revisited
                     || region.partly_saved.contains(&number);

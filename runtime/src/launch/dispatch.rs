@@ -35,7 +35,6 @@ pub(super) struct Dispatch<'a> {
     pub(super) is_measured: bool,
     /// Whether the time per item may be far from what is expected.
     pub(super) has_loops: bool,
-    pub(super) checked: bool,
     pub(super) flushes_subnormals: bool,
 }
 
@@ -121,7 +120,7 @@ impl Dispatch<'_> {
 
 impl Work<'_> {
     fn scratch(&self) -> Option<Scratch> {
-        Scratch::take(self.scratch_size, self.dispatch.checked)
+        Scratch::take(self.scratch_size, self.dispatch.code.variant().safety.tests_accesses())
     }
 
     /// Runs chunks until none is left, and calls `between_chunks` before each but the first.

@@ -204,7 +204,6 @@ impl Kernel {
             nanoseconds_per_item: choice.nanoseconds_per_item,
             is_measured: choice.is_measured,
             has_loops: launcher.optimized.traits.has_loops,
-            checked: settings.checked,
             flushes_subnormals: self.program().0.flushes_subnormals,
         };
         let mut threads_used = 1;

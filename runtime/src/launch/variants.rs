@@ -74,7 +74,7 @@ pub(super) struct Choice {
 pub(crate) fn general_variant(settings: &Settings, facts: Facts) -> Variant {
     Variant {
         inline_only_barriers: settings.minimal_inlining,
-        checked: settings.checked,
+        safety: settings.safety,
         interruptible: settings.is_interruptible(),
         width: settings.width,
         vector_bits: settings.vector_bits,
@@ -228,7 +228,7 @@ impl Request<'_> {
     /// Whether `variant` computes the right results for this launch.
     fn fits(&self, variant: &Variant, basis: &Variant) -> bool {
         let settings =
-            |v: &Variant| (v.checked, v.interruptible, v.width, v.vector_bits, v.plain_avx2);
+            |v: &Variant| (v.safety, v.interruptible, v.width, v.vector_bits, v.plain_avx2);
         let Facts { local_size, global_size, global_offset, small, disjoint, values, sizes } =
             &variant.facts;
         let geometry = [local_size, global_size, global_offset].into_iter().zip(self.geometry());
@@ -264,7 +264,7 @@ impl Request<'_> {
             Role::Integer => is_steady(Fact::Word(index)),
             _ => facts.values.get(index).is_some_and(Option::is_some),
         });
-        if self.settings.checked {
+        if self.settings.safety.tests_accesses() {
             let sizes = self.words.objects.iter().enumerate().map(|(index, object)| {
                 let is_pointer = matches!(roles[index], Role::Memory | Role::Local);
                 (is_pointer && is_steady(Fact::Word(index))).then_some(object.size)

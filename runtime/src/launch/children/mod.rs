@@ -116,7 +116,8 @@ impl<'a> Family<'a> {
             let end = address.checked_add(size_of::<[u64; 2]>() as u64);
             writable && start <= address && end.is_some_and(|end| end <= start + size)
         };
-        let is_trusted = !self.settings.checked && !self.settings.interpret && address != 0;
+        let is_trusted =
+            !self.settings.safety.tests_accesses() && !self.settings.interpret && address != 0;
         if is_trusted || self.memory.iter().any(holds) {
             self.update(|commands| commands.capture_profile(event, address));
         } else {
