@@ -10,8 +10,7 @@
 
 use std::mem::offset_of;
 
-use cranecl_ir::turns::{Pause, Place};
-use cranecl_ir::{FaultKind, FunctionId, Global, Op, Position, Slot, Type};
+use cranecl_ir::{FunctionId, Global, Slot};
 use rustc_hash::FxHashMap;
 
 /// The most work-items in a packet.
@@ -64,7 +63,7 @@ pub(crate) struct Header {
     pub fault_lanes: u64,
     /// The status of a function that preserves every register, and so cannot return one.
     pub status: u64,
-    /// Why a work-item that runs in turns paused: 0, or 1 more than an index into `Layout::pauses`.
+    /// Why a work-item that runs in turns paused: 0, or 1 more than an index into `Tables::pauses`.
     pub pause: u64,
     /// Its operands for a meeting, and then the result.
     pub exchange: [u64; 2],
@@ -117,50 +116,6 @@ pub(crate) enum Owner {
     Slot(FunctionId, Slot),
 }
 
-/// What is known about an [`Owner`] at compile time.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Description {
-    pub name: String,
-    /// Unused for an argument, whose launch knows.
-    pub size: u64,
-    pub writable: bool,
-}
-
-/// The copies of a private object that a pointer of unknown origin may reach.
-#[derive(Clone, Debug)]
-pub(crate) struct PrivateCopies {
-    /// Whether `offset` is within each packet's context, not from the frame pointer.
-    pub in_context: bool,
-    pub offset: i64,
-    pub size: u64,
-    pub stride: u64,
-    pub count: u64,
-}
-
-/// A check, with what its report needs.
-#[derive(Clone, Debug)]
-pub(crate) struct Site {
-    pub kind: FaultKind,
-    pub position: Position,
-    pub bytes: u32,
-    pub is_write: bool,
-    pub index: SiteIndex,
-}
-
-/// What a failed check leaves at [`FAULT_INDICES`].
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum SiteIndex {
-    None,
-    Address,
-    Offset,
-    /// An `I32` that gives the offset as `(index << shift) + remainder`.
-    Element {
-        shift: u8,
-        remainder: i64,
-        signed: bool,
-    },
-}
-
 /// Who has which part of the frame.
 #[derive(Default)]
 pub(crate) struct Layout {
@@ -180,16 +135,6 @@ pub(crate) struct Layout {
     pub context_size: u64,
     /// The work-items that share a context.
     pub context_lanes: u64,
-    pub descriptions: FxHashMap<Owner, Description>,
-    /// The objects other than private ones that a pointer of unknown origin may reach.
-    pub reachable: Vec<Owner>,
-    pub private: Vec<PrivateCopies>,
-    pub sites: Vec<Site>,
-    /// The operations that [`Service::Arithmetic`] is asked for.
-    pub software: Vec<(Op, Type)>,
-    /// What [`Service::Turn`] is told. The place of a barrier starts with the number of its site.
-    pub pauses: Vec<Pause<Place>>,
-    pub sub_group_size: u8,
 }
 
 impl Layout {
@@ -223,12 +168,6 @@ impl Layout {
         self.align = self.align.max(align);
         self.below = (self.below + size).next_multiple_of(align);
         -(self.below as i64)
-    }
-
-    /// Registers a check, and gives its number.
-    pub fn site(&mut self, site: Site) -> u32 {
-        self.sites.push(site);
-        self.sites.len() as u32 - 1
     }
 
     /// The bytes of the header and all that follows it at fixed offsets.

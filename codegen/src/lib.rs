@@ -8,13 +8,13 @@
 mod assemble;
 mod finish;
 mod frame;
-mod graph;
 mod listing;
 mod lower;
 mod prepare;
 mod report;
 mod run;
 mod safety;
+mod tables;
 mod target;
 mod variant;
 mod vectorize;
@@ -24,7 +24,8 @@ pub use cranecl_ir::{Fault, FaultKind, Geometry, Launch, Object, Stop};
 pub use report::{Error, Explanation, RegionReport, Stage};
 pub use run::Compiled;
 pub use safety::Safety;
-pub use target::Target;
+pub use tables::Tables;
+use target::Target;
 pub use variant::{Facts, Variant};
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -33,6 +34,7 @@ use cranecl_ir::{Function, Kernel, Module, text, verifier};
 
 use assemble::{Assembly, Failure};
 use frame::Layout;
+use tables::Tables;
 use target::Machine;
 
 /// Compiles `kernel` for this machine. `module` is linked and optimized.
@@ -43,7 +45,7 @@ pub fn compile(module: &Module, kernel: &Kernel, variant: &Variant) -> Result<Co
         Compiled::new(
             target.isa(job.machine),
             &functions,
-            job.layout,
+            (job.layout, job.tables),
             module.host_calls.clone(),
             job.explanation,
             variant.clone(),
@@ -83,6 +85,7 @@ pub fn emit(
 struct Job {
     machine: Machine,
     layout: Layout,
+    tables: Tables,
     /// The function that runs work-groups, then its helpers.
     functions: Vec<Function>,
     explanation: Explanation,
@@ -95,10 +98,10 @@ impl Job {
         variant: &Variant,
         machine: Machine,
     ) -> Result<Self, Error> {
-        let mut layout = Layout::new();
-        let prepared = prepare::prepare(module, kernel, variant, &mut layout);
+        let (mut layout, mut tables) = (Layout::new(), Tables::default());
+        let prepared = prepare::prepare(module, kernel, variant, &mut layout, &mut tables);
         let (mut functions, explanation) =
-            vectorize::vectorize(&prepared, variant, machine, &mut layout);
+            vectorize::vectorize(&prepared, variant, machine, &mut layout, &mut tables);
         let machine = machine.limited_to(explanation.vector_bits);
         for function in &mut functions {
             finish::finish(function, machine);
@@ -106,7 +109,7 @@ impl Job {
                 verifier::verify_vectorized(module, function).map_err(Error::internal)?;
             }
         }
-        Ok(Self { machine, layout, functions, explanation })
+        Ok(Self { machine, layout, tables, functions, explanation })
     }
 
     fn lower(

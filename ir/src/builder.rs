@@ -1,8 +1,8 @@
 //! Appends instructions to a function, as they are given: folding is left to the passes.
 
 use crate::{
-    Access, BinaryOp, Block, Condition, ConvertOp, Function, FunctionId, Op, Position, Query, Slot,
-    SlotData, Terminator, Type, UnaryOp, Value,
+    Access, BinaryOp, Block, Condition, ConvertOp, Function, FunctionId, Op, PacketOp, Position,
+    Query, Slot, SlotData, Terminator, Type, UnaryOp, Value,
 };
 
 /// A cursor at the end of a block.
@@ -179,5 +179,35 @@ impl<'f> Builder<'f> {
         let low_bits = self.convert(ConvertOp::FloatToSigned, in_range, to);
         let raised = self.binary_constant(BinaryOp::Xor, low_bits, top_bit as i64);
         self.select(is_high, raised, low_bits)
+    }
+}
+
+/// What only code generation appends.
+#[doc(hidden)]
+impl Builder<'_> {
+    /// Appends a packet operation with the given number of lanes.
+    pub fn packet(&mut self, op: PacketOp, operands: &[Value], ty: Type, lanes: u8) -> Value {
+        let value = self.push(Op::Packet(op, operands.to_vec()), ty);
+        self.function.values[value].lanes = lanes;
+        value
+    }
+
+    /// The address `offset` bytes from the frame.
+    pub fn frame_address(&mut self, offset: i64) -> Value {
+        let frame = self.packet(PacketOp::Frame, &[], Type::Ptr, 1);
+        self.ptr_offset(frame, offset)
+    }
+
+    /// A word of the frame that stays the same while compiled code runs.
+    pub fn frame_word(&mut self, offset: u32, ty: Type) -> Value {
+        self.packet(PacketOp::FrameWord(offset), &[], ty, 1)
+    }
+
+    /// Reinterprets `value` as `ty`, if it has another type.
+    pub fn bitcast(&mut self, value: Value, ty: Type) -> Value {
+        if self.ty(value) == ty {
+            return value;
+        }
+        self.convert(ConvertOp::Bitcast, value, ty)
     }
 }

@@ -203,6 +203,11 @@ impl Function {
         }
     }
 
+    /// The signed number that `value` is, if it is a constant.
+    pub fn as_signed(&self, value: Value) -> Option<i64> {
+        self.as_constant(value).map(|bits| self.ty(value).signed(bits))
+    }
+
     /// Whether there may be an [`Op::SubGroup`], so that the shape of the loops decides results.
     pub fn has_sub_group_operation(&self) -> bool {
         self.values.values().any(|data| matches!(data.op, Op::SubGroup(..)))
@@ -212,6 +217,13 @@ impl Function {
     pub fn phis(&self, block: Block) -> &[Value] {
         let values = &self.blocks[block].values;
         &values[..values.partition_point(|&value| matches!(self.op(value), Op::Phi(_)))]
+    }
+}
+
+impl SlotData {
+    /// The distance between two work-items' copies.
+    pub fn stride(&self) -> u64 {
+        self.size.max(1).next_multiple_of(self.align.into())
     }
 }
 

@@ -5,6 +5,7 @@
 
 pub mod analysis;
 mod builder;
+pub mod edit;
 pub mod eval;
 mod function;
 pub mod interpreter;
@@ -32,7 +33,7 @@ pub use module::{
     Kernel, KernelParam, Module, ParamKind, Position, Qualifiers, Relocation, SourceFile,
 };
 pub use op::{AtomicOp, BinaryOp, Condition, ConvertOp, Effect, Op, Query, UnaryOp};
-pub use packet::{PacketOp, Spread, Unit};
+pub use packet::{PacketOp, Spread, Touch, Unit};
 pub use passes::ties::{Escape, tie_escapes};
 pub use sub_group::{SUB_GROUP_SIZES, SubGroupOp};
 pub use types::{Access, Cell, Space, Type};

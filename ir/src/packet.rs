@@ -3,7 +3,7 @@
 //! They never occur in the front end's output or in IR text that is read back, and passes treat
 //! them by their [`Effect`] alone.
 
-use crate::{Cell, Effect};
+use crate::{Cell, Effect, Op, Value};
 
 /// An operation that only code generation knows. Brackets list the operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -95,6 +95,31 @@ pub enum Spread {
     Strided(i32),
     /// At a signed index each, shifted left by this much.
     Indexed(u8),
+}
+
+/// One memory access of scalar IR, which may be a joined one.
+#[derive(Clone, Copy)]
+pub struct Touch {
+    /// Where.
+    pub address: Value,
+    /// What is moved.
+    pub unit: Unit,
+    /// Whether it may write.
+    pub writes: bool,
+}
+
+impl Touch {
+    /// The access that `op` makes, if it makes one.
+    pub fn of(op: &Op) -> Option<Self> {
+        let (address, unit) = match op {
+            Op::Packet(PacketOp::LoadQuad | PacketOp::StoreQuad, operands) => {
+                (operands[0], Unit::Quad)
+            }
+            _ => op.access().map(|(access, address)| (address, Unit::Cell(access.cell)))?,
+        };
+        let writes = !matches!(op, Op::Load(..) | Op::Packet(PacketOp::LoadQuad, _));
+        Some(Self { address, unit, writes })
+    }
 }
 
 impl PacketOp {

@@ -4,9 +4,9 @@ use cranecl_ir::BinaryOp::{self, *};
 use cranecl_ir::ConvertOp::{self, *};
 use cranecl_ir::Type::{self, *};
 use cranecl_ir::analysis::Cfg;
+use cranecl_ir::edit::rewrite_block;
 use cranecl_ir::{Builder, Condition, Function, Op, PacketOp, UnaryOp, Value};
 
-use crate::graph::{Emit, rewrite_block};
 use crate::target::Machine;
 
 const TWO_TO_31: f64 = (1u64 << 31) as f64;

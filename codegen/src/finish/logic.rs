@@ -1,10 +1,9 @@
 //! Merges bitwise operations on up to three values into one `vpternlog`. Hashes are full of them.
 
 use cranecl_ir::analysis::Cfg;
+use cranecl_ir::edit::{count_uses, instructions};
 use cranecl_ir::{BinaryOp, Function, Op, PacketOp, UnaryOp, Value};
 use smallvec::SmallVec;
-
-use crate::graph::{count_uses, instructions};
 
 /// The truth tables of the first, second and third operand alone.
 const COLUMNS: [u8; 3] = [0xf0, 0xcc, 0xaa];

@@ -5,10 +5,9 @@ mod logic;
 mod place;
 mod ramps;
 
-use cranecl_ir::analysis::Cfg;
+use cranecl_ir::analysis::{Cfg, Graph};
 use cranecl_ir::{Effect, Function, Op, PacketOp, passes};
 
-use crate::graph::Graph;
 use crate::target::Machine;
 
 pub(crate) fn finish(function: &mut Function, machine: Machine) {

@@ -2,12 +2,13 @@
 //! code if only that needs them. Most of what it moves is the scalar work of the loops over packets
 //! and the splats that feed vector code.
 
+use cranecl_ir::analysis::Graph;
+use cranecl_ir::edit::{incoming, instructions, rewrite_block};
 use cranecl_ir::{Block, Effect, Function, Op, PacketOp, Spread, Type, Unit, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::{ramps, takes_lanes};
-use crate::graph::{Emit, Graph, incoming, instructions, rewrite_block};
 use crate::target::Machine;
 
 pub(super) fn place(function: &mut Function, graph: &mut Graph, machine: Machine) {

@@ -2,9 +2,8 @@
 //! below a bound. Guards such as `i < n` and `lid == 0` then cost a packet a few instructions.
 
 use cranecl_ir::analysis::Cfg;
+use cranecl_ir::edit::rewrite_block;
 use cranecl_ir::{BinaryOp, Builder, Condition, Function, Op, PacketOp, Type, UnaryOp, Value};
-
-use crate::graph::rewrite_block;
 
 /// How many logical operations a mask may be away from its comparisons.
 const MAX_DEPTH: u32 = 3;

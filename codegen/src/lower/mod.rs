@@ -13,6 +13,7 @@ mod scalar;
 mod vector;
 
 use cranecl_ir::analysis::{Cfg, Dominators, Loops};
+use cranecl_ir::edit::{count_uses, incoming};
 use cranecl_ir::{Block, Function, Inlining, Op, PacketOp, Position, Terminator, Type, Value};
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{
@@ -24,7 +25,6 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use smallvec::SmallVec;
 
 use crate::frame::Layout;
-use crate::graph::{count_uses, incoming};
 use crate::target::Machine;
 use crate::widen::Mark;
 use mask::Mask;

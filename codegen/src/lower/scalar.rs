@@ -10,7 +10,6 @@ use iced_x86::Code;
 
 use super::register::Place;
 use super::{Lowered, Lowerer, flags, scalar_type};
-use crate::graph::signed_constant;
 use crate::widen::{Mark, Operand, Placeholder};
 
 impl Lowerer<'_> {
@@ -35,9 +34,7 @@ impl Lowerer<'_> {
     pub(super) fn place(&mut self, address: Value) -> Place {
         let (mut base, mut displacement, mut index) = (address, 0i64, None);
         while let Op::PtrAdd(inner, offset) = *self.source.op(base) {
-            match signed_constant(self.source, offset)
-                .map(|bytes| bytes.saturating_add(displacement))
-            {
+            match self.source.as_signed(offset).map(|bytes| bytes.saturating_add(displacement)) {
                 Some(sum) if sum.unsigned_abs() < 1 << 29 => displacement = sum,
                 None if index.is_none() && self.is_frame_address(inner) => index = Some(offset),
                 _ => break,
@@ -53,7 +50,7 @@ impl Lowerer<'_> {
     }
 
     fn is_frame_address(&self, address: Value) -> bool {
-        let (base, _) = crate::graph::peel_constant(self.source, address);
+        let (base, _) = self.source.split_address(address);
         matches!(self.source.op(base), Op::Packet(PacketOp::Frame, _))
     }
 

@@ -4,11 +4,10 @@
 //! nothing but jump back; and a value leaves its loop only through a phi in a block that the loop
 //! exits to. Lanes leave a loop on different iterations, and those phis keep each lane's last value.
 
-use cranecl_ir::analysis::Loop;
+use cranecl_ir::analysis::{Graph, Loop};
+use cranecl_ir::edit::{incoming, incoming_mut, split_block};
 use cranecl_ir::{Block, Builder, Function, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
-
-use crate::graph::{Graph, incoming, incoming_mut, split_block};
 
 /// Rewrites `function`, and gives its new analyses. An irreducible one only gets its one return.
 pub(crate) fn canonicalize(function: &mut Function) -> Graph {

@@ -2,10 +2,11 @@
 //!
 //! A proof rests on the launch's sizes and on wrapping arithmetic, never on what the kernel promises.
 
-use cranecl_ir::analysis::{Interval, Ranges};
+use cranecl_ir::analysis::{Graph, Interval, Ranges};
+use cranecl_ir::edit::rewrite_block;
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, ConvertOp, FaultKind, Function, Op, PacketOp, Space,
-    Type, Value,
+    Touch, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,8 +14,8 @@ use super::Setting;
 use super::narrow::ExactAddresses;
 use super::objects::describe;
 use super::provenance::{Companion, Provenance};
-use crate::frame::{Layout, Owner, Site, SiteIndex};
-use crate::graph::{Emit, Graph, Touch, rewrite_block, signed_constant};
+use crate::frame::{Layout, Owner};
+use crate::tables::{Site, SiteIndex, Tables};
 
 /// A chain of pointer additions longer than this is measured by subtracting the object's start.
 const MAX_TERMS: usize = 8;
@@ -41,9 +42,10 @@ pub(super) fn add_checks<'a>(
     provenance: &mut Provenance<'a>,
     exact: &ExactAddresses,
     layout: &mut Layout,
+    tables: &mut Tables,
 ) {
     let graph = Graph::new(function);
-    let mut checker = Checker { setting, provenance, layout };
+    let mut checker = Checker { setting, provenance, layout, tables };
     let tests = checker.plan(function, &graph, exact);
     for &block in graph.cfg.order() {
         rewrite_block(function, block, |builder, value| {
@@ -65,6 +67,7 @@ struct Checker<'c, 'a> {
     setting: Setting<'a>,
     provenance: &'c mut Provenance<'a>,
     layout: &'c mut Layout,
+    tables: &'c mut Tables,
 }
 
 impl Checker<'_, '_> {
@@ -146,7 +149,7 @@ impl Checker<'_, '_> {
         if !self.provenance.is_traced(pointer) {
             let address = parts.address(builder);
             builder.packet(
-                PacketOp::Lookup(self.layout.site(by_address)),
+                PacketOp::Lookup(self.tables.site(by_address)),
                 &[address],
                 Type::Void,
                 1,
@@ -187,7 +190,7 @@ impl Checker<'_, '_> {
         };
         // When only the right to write is in doubt, any limit but 0 grants it.
         let tested = if is_inside { builder.int(builder.ty(index), 0) } else { index };
-        let bounds = PacketOp::Bounds(self.layout.site(site));
+        let bounds = PacketOp::Bounds(self.tables.site(site));
         builder.packet(bounds, &[tested, limit, index, record], Type::Void, 1);
     }
 
@@ -218,7 +221,7 @@ impl Checker<'_, '_> {
 
     /// A locked access that straddles cache lines is a signal on some machines.
     fn test_alignment(&mut self, builder: &mut Builder<'_>, address: Value, bytes: u32) {
-        let site = self.layout.site(Site {
+        let site = self.tables.site(Site {
             kind: FaultKind::Misaligned,
             position: builder.position,
             bytes,
@@ -253,7 +256,7 @@ impl Parts {
         for _ in 0..MAX_TERMS {
             let Op::PtrAdd(inner, term) = *function.op(parts.origin) else { break };
             parts.origin = inner;
-            match signed_constant(function, term) {
+            match function.as_signed(term) {
                 Some(bytes) => parts.displacement = parts.displacement.wrapping_add(bytes),
                 None => parts.terms.push(term),
             }

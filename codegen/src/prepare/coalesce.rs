@@ -3,6 +3,8 @@
 //! Across a packet each of them is strided or scattered, and so is moved lane by lane. Joined, the
 //! same work moves up to 16 bytes, and often the packet becomes contiguous.
 
+use cranecl_ir::analysis::{Axis, Graph, Shape, Shapes};
+use cranecl_ir::edit::rewrite_block;
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, ConvertOp, Effect, Function, Op, PacketOp, Space, Type,
     UnaryOp, Value,
@@ -10,8 +12,6 @@ use cranecl_ir::{
 use rustc_hash::FxHashMap;
 
 use super::narrow::ExactAddresses;
-use crate::graph::{Emit, Graph, peel_constant, rewrite_block};
-use crate::vectorize::{Shape, estimate_shapes};
 
 /// Accesses that could still be joined are forgotten past this many, which keeps the pass linear.
 const WINDOW: usize = 256;
@@ -32,10 +32,10 @@ type Run = Vec<Member>;
 
 pub(super) fn coalesce(function: &mut Function, exact: &mut ExactAddresses) {
     let graph = Graph::new(function);
-    let shapes = estimate_shapes(function, &graph.cfg);
+    let shapes = Shapes::estimate(function, &graph, Axis::X);
     let mut replacements = FxHashMap::default();
     for &block in graph.cfg.order() {
-        let runs = find_runs(function, block, |base| shapes[base]);
+        let runs = find_runs(function, block, |base| shapes.of(base));
         if !runs.is_empty() {
             join_runs(function, block, &runs, exact, &mut replacements);
         }
@@ -67,7 +67,7 @@ fn find_runs(function: &Function, block: Block, shape: impl Fn(Value) -> Shape) 
                 continue;
             }
         };
-        let (base, displacement) = peel_constant(function, address);
+        let (base, displacement) = function.split_address(address);
         let member = Member { value, place, base, displacement, access, stored };
         // A run of stores happens at its last member, and a run of loads at its first.
         if stores.len() >= WINDOW || stores.iter().any(|store| may_overlap(store, &member)) {

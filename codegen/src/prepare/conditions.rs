@@ -1,11 +1,9 @@
 //! Finds what is uniform in the conditions of loops, so that it stays a branch and is not spread
 //! over a mask in every iteration.
 
-use cranecl_ir::analysis::{Assumptions, Ranges};
+use cranecl_ir::analysis::{Assumptions, Axis, Graph, Ranges, Shape, Shapes};
+use cranecl_ir::edit::{incoming, incoming_mut, rename_predecessor, rewrite_block};
 use cranecl_ir::{BinaryOp, Block, Condition, Function, Op, Terminator};
-
-use crate::graph::{Graph, incoming, incoming_mut, rename_predecessor, rewrite_block};
-use crate::vectorize::{Shape, estimate_shapes};
 
 pub(super) fn expose_uniform_conditions(function: &mut Function, assumptions: &Assumptions) {
     let graph = Graph::new(function);
@@ -19,15 +17,15 @@ pub(super) fn expose_uniform_conditions(function: &mut Function, assumptions: &A
 /// uniform. Its sign decides the comparison where neither side is negative.
 fn compare_differences(function: &mut Function, graph: &Graph, assumptions: &Assumptions) {
     use Condition::{SLe, SLt, ULe, ULt};
-    let shapes = estimate_shapes(function, &graph.cfg);
+    let shapes = Shapes::estimate(function, graph, Axis::X);
     let mut ranges = None;
     let mut found = Vec::new();
     for &block in graph.cfg.order().iter().filter(|&&block| graph.loops.block_depth(block) > 0) {
         for &value in &function.blocks[block].values {
             if let Op::Compare(SLt | SLe | ULt | ULe, a, b) = *function.op(value)
                 && function.ty(a).is_int()
-                && shapes[a] == shapes[b]
-                && !matches!(shapes[a], Shape::UNIFORM | Shape::Varying)
+                && shapes.of(a) == shapes.of(b)
+                && !matches!(shapes.of(a), Shape::UNIFORM | Shape::Varying)
             {
                 let ranges = ranges.get_or_insert_with(|| {
                     Ranges::new(function, &graph.cfg, &graph.dominators, assumptions)
@@ -64,8 +62,8 @@ fn split_mixed_conditions(function: &mut Function, graph: &Graph) {
         let Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) = *function.op(condition) else {
             continue;
         };
-        let shapes = shapes.get_or_insert_with(|| estimate_shapes(function, &graph.cfg));
-        let (uniform, varying) = match (shapes[a], shapes[b]) {
+        let shapes = shapes.get_or_insert_with(|| Shapes::estimate(function, graph, Axis::X));
+        let (uniform, varying) = match (shapes.of(a), shapes.of(b)) {
             (Shape::UNIFORM, Shape::Varying) => (a, b),
             (Shape::Varying, Shape::UNIFORM) => (b, a),
             _ => continue,

@@ -4,10 +4,9 @@
 //! is used for nothing but aligned accesses of one size.
 
 use cranecl_ir::analysis::Cfg;
-use cranecl_ir::{BinaryOp, Function, Op, PacketOp, Slot, Type, Value};
+use cranecl_ir::edit::{instructions, rewrite_block, set_address};
+use cranecl_ir::{BinaryOp, Function, Op, PacketOp, Slot, Touch, Type, Value};
 use rustc_hash::FxHashMap;
-
-use crate::graph::{Emit, Touch, instructions, peel_constant, rewrite_block, set_address};
 
 /// An address in a private array.
 #[derive(Clone, Copy)]
@@ -85,7 +84,7 @@ fn element_shifts(function: &Function, cfg: &Cfg) -> FxHashMap<Slot, Option<u8>>
 
 impl Place {
     fn of(function: &Function, address: Value) -> Option<Self> {
-        let (base, displacement) = peel_constant(function, address);
+        let (base, displacement) = function.split_address(address);
         let (start, element) = match function.op(base) {
             Op::Packet(PacketOp::Element { shift }, operands) => {
                 (operands[0], Some((operands[1], *shift)))

@@ -22,12 +22,13 @@ pub(crate) use canonical::canonicalize;
 pub(crate) use pauses::add_pauses;
 pub(crate) use waiting::{scalar_reason, spins};
 
-use cranecl_ir::analysis::{Assumptions, Cfg, Ranges};
+use cranecl_ir::analysis::{Assumptions, Cfg, Graph, Ranges};
+use cranecl_ir::edit::instructions;
 use cranecl_ir::{ConvertOp, Function, FunctionId, Kernel, Module, Op, PacketOp, Type, passes};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::frame::Layout;
-use crate::graph::{Graph, instructions};
+use crate::tables::Tables;
 use crate::{Facts, Variant};
 use provenance::Provenance;
 
@@ -74,9 +75,10 @@ pub(crate) fn prepare(
     kernel: &Kernel,
     variant: &Variant,
     layout: &mut Layout,
+    tables: &mut Tables,
 ) -> Prepared {
     let sub_group_size = kernel.sub_group_size();
-    layout.sub_group_size = sub_group_size;
+    tables.sub_group_size = sub_group_size;
     let assumptions = specialize::assumptions(&variant.facts, sub_group_size);
     let body = specialize::specialize(module, kernel, variant, &assumptions);
     let mut functions = callers_first(module, kernel.function, body);
@@ -89,7 +91,7 @@ pub(crate) fn prepare(
         }
     }
     let setting = Setting { module, kernel, variant, assumptions: &assumptions };
-    objects::register(setting, &functions, layout);
+    objects::register(setting, &functions, layout, tables);
     let traced = provenance::trace(&mut functions);
     for (id, function) in &mut functions {
         let graph = Graph::new(function);
@@ -101,9 +103,10 @@ pub(crate) fn prepare(
             coalesce::coalesce(function, &mut exact);
         }
         if variant.safety.tests_accesses() {
-            checks::add_checks(function, setting, &mut provenance, &exact, layout);
+            checks::add_checks(function, setting, &mut provenance, &exact, layout, tables);
             provenance.complete(function, layout);
         }
+        tables.descriptions.extend(provenance.recorded);
         finish(function, &assumptions);
         if uses_sub_groups && !is_flat {
             residues::drop_lanes(function, &variant.facts, sub_group_size);

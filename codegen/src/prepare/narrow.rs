@@ -6,13 +6,13 @@
 //! the kernel's arithmetic, and gathers take 32-bit lanes. Checks look at the original address.
 
 use cranecl_ir::analysis::Cfg;
-use cranecl_ir::{BinaryOp, Builder, ConvertOp, Function, Op, PacketOp, Type, Value};
+use cranecl_ir::edit::{incoming, rewrite_block, set_address};
+use cranecl_ir::{BinaryOp, Builder, ConvertOp, Function, Op, PacketOp, Touch, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::provenance::{Companion, Provenance};
 use crate::Variant;
 use crate::frame::Layout;
-use crate::graph::{Emit, Touch, incoming, rewrite_block, set_address, signed_constant};
 
 /// For each access, the address that the source computed, as a pointer and a displacement.
 pub(super) type ExactAddresses = FxHashMap<Value, (Value, i64)>;
@@ -119,7 +119,7 @@ impl Narrower<'_, '_> {
                 Some(Offset::default())
             }
             Op::Const(_) => {
-                let displacement = signed_constant(function, value)?.max(-i64::MAX);
+                let displacement = function.as_signed(value)?.max(-i64::MAX);
                 Some(Offset { displacement, ..Offset::default() })
             }
             Op::Convert(ConvertOp::SignExtend | ConvertOp::ZeroExtend, narrow)
@@ -137,7 +137,7 @@ impl Narrower<'_, '_> {
                 Some(self.sum(builder, a, negated))
             }
             Op::Binary(op @ (BinaryOp::Mul | BinaryOp::Shl), a, b) => {
-                let number = signed_constant(function, b)?;
+                let number = function.as_signed(b)?;
                 let factor = match op {
                     BinaryOp::Shl => (0..31).contains(&number).then(|| 1 << number)?,
                     _ => i32::try_from(number).ok().filter(|&factor| factor != 0)?.into(),

@@ -4,20 +4,22 @@ use cranecl_ir::{Function, FunctionId, Global, KernelParam, Op, ParamKind, Space
 use rustc_hash::FxHashSet;
 
 use super::Setting;
-use crate::frame::{Description, Layout, Owner};
+use crate::frame::{Layout, Owner};
+use crate::tables::{Description, Tables};
 
 /// The kernel is the first of `functions`.
 pub(super) fn register(
     setting: Setting<'_>,
     functions: &[(FunctionId, Function)],
     layout: &mut Layout,
+    tables: &mut Tables,
 ) {
     let kernel = &functions[0].1;
     let pointers =
         (0..).zip(&kernel.params).filter(|(_, ty)| **ty == Type::Ptr).map(|(param, _)| param);
     layout.local_arguments =
         pointers.clone().filter(|&param| is_local(declaration(setting, param))).collect();
-    layout.reachable.extend(pointers.map(Owner::Argument));
+    tables.reachable.extend(pointers.map(Owner::Argument));
 
     let values = functions.iter().flat_map(|(_, function)| function.values.values());
     let mut work: Vec<Global> = values
@@ -34,7 +36,7 @@ pub(super) fn register(
                 let offset = layout.allocate(data.size, data.align.max(64).into());
                 layout.locals.insert(global, offset);
             }
-            layout.reachable.push(Owner::Global(global));
+            tables.reachable.push(Owner::Global(global));
             work.extend(data.relocations.iter().map(|relocation| relocation.target));
         }
     }
@@ -42,8 +44,8 @@ pub(super) fn register(
     layout.allocate(1, 1);
     if setting.variant.safety.tests_accesses() {
         let described =
-            layout.reachable.iter().map(|&owner| (owner, describe(setting, kernel, owner)));
-        layout.descriptions.extend(described);
+            tables.reachable.iter().map(|&owner| (owner, describe(setting, kernel, owner)));
+        tables.descriptions.extend(described);
     }
 }
 

@@ -3,6 +3,8 @@
 //! Wherever a work-item may have to wait, it writes the reason to the frame and reaches a barrier.
 //! So each pause ends a region, and `run::turns` decides who goes on.
 
+use cranecl_ir::analysis::Graph;
+use cranecl_ir::edit::{instructions, rename_predecessor, rewrite_block};
 use cranecl_ir::turns::{Pause, Place, cycle_ends};
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op, Space,
@@ -11,8 +13,8 @@ use cranecl_ir::{
 use rustc_hash::FxHashMap;
 
 use super::waiting::{Callees, watches_memory};
-use crate::frame::{Layout, Site, SiteIndex, header};
-use crate::graph::{Emit, Graph, rename_predecessor, rewrite_block};
+use crate::frame::header;
+use crate::tables::{Site, SiteIndex, Tables};
 
 /// A loop that may be waiting yields once in this many iterations.
 const LAPS_PER_TURN: i64 = 64;
@@ -21,7 +23,7 @@ const LAPS_PER_TURN: i64 = 64;
 pub(crate) fn add_pauses(
     kernel: &Function,
     callees: &Callees,
-    layout: &mut Layout,
+    tables: &mut Tables,
 ) -> Option<Function> {
     let graph = Graph::new(kernel);
     let meets = |value| matches!(kernel.op(value), Op::SubGroup(..));
@@ -30,7 +32,7 @@ pub(crate) fn add_pauses(
         FxHashMap::from_iter(cycle_ends(kernel, &graph.loops, holds))
     };
     let (meeting, waiting) = (cycles(&meets), cycles(&watches));
-    if waiting.is_empty() && !crate::graph::instructions(kernel, &graph.cfg).any(meets) {
+    if waiting.is_empty() && !instructions(kernel, &graph.cfg).any(meets) {
         return None;
     }
     let mut function = kernel.clone();
@@ -41,18 +43,18 @@ pub(crate) fn add_pauses(
             index += 1;
             match *kernel.op(value) {
                 Op::Barrier => {
-                    let site = layout.site(Site {
+                    let site = tables.site(Site {
                         kind: FaultKind::DivergentBarrier,
                         position: builder.position,
                         bytes: 0,
                         is_write: false,
                         index: SiteIndex::None,
                     });
-                    pause(builder, Pause::Barrier((site as usize, 0)), layout);
+                    pause(builder, Pause::Barrier((site as usize, 0)), tables);
                 }
                 Op::SubGroup(op, ref operands) => {
                     let (place, ty) = ((place, index), kernel.ty(value));
-                    results.insert(value, meet(builder, place, op, operands, ty, layout));
+                    results.insert(value, meet(builder, place, op, operands, ty, tables));
                 }
                 _ => return true,
             }
@@ -64,7 +66,7 @@ pub(crate) fn add_pauses(
             }
             if let Some(&end) = meeting.get(&target) {
                 let mut builder = on_edge(&mut function, block, target);
-                meet(&mut builder, end, SubGroupOp::Barrier, &[], Type::Void, layout);
+                meet(&mut builder, end, SubGroupOp::Barrier, &[], Type::Void, tables);
             } else if waiting.contains_key(&target) {
                 yield_now_and_then(&mut function, block, target);
             }
@@ -83,7 +85,7 @@ fn meet(
     op: SubGroupOp,
     operands: &[Value],
     ty: Type,
-    layout: &mut Layout,
+    tables: &mut Tables,
 ) -> Option<Value> {
     for (index, &operand) in operands.iter().enumerate() {
         let mut bits = operand;
@@ -95,13 +97,13 @@ fn meet(
         }
         write(builder, header!(exchange[index]), bits);
     }
-    pause(builder, Pause::Meeting(place, op, ty, [0; 2]), layout);
+    pause(builder, Pause::Meeting(place, op, ty, [0; 2]), tables);
     (ty != Type::Void).then(|| read(builder, header!(exchange), ty))
 }
 
-fn pause(builder: &mut Builder<'_>, pause: Pause<Place>, layout: &mut Layout) {
-    layout.pauses.push(pause);
-    let number = builder.int(Type::I64, layout.pauses.len() as i64);
+fn pause(builder: &mut Builder<'_>, pause: Pause<Place>, tables: &mut Tables) {
+    tables.pauses.push(pause);
+    let number = builder.int(Type::I64, tables.pauses.len() as i64);
     write(builder, header!(pause), number);
     builder.push(Op::Barrier, Type::Void);
 }

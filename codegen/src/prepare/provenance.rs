@@ -5,13 +5,14 @@
 //! a call's result is untraced.
 
 use cranecl_ir::analysis::{Cfg, Definitions, Groups, Objects};
+use cranecl_ir::edit::{incoming, instructions, rewrite_block};
 use cranecl_ir::{Block, Builder, Function, FunctionId, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Setting;
 use super::objects::describe;
 use crate::frame::{Layout, Owner, Word};
-use crate::graph::{incoming, instructions, rewrite_block};
+use crate::tables::Description;
 
 /// For each helper, the pointer parameters that every caller can trace. The start of the object and
 /// its record follow the ordinary parameters, in this order.
@@ -108,6 +109,8 @@ pub(super) struct Provenance<'a> {
     companions: FxHashMap<(Value, Companion), Value>,
     /// Companions of phis and selects that still lack their operands.
     incomplete: Vec<(Value, Companion, Value)>,
+    /// The objects that were given a record, for the fault tables.
+    pub recorded: Vec<(Owner, Description)>,
 }
 
 impl<'a> Provenance<'a> {
@@ -127,6 +130,7 @@ impl<'a> Provenance<'a> {
             definitions: Definitions::new(function, cfg),
             companions: FxHashMap::default(),
             incomplete: Vec::new(),
+            recorded: Vec::new(),
         }
     }
 
@@ -194,10 +198,7 @@ impl<'a> Provenance<'a> {
             return match kind {
                 Companion::Start => source,
                 Companion::Record => {
-                    layout
-                        .descriptions
-                        .entry(owner)
-                        .or_insert_with(|| describe(self.setting, function, owner));
+                    self.recorded.push((owner, describe(self.setting, function, owner)));
                     let record = layout.word(Word::Record(owner));
                     function.constant(Type::I32, record.into())
                 }

@@ -4,7 +4,8 @@
 //! that follows, or [`FINISHED`]. Invariant: no SSA value leaves its region. Whatever outlives a
 //! barrier is recomputed, or saved where it is defined and restored where it is used.
 
-use cranecl_ir::analysis::{Cfg, Dominators, Loops};
+use cranecl_ir::analysis::{Axis, Cfg, Dominators, Graph, Inputs, Loops, Shape, Shapes};
+use cranecl_ir::edit::{incoming, incoming_mut, instructions, rewrite_block, split_block};
 use cranecl_ir::{
     Block, Builder, Effect, Function, Op, PacketOp, Position, Terminator, Type, Value,
 };
@@ -12,8 +13,6 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::canonicalize;
-use crate::graph::{Emit, Graph, incoming, incoming_mut, rewrite_block, split_block};
-use crate::vectorize::{Inputs, Shape, Shapes, estimate_shapes};
 
 /// The number of the first region, which no other leads to, also means that the kernel has ended.
 pub(crate) const FINISHED: usize = 0;
@@ -63,7 +62,7 @@ pub(crate) fn split(mut kernel: Function, takes_turns: bool) -> Split {
         let region = Region { function: kernel, graph, position, successors, partly_saved };
         return Split { regions: vec![region], saved: Vec::new(), may_lose_items: false };
     }
-    let inputs = Inputs { across_group: true, ..Inputs::default() };
+    let inputs = Inputs { axis: Axis::Group, ..Inputs::default() };
     let in_group = if takes_turns {
         Some(Shapes::scalar())
     } else {
@@ -83,7 +82,7 @@ pub(crate) fn split(mut kernel: Function, takes_turns: bool) -> Split {
         graph: &graph,
         numbers: starts.iter().enumerate().map(|(number, &(block, _))| (block, number)).collect(),
         costs: recomputation_costs(&kernel, &graph),
-        shapes: estimate_shapes(&kernel, &graph.cfg),
+        shapes: Shapes::estimate(&kernel, &graph, Axis::X),
         saved: Vec::new(),
         saved_numbers: FxHashMap::default(),
     };
@@ -166,7 +165,7 @@ fn cut_at_shared_joins(
 /// How many instructions it takes to compute each value from leaves alone; `u8::MAX` if it cannot.
 fn recomputation_costs(kernel: &Function, graph: &Graph) -> SecondaryMap<Value, u8> {
     let mut costs = SecondaryMap::<Value, u8>::new();
-    for value in crate::graph::instructions(kernel, &graph.cfg) {
+    for value in instructions(kernel, &graph.cfg) {
         let mut cost = if kernel.op(value).effect() == Effect::Pure { 1 } else { u8::MAX };
         kernel.op(value).for_each_operand(|operand| cost = cost.saturating_add(costs[operand]));
         costs[value] = cost;
@@ -180,7 +179,7 @@ struct Splitter<'k> {
     /// The region that each block starts.
     numbers: FxHashMap<Block, usize>,
     costs: SecondaryMap<Value, u8>,
-    shapes: SecondaryMap<Value, Shape>,
+    shapes: Shapes,
     saved: Vec<Saved>,
     saved_numbers: FxHashMap<Value, u32>,
 }
@@ -329,7 +328,7 @@ impl Splitter<'_> {
             let data = &self.kernel.values[value];
             self.saved.push(Saved {
                 ty: data.ty,
-                shape: self.shapes[value],
+                shape: self.shapes.of(value),
                 is_revisited: false,
                 position: data.position,
             });

@@ -4,13 +4,13 @@
 //! The test is then that of `i - lane`, which is uniform, and so is `get_local_id(0) / 8`.
 
 use cranecl_ir::analysis::Cfg;
+use cranecl_ir::edit::{instructions, rewrite_block};
 use cranecl_ir::{
     BinaryOp, Builder, Condition, ConvertOp, Function, Op, PacketOp, Query, Type, Value,
 };
 use cranelift_entity::SecondaryMap;
 
 use crate::Facts;
-use crate::graph::{instructions, rewrite_block};
 
 /// After this many rounds nothing is known, which bounds the time.
 const MAX_ROUNDS: usize = 8;

@@ -1,12 +1,12 @@
 //! Makes a kernel ready for packets that are sub-groups.
 
 use cranecl_ir::analysis::Cfg;
+use cranecl_ir::edit::instructions;
 use cranecl_ir::sub_group::MAX_SUB_GROUP_SIZE;
 use cranecl_ir::{BinaryOp, Builder, ConvertOp, Function, Op, Query, SubGroupOp, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Variant;
-use crate::graph::instructions;
 
 /// Whether `function` itself has a sub-group operation, or asks about its sub-group.
 pub(super) fn are_used(function: &Function) -> bool {

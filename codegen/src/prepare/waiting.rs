@@ -6,7 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use cranecl_ir::analysis::{Groups, Loop};
+use cranecl_ir::analysis::{Graph, Groups, Loop};
+use cranecl_ir::edit::instructions;
 use cranecl_ir::{
     AtomicOp, Block, Condition, ConvertOp, Function, FunctionId, Inlining, Op, Space, Terminator,
     Value,
@@ -14,7 +15,6 @@ use cranecl_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Traits;
-use crate::graph::{Graph, instructions};
 
 pub(crate) type Callees = FxHashMap<FunctionId, Traits>;
 

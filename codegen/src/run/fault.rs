@@ -4,7 +4,8 @@ use cranecl_ir::{Fault, FaultKind};
 
 use super::Call;
 use super::turns::local_id;
-use crate::frame::{FAULT_INDICES, FAULT_OBJECTS, Owner, Site, SiteIndex, Word, header};
+use crate::frame::{FAULT_INDICES, FAULT_OBJECTS, Owner, Word, header};
+use crate::tables::{Site, SiteIndex};
 
 /// An address this small comes from a null pointer.
 const NULL_PAGE: u64 = 1 << 16;
@@ -37,7 +38,7 @@ impl Call<'_> {
             (_, Some((size, false))) if site.is_write && is_inside(size) => FaultKind::ReadOnly,
             _ => FaultKind::OutOfBounds,
         };
-        let name = |owner| self.compiled.layout.descriptions[&owner].name.clone();
+        let name = |owner| self.compiled.tables.descriptions[&owner].name.clone();
         let object = owner
             .filter(|&owner| owner != Owner::Null)
             .map(name)

@@ -14,6 +14,7 @@ use cranelift_entity::PrimaryMap;
 
 use crate::assemble::Assembly;
 use crate::frame::{Header, Layout, Owner, Word, status};
+use crate::tables::Tables;
 use crate::{Error, Explanation, Variant};
 use code::Code;
 use turns::Schedule;
@@ -28,6 +29,7 @@ type Entry = unsafe extern "C" fn(frame: *mut u8, u64, u64) -> u64;
 pub struct Compiled {
     code: Code,
     layout: Layout,
+    tables: Tables,
     words: Vec<(Word, u32)>,
     host_calls: PrimaryMap<HostCall, HostCallData>,
     stack_size: usize,
@@ -50,7 +52,7 @@ impl Compiled {
     pub(crate) fn new(
         isa: &OwnedTargetIsa,
         functions: &[Assembly],
-        layout: Layout,
+        (layout, tables): (Layout, Tables),
         host_calls: PrimaryMap<HostCall, HostCallData>,
         explanation: Explanation,
         variant: Variant,
@@ -59,6 +61,7 @@ impl Compiled {
             code: Code::new(isa, functions)?,
             words: layout.words.iter().map(|(&word, &offset)| (word, offset)).collect(),
             layout,
+            tables,
             host_calls,
             stack_size: functions.iter().map(|function| function.stack_size).sum(),
             explanation,
@@ -110,7 +113,7 @@ impl Compiled {
         let frame =
             scratch.wrapping_add(scratch.align_offset(self.layout.align as usize) + self.below());
         let schedule =
-            RefCell::new(Schedule::new(&self.layout, self.variant.safety.stops_at_faults()));
+            RefCell::new(Schedule::new(&self.tables, self.variant.safety.stops_at_faults()));
         let call = Call { compiled: self, launch, frame, schedule };
         let image = &self.layout.image;
         // SAFETY: `scratch_size` counts the header and the image above the frame pointer, and each
@@ -133,7 +136,7 @@ impl Compiled {
             status::DONE => Ok(()),
             status::INTERRUPTED => Err(Stop::Interrupted),
             fault => {
-                Err(Stop::Fault(call.fault(&self.layout.sites[(fault - status::FAULT) as usize])))
+                Err(Stop::Fault(call.fault(&self.tables.sites[(fault - status::FAULT) as usize])))
             }
         }
     }
@@ -233,7 +236,7 @@ impl Call<'_> {
 
     /// An object's size, and whether the kernel may write it.
     fn extent(&self, owner: Owner) -> (u64, bool) {
-        let description = &self.compiled.layout.descriptions[&owner];
+        let description = &self.compiled.tables.descriptions[&owner];
         match owner {
             Owner::Argument(param) => {
                 let object = self.launch.objects[param as usize];

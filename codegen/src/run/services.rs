@@ -38,7 +38,7 @@ unsafe extern "C" fn arithmetic(frame: *mut u8, request: u64, words: u64) -> u64
     // SAFETY: only compiled code calls this, with its frame.
     let call = unsafe { call(frame) };
     let operand = |index: i64| call.read::<u64>(words as i64 + 8 * index);
-    match call.compiled.layout.software[request as usize] {
+    match call.compiled.tables.software[request as usize] {
         (Op::Unary(op, _), ty) => eval::unary(op, ty, operand(0)),
         (_, ty) => eval::fma(ty, operand(0), operand(1), operand(2)),
     }
@@ -54,7 +54,7 @@ unsafe extern "C" fn turn(frame: *mut u8, last: u64, _: u64) -> u64 {
 unsafe extern "C" fn lookup(frame: *mut u8, site: u64, active: u64) -> u64 {
     // SAFETY: only compiled code calls this, with its frame.
     let call = unsafe { call(frame) };
-    let data = &call.compiled.layout.sites[site as usize];
+    let data = &call.compiled.tables.sites[site as usize];
     let mut last = (0..0, false);
     for lane in (0..64 - active.leading_zeros()).filter(|lane| active >> lane & 1 == 1) {
         let address = call.read::<u64>(FAULT_INDICES + 8 * i64::from(lane));
@@ -84,7 +84,7 @@ impl Call<'_> {
     pub(super) fn shared_objects(
         &self,
     ) -> impl Iterator<Item = (Owner, std::ops::Range<u64>, bool)> {
-        let owners = self.compiled.layout.reachable.iter();
+        let owners = self.compiled.tables.reachable.iter();
         owners.map(|&owner| {
             let (start, (size, is_writable)) = (self.start(owner), self.extent(owner));
             (owner, start..start + size, is_writable)
@@ -106,7 +106,7 @@ impl Call<'_> {
         let in_context = contexts
             .contains(&(offset as usize))
             .then(|| (offset - contexts.start as u64) % layout.context_size);
-        layout.private.iter().find_map(|copies| {
+        self.compiled.tables.private.iter().find_map(|copies| {
             let offset = if copies.in_context { in_context? } else { offset };
             let distance = offset.wrapping_sub(copies.offset as u64);
             let start = address.wrapping_sub(distance % copies.stride);

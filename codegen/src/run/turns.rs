@@ -3,8 +3,9 @@
 use cranecl_ir::turns::{Pause, Place, Turn, Turns};
 
 use super::Call;
-use crate::frame::{Header, Layout, status};
+use crate::frame::{Header, status};
 use crate::prepare::regions::FINISHED;
+use crate::tables::Tables;
 
 /// The work-group that is running.
 pub(super) struct Schedule {
@@ -17,15 +18,15 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(layout: &Layout, is_checked: bool) -> Self {
+    pub fn new(tables: &Tables, is_checked: bool) -> Self {
         let (regions, running, barriers) = Default::default();
-        Self { turns: Turns::new(layout.sub_group_size, !is_checked), regions, running, barriers }
+        Self { turns: Turns::new(tables.sub_group_size, !is_checked), regions, running, barriers }
     }
 
     /// Takes what the last turn's region returned, or a negative number at the start of a group.
     /// Gives the region to run, or the complement of the group's status when it is over.
     pub fn advance(&mut self, call: &Call<'_>, header: &mut Header, last: i64) -> i64 {
-        let (layout, size) = (&call.compiled.layout, call.launch.geometry.local_size);
+        let (tables, size) = (&call.compiled.tables, call.launch.geometry.local_size);
         if last < 0 {
             let count = size.iter().product::<u64>() as usize;
             self.turns.start(count);
@@ -34,7 +35,7 @@ impl Schedule {
             self.barriers.resize(count, 0);
         } else {
             self.regions[self.running] = last as u32;
-            let pause = self.reason(layout, header, last as usize);
+            let pause = self.reason(tables, header, last as usize);
             self.turns.pause(pause);
         }
         let next = match self.turns.advance() {
@@ -52,9 +53,9 @@ impl Schedule {
         next
     }
 
-    fn reason(&mut self, layout: &Layout, header: &mut Header, region: usize) -> Pause<Place> {
+    fn reason(&mut self, tables: &Tables, header: &mut Header, region: usize) -> Pause<Place> {
         let number = std::mem::take(&mut header.pause) as usize;
-        match number.checked_sub(1).map(|index| &layout.pauses[index]) {
+        match number.checked_sub(1).map(|index| &tables.pauses[index]) {
             Some(&Pause::Meeting(place, op, ty, _)) => {
                 Pause::Meeting(place, op, ty, header.exchange)
             }

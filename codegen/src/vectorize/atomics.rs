@@ -5,7 +5,6 @@ use cranecl_ir::{Access, AtomicOp, BinaryOp, Builder, Condition, Op, Space, Type
 use super::emitter::Emitter;
 use super::memory::Address;
 use super::serial::{Kept, Pace};
-use crate::graph::Emit;
 
 impl Emitter<'_, '_> {
     /// Gives each lane's old value, if anything uses it.

@@ -3,14 +3,14 @@
 //! A helper is compiled once for each width and pattern of argument shapes. Its arguments, mask and
 //! results have fixed places in the frame, so no SIMD register crosses a call.
 
+use cranecl_ir::analysis::{Inputs, Shape, Shapes};
 use cranecl_ir::{Builder, Function, FunctionId, Inlining, PacketOp, Type, Value};
 
+use super::Vectorizer;
 use super::emitter::{Emitter, Scope, lane_bytes};
 use super::serial::{Kept, Pace};
 use super::storage::Storage;
-use super::{Inputs, Shape, Shapes, Vectorizer};
 use crate::frame::{Word, header, status};
-use crate::graph::Emit;
 use crate::prepare::canonicalize;
 
 /// A helper gets this many instances for particular shapes, and then one that takes any.
@@ -77,7 +77,7 @@ impl Vectorizer<'_> {
             _ => Shapes::new(&source, &graph, Inputs { params: &params, ..Inputs::default() }),
         };
         let offset = self.layout.allocate(storage.size, storage.align);
-        self.layout.private.extend(storage.exposed(Some(offset)));
+        self.tables.private.extend(storage.exposed(Some(offset)));
 
         let mut out = self.new_function(format!("{}.x{width}.{number}", source.name));
         if self.prepared.traits[&function].is_called_per_lane {

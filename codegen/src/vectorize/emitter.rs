@@ -4,6 +4,8 @@
 //! needed. A value that varies is computed in all lanes, active or not: the IR's arithmetic cannot
 //! fail. Only what touches memory or leaves the function looks at the mask.
 
+use cranecl_ir::analysis::{Graph, Shape, Shapes, likely_strides};
+use cranecl_ir::edit::count_uses;
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, Query,
     Space, Spread, Terminator, Type, Unit, Value,
@@ -11,11 +13,9 @@ use cranecl_ir::{
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
-use super::shape::{likely_strides, slot_stride};
+use super::Vectorizer;
 use super::storage::Storage;
-use super::{Shape, Shapes, Vectorizer};
 use crate::frame::{PACKET_BYTES, Word, header, status};
-use crate::graph::{Emit, Graph, count_uses};
 
 /// What the code around a function gives it.
 pub(super) struct Scope<'s> {
@@ -170,7 +170,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
             Op::Param(index) => self.scope.params[index as usize],
             Op::Query(query) => self.query(query),
             Op::Slot(slot) => {
-                let stride = slot_stride(&self.source.slots[slot]);
+                let stride = self.source.slots[slot].stride();
                 self.in_storage(self.scope.storage.slots[slot], stride)
             }
             Op::Global(global) => {

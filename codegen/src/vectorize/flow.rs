@@ -7,12 +7,12 @@
 
 use std::rc::Rc;
 
+use cranecl_ir::analysis::Shape;
+use cranecl_ir::edit::incoming;
 use cranecl_ir::{BinaryOp, Block, Function, Terminator, Type, UnaryOp, Value};
 use cranelift_entity::SecondaryMap;
 
-use super::Shape;
 use super::emitter::Emitter;
-use crate::graph::incoming;
 
 /// The lanes that wait at one block, and what they bring to its phis.
 struct Arrival {

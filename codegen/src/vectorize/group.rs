@@ -1,6 +1,7 @@
 //! Builds the function that runs work-groups: a loop over groups, and in it a loop over packets
 //! for each region, or else a loop over turns.
 
+use cranecl_ir::analysis::Shape;
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op,
     PacketOp, Space, Terminator, Type, Value,
@@ -9,10 +10,10 @@ use cranecl_ir::{
 use super::emitter::{Emitter, Scope};
 use super::plan::{Plan, PlannedRegion};
 use super::storage::Storage;
-use super::{Shape, Vectorizer, rows};
-use crate::frame::{Service, Site, SiteIndex, Word, header, status};
-use crate::graph::Emit;
+use super::{Vectorizer, rows};
+use crate::frame::{Service, Word, header, status};
 use crate::prepare::regions::FINISHED;
+use crate::tables::{Site, SiteIndex};
 
 /// What stays the same for one work-group.
 struct Group<'g> {
@@ -44,10 +45,10 @@ impl Vectorizer<'_> {
         let storage = &plan.storage;
         let memory = if plan.regions.len() == 1 {
             let offset = self.layout.allocate(storage.size, storage.align);
-            self.layout.private.extend(storage.exposed(Some(offset)));
+            self.tables.private.extend(storage.exposed(Some(offset)));
             builder.frame_address(offset)
         } else {
-            self.layout.private.extend(storage.exposed(None));
+            self.tables.private.extend(storage.exposed(None));
             self.layout.align = self.layout.align.max(storage.align);
             self.layout.context_size = storage.size.next_multiple_of(storage.align);
             self.layout.context_lanes = storage.lanes;
@@ -332,7 +333,7 @@ impl Emitter<'_, '_> {
             let expected = self.out.select(is_first, first, earlier);
             let differs = self.out.push(Op::Compare(Condition::Ne, lanes, expected), Type::Bool);
             let differs = self.masked(differs);
-            let site = self.vectorizer.layout.site(Site {
+            let site = self.vectorizer.tables.site(Site {
                 kind: FaultKind::DivergentBarrier,
                 position: region.barrier,
                 bytes: 0,

@@ -1,11 +1,10 @@
 //! Makes a check once for a packet. Only active lanes can fail it.
 
+use cranecl_ir::analysis::Shape;
 use cranecl_ir::{BinaryOp, Condition, Type, Value};
 
-use super::Shape;
 use super::emitter::Emitter;
 use crate::frame::{FAULT_INDICES, FAULT_OBJECTS, Service, Word, header, status};
-use crate::graph::Emit;
 
 impl Emitter<'_, '_> {
     /// See [`PacketOp::Bounds`](cranecl_ir::PacketOp::Bounds).

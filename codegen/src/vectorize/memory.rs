@@ -4,12 +4,11 @@
 //! particular a masked store is never a load, a blend and a store, unless the memory is the
 //! packet's own: another thread may own the other elements.
 
+use cranecl_ir::analysis::Shape;
 use cranecl_ir::{Access, BinaryOp, Condition, ConvertOp, Op, PacketOp, Spread, Type, Unit, Value};
 
-use super::Shape;
 use super::emitter::Emitter;
 use super::serial::{Kept, Pace};
-use crate::graph::{Emit, signed_constant};
 
 /// The addresses of a packet's lanes.
 #[derive(Clone, Copy)]
@@ -78,7 +77,7 @@ impl Emitter<'_, '_> {
                 _ => (operands[0], operands[1], shift),
             },
             Op::PtrAdd(base, offset) => match *source.op(offset) {
-                Op::Binary(BinaryOp::Shl, index, count) => match signed_constant(source, count) {
+                Op::Binary(BinaryOp::Shl, index, count) => match source.as_signed(count) {
                     Some(shift @ 0..16) => (base, index, shift as u8),
                     _ => (base, offset, 0),
                 },

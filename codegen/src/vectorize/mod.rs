@@ -11,22 +11,19 @@ mod flow;
 mod group;
 mod guards;
 mod memory;
-mod order;
 mod plan;
 mod rows;
 mod serial;
-mod shape;
 mod storage;
 mod sub_group;
 mod width;
-
-pub(crate) use shape::{Inputs, Shape, Shapes, estimate_shapes};
 
 use cranecl_ir::{Function, FunctionId, Position, Type};
 use rustc_hash::FxHashMap;
 
 use crate::frame::Layout;
 use crate::prepare::Prepared;
+use crate::tables::Tables;
 use crate::target::Machine;
 use crate::{Explanation, Variant};
 
@@ -37,6 +34,7 @@ pub(crate) fn vectorize(
     variant: &Variant,
     machine: Machine,
     layout: &mut Layout,
+    tables: &mut Tables,
 ) -> (Vec<Function>, Explanation) {
     let (instances, instances_of, buffers, remarks) = Default::default();
     let mut vectorizer = Vectorizer {
@@ -44,6 +42,7 @@ pub(crate) fn vectorize(
         variant,
         machine,
         layout,
+        tables,
         instances,
         instances_of,
         buffers,
@@ -76,6 +75,7 @@ struct Vectorizer<'a> {
     variant: &'a Variant,
     machine: Machine,
     layout: &'a mut Layout,
+    tables: &'a mut Tables,
     instances: Vec<calls::Instance>,
     instances_of: FxHashMap<(FunctionId, u8), Vec<usize>>,
     /// The frame offsets of the current function's buffers.

@@ -1,11 +1,11 @@
 //! Decides, before any code is made, each region's width and how each value crosses its barriers.
 
+use cranecl_ir::analysis::{Graph, Inputs, Shape, Shapes};
 use cranecl_ir::{Function, Op, PacketOp, Position, Type};
 
 use super::storage::Storage;
-use super::{Inputs, Shape, Shapes, Vectorizer, width};
+use super::{Vectorizer, width};
 use crate::RegionReport;
-use crate::graph::Graph;
 use crate::prepare::regions::{self, FINISHED, Region, Saved, Split};
 use crate::prepare::{add_pauses, scalar_reason, spins};
 
@@ -123,7 +123,7 @@ impl Vectorizer<'_> {
         if first.is_none() || !(uses_sub_groups || own.watches_memory && spins(kernel, traits)) {
             return (split, reasons, false);
         }
-        let paused = add_pauses(kernel, traits, self.layout);
+        let paused = add_pauses(kernel, traits, self.tables);
         let takes_turns = paused.is_some();
         let split = paused.map_or(split, |paused| regions::split(paused, true));
         let reasons = vec![first; split.regions.len()];

@@ -3,12 +3,12 @@
 //! One turn of the loop over rows then does several. Each instruction that depends on the row is
 //! repeated in place, so the rows hide each other's latency, and all else is shared between them.
 
+use cranecl_ir::analysis::Graph;
+use cranecl_ir::edit::{incoming, incoming_mut, instructions};
 use cranecl_ir::{BinaryOp, Block, Builder, Effect, Function, Op, PacketOp, Spread, Value, passes};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-
-use crate::graph::{Graph, incoming, incoming_mut, instructions};
 
 /// Stacks `rows` rows in each loop that allows it, and says whether any did. `counters` are the
 /// loops' row numbers, which count up to a multiple of `rows`. Each packet has storage of its own.

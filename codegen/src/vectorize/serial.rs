@@ -2,13 +2,12 @@
 
 use std::cell::RefCell;
 
+use cranecl_ir::analysis::Shape;
 use cranecl_ir::{BinaryOp, Condition, ConvertOp, HostCall, Op, PacketOp, Type, UnaryOp, Value};
 use cranelift_entity::EntityRef;
 
-use super::Shape;
 use super::emitter::{Emitter, lane_bytes};
 use crate::frame::{Service, Word};
-use crate::graph::Emit;
 
 /// An emitted value with the shape that it is kept in.
 pub(super) type Kept = (Value, Shape);
@@ -196,8 +195,8 @@ impl Emitter<'_, '_> {
         let (op, ty) = (self.source.op(value), self.source.ty(value));
         let mut operands = Vec::new();
         op.for_each_operand(|operand| operands.push(operand));
-        let request = self.vectorizer.layout.software.len();
-        self.vectorizer.layout.software.push((op.clone(), ty));
+        let request = self.vectorizer.tables.software.len();
+        self.vectorizer.tables.software.push((op.clone(), ty));
         let result = self.service(Service::Arithmetic, request, &operands, ty);
         match self.shapes.of(value) {
             Shape::Varying => result,

@@ -1,14 +1,12 @@
 //! The memory that a packet has to itself: its private objects, and values saved across barriers.
 
-use cranecl_ir::analysis::Cfg;
+use cranecl_ir::analysis::{Cfg, Shape};
+use cranecl_ir::edit::instructions;
 use cranecl_ir::{BinaryOp, Function, Op, PacketOp, Slot, Type, Value};
 use cranelift_entity::SecondaryMap;
 
-use super::Shape;
 use super::emitter::{Emitter, lane_bytes};
-use super::shape::slot_stride;
-use crate::frame::PrivateCopies;
-use crate::graph::instructions;
+use crate::tables::PrivateCopies;
 
 /// Offsets in the memory of one packet.
 pub(super) struct Storage {
@@ -45,7 +43,7 @@ impl Storage {
         }
         for (slot, data) in &function.slots {
             let Some(is_interleaved) = uses[slot] else { continue };
-            let (stride, count) = (slot_stride(data), storage.lanes);
+            let (stride, count) = (data.stride(), storage.lanes);
             let offset = storage.take(stride.saturating_mul(count), data.align.max(64).into());
             storage.slots[slot] = offset;
             if !is_interleaved {

@@ -1,14 +1,13 @@
 //! Sub-group operations for a packet that is one sub-group. The mask holds the active lanes.
 
+use cranecl_ir::analysis::Shape;
 use cranecl_ir::sub_group::{MAX_SUB_GROUP_SIZE, identity};
 use cranecl_ir::{
     BinaryOp, Cell, Condition, ConvertOp, Op, PacketOp, Query, Spread, SubGroupOp, Type, Unit,
     Value, eval,
 };
 
-use super::Shape;
 use super::emitter::{Emitter, lane_bytes};
-use crate::graph::Emit;
 
 /// How deep an expression of the lane's number may be to be worked out now.
 const MAX_PATTERN_DEPTH: u8 = 6;

@@ -3,14 +3,14 @@
 //! Each varying value takes one or more registers. More of them hide the latency of a dependent
 //! chain and share the scalar work, until the hottest code runs out of registers.
 
-use cranecl_ir::{BinaryOp, Block, Effect, Function, Op, Terminator, Type, Value};
+use cranecl_ir::analysis::{Shape, Shapes};
+use cranecl_ir::edit::incoming;
+use cranecl_ir::{BinaryOp, Block, Effect, Function, Op, Terminator, Touch, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::{Shape, Shapes};
 use crate::Variant;
 use crate::frame::MAX_LANES;
-use crate::graph::{Touch, incoming};
 use crate::prepare::Prepared;
 use crate::prepare::regions::Region;
 use crate::target::Machine;

@@ -6,15 +6,19 @@
 mod alias;
 mod cfg;
 mod dominators;
+mod graph;
 mod groups;
 mod loops;
 mod objects;
 mod ranges;
+mod shapes;
 
 pub use alias::{Aliasing, Location};
 pub use cfg::{Cfg, Definitions};
 pub use dominators::Dominators;
+pub use graph::Graph;
 pub use groups::Groups;
 pub use loops::{Loop, Loops};
 pub use objects::Objects;
 pub use ranges::{Assumptions, Interval, Ranges};
+pub use shapes::{Axis, Inputs, Order, Shape, Shapes, likely_strides};

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::edit::{instructions, size_of};
 use crate::analysis::{Cfg, Objects};
+use crate::edit::{instructions, size_of};
 use crate::{Effect, Function, FunctionId, Inlining, Linkage, Module, Op, Space};
 
 /// Facts about one function.
@@ -112,7 +112,7 @@ impl Node {
         let is_quiet = function.linkage != Linkage::Imported;
         let mut node = Self { size, forced_size: size, is_quiet, ..Self::default() };
         let mut objects = None;
-        for value in instructions(function, cfg.order()) {
+        for value in instructions(function, &cfg) {
             node.watches_memory |= function.op(value).watches_memory();
             match *function.op(value) {
                 Op::Call(callee, _) => node.calls.push(callee),
@@ -139,5 +139,5 @@ pub(super) fn callees(function: &Function) -> Vec<FunctionId> {
         Op::Call(callee, _) => Some(callee),
         _ => None,
     };
-    instructions(function, Cfg::new(function).order()).filter_map(callee).collect()
+    instructions(function, &Cfg::new(function)).filter_map(callee).collect()
 }

@@ -2,14 +2,14 @@
 //!
 //! This runs last, as the range of `x % 7` cannot be seen in `x - q * 7`.
 
-use super::edit::{Forwarding, instructions};
 use crate::BinaryOp::{self, *};
 use crate::analysis::{Assumptions, Cfg, Dominators, Interval, Ranges};
+use crate::edit::{Forwarding, instructions};
 use crate::{Builder, Function, Op, Type, Value};
 
 pub(super) fn run(function: &mut Function, assumptions: &Assumptions) -> bool {
     let cfg = Cfg::new(function);
-    if !instructions(function, cfg.order()).any(|value| as_division(function, value).is_some()) {
+    if !instructions(function, &cfg).any(|value| as_division(function, value).is_some()) {
         return false;
     }
     let ranges = Ranges::new(function, &cfg, &Dominators::new(&cfg), assumptions);

@@ -4,10 +4,10 @@
 //! A value that is not negative is sign-extended. A switched-off lane may hold a small negative
 //! index, and that way the lanes' addresses stay evenly spaced.
 
-use super::edit::Forwarding;
 use crate::BinaryOp::{self, *};
 use crate::ConvertOp::{self, SignExtend, SignedToFloat, Truncate, UnsignedToFloat, ZeroExtend};
 use crate::analysis::{Assumptions, Cfg, Dominators, Interval, Ranges};
+use crate::edit::Forwarding;
 use crate::{Builder, Condition, Effect, Function, Op, Terminator, Type, UnaryOp, Value};
 
 pub(super) fn run(function: &mut Function, assumptions: &Assumptions) -> bool {

@@ -7,8 +7,8 @@
 use cranelift_entity::SecondaryMap;
 
 use super::call_graph::CallGraph;
-use super::edit::Forwarding;
 use crate::analysis::{Aliasing, Cfg, Dominators, Location, Loop, Loops};
+use crate::edit::Forwarding;
 use crate::{BinaryOp, Block, Cell, ConvertOp, Effect, Function, Op, UnaryOp, Value};
 
 const MAX_KNOWN: usize = 48;

@@ -3,25 +3,26 @@
 //! Nothing leaves a cold block, or a loop with a barrier: the value would have to be saved across
 //! the barrier for each work-item, or computed again anyway.
 
-use super::loop_form::Nest;
+use super::loop_form::{form_loops, loop_totals};
 use super::regroup;
+use crate::analysis::Graph;
 use crate::{Effect, Function, Op};
 
 /// How many loops an instruction leaves at most.
 const MAX_CLIMB: usize = 16;
 
 pub(super) fn run(function: &mut Function) -> bool {
-    let Some(mut nest) = Nest::new(function) else { return false };
-    let changed = hoist(function, &mut nest);
-    (regroup::run(function, &mut nest) && hoist(function, &mut nest)) || changed
+    let Some(mut graph) = form_loops(function) else { return false };
+    let changed = hoist(function, &mut graph);
+    (regroup::run(function, &mut graph) && hoist(function, &mut graph)) || changed
 }
 
-fn hoist(function: &mut Function, nest: &mut Nest) -> bool {
-    let barriers = nest.totals(function, |op| usize::from(*op == Op::Barrier));
+fn hoist(function: &mut Function, graph: &mut Graph) -> bool {
+    let barriers = loop_totals(function, &graph, |op| usize::from(*op == Op::Barrier));
     let mut changed = false;
-    for place in 0..nest.loops.order().len() {
-        let block = nest.loops.order()[place];
-        if nest.loops.innermost(block).is_none() || function.blocks[block].cold {
+    for place in 0..graph.loops.order().len() {
+        let block = graph.loops.order()[place];
+        if graph.loops.innermost(block).is_none() || function.blocks[block].cold {
             continue;
         }
         let mut values = std::mem::take(&mut function.blocks[block].values);
@@ -33,14 +34,14 @@ fn hoist(function: &mut Function, nest: &mut Nest) -> bool {
             }
             let can_leave = |&id: &_| {
                 let mut is_invariant = barriers[id] == 0;
-                op.for_each_operand(|operand| is_invariant &= nest.is_invariant(id, operand));
+                op.for_each_operand(|operand| is_invariant &= graph.is_invariant(id, operand));
                 is_invariant
             };
-            let outermost = nest.around(block).take(MAX_CLIMB).take_while(can_leave).last();
+            let outermost = graph.around(block).take(MAX_CLIMB).take_while(can_leave).last();
             let Some(id) = outermost else { return true };
-            let preheader = nest.preheader(id);
+            let preheader = graph.preheader(id);
             function.blocks[preheader].values.push(value);
-            nest.definitions.set(value, preheader);
+            graph.definitions.set(value, preheader);
             changed = true;
             false
         });

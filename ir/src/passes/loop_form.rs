@@ -2,102 +2,61 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::edit::{add_jump_block, edit_phis, instructions, redirect};
-use crate::analysis::{Cfg, Definitions, Dominators, Loop, Loops};
+use crate::analysis::{Cfg, Graph, Loop};
+use crate::edit::{add_jump_block, edit_phis, redirect};
 use crate::{Block, Builder, Function, Op, Terminator, Value};
-
-/// The analyses of a function whose loops are in form.
-pub(super) struct Nest {
-    pub cfg: Cfg,
-    pub dominators: Dominators,
-    pub loops: Loops,
-    pub definitions: Definitions,
-}
 
 pub(super) fn run(function: &mut Function) -> bool {
     let blocks = function.blocks.len();
-    Nest::new(function);
+    form_loops(function);
     function.blocks.len() != blocks
 }
 
-impl Nest {
-    /// Brings the loops into form; none if there is no loop.
-    pub fn new(function: &mut Function) -> Option<Self> {
-        let mut cfg = Cfg::new(function);
-        if !cfg.has_cycle() {
-            return None;
+/// Brings the loops into form, and analyses the result; none if there is no loop.
+pub(super) fn form_loops(function: &mut Function) -> Option<Graph> {
+    let cfg = Cfg::new(function);
+    if !cfg.has_cycle() {
+        return None;
+    }
+    let graph = Graph::with_cfg(function, cfg);
+    let Graph { cfg, loops, .. } = &graph;
+    let blocks = function.blocks.len();
+    for id in loops.iter() {
+        let header = loops.header(id);
+        let entries: Vec<Block> = loops.entries(id, cfg).collect();
+        let is_jump = matches!(function.blocks[entries[0]].terminator, Terminator::Jump(_));
+        let latches: Vec<Block> = loops.latches(id, cfg).collect();
+        if latches.len() > 1 {
+            funnel(function, header, &latches, |source| loops.contains(id, source));
         }
-        let mut dominators = Dominators::new(&cfg);
-        let mut loops = Loops::new(&cfg, &dominators);
-        let blocks = function.blocks.len();
-        for id in loops.iter() {
-            let header = loops.header(id);
-            let entries: Vec<Block> = loops.entries(id, &cfg).collect();
-            let is_jump = matches!(function.blocks[entries[0]].terminator, Terminator::Jump(_));
-            let latches: Vec<Block> = loops.latches(id, &cfg).collect();
-            if latches.len() > 1 {
-                funnel(function, header, &latches, |source| loops.contains(id, source));
-            }
-            if entries.len() > 1 || !is_jump {
-                let is_entry = |source| cfg.is_reachable(source) && !loops.contains(id, source);
-                funnel(function, header, &entries, is_entry);
-            }
+        if entries.len() > 1 || !is_jump {
+            let is_entry = |source| cfg.is_reachable(source) && !loops.contains(id, source);
+            funnel(function, header, &entries, is_entry);
         }
-        if function.blocks.len() != blocks {
-            cfg = Cfg::new(function);
-            dominators = Dominators::new(&cfg);
-            loops = Loops::new(&cfg, &dominators);
+    }
+    let graph = if function.blocks.len() == blocks { graph } else { Graph::new(function) };
+    (!graph.loops.is_empty()).then_some(graph)
+}
+
+/// Sums `weight` over the instructions of each loop, those of nested loops included.
+pub(super) fn loop_totals(
+    function: &Function,
+    graph: &Graph,
+    weight: impl Fn(&Op) -> usize,
+) -> SecondaryMap<Loop, usize> {
+    let mut totals = SecondaryMap::new();
+    for &block in graph.cfg.order() {
+        if let Some(id) = graph.loops.innermost(block) {
+            let values = function.blocks[block].values.iter();
+            totals[id] += values.map(|&value| weight(function.op(value))).sum::<usize>();
         }
-        let definitions = Definitions::new(function, &cfg);
-        (!loops.is_empty()).then_some(Self { cfg, dominators, loops, definitions })
     }
-
-    pub fn preheader(&self, id: Loop) -> Block {
-        self.cfg.predecessors(self.loops.header(id))[0]
-    }
-
-    pub fn latch(&self, id: Loop) -> Block {
-        self.cfg.predecessors(self.loops.header(id))[1]
-    }
-
-    /// The loops that hold `block`, from the inside out.
-    pub fn around(&self, block: Block) -> impl Iterator<Item = Loop> {
-        std::iter::successors(self.loops.innermost(block), |&id| self.loops.parent(id))
-    }
-
-    /// Whether `value` is defined outside a loop.
-    pub fn is_invariant(&self, id: Loop, value: Value) -> bool {
-        self.definitions.block(value).is_none_or(|block| !self.loops.contains(id, block))
-    }
-
-    /// The edges that leave a loop.
-    pub fn exits(&self, function: &Function, id: Loop) -> Vec<(Block, Block)> {
-        let edges = self.loops.blocks(id).iter().flat_map(|&source| {
-            function.blocks[source].terminator.successors().into_iter().map(move |to| (source, to))
-        });
-        edges.filter(|&(_, target)| !self.loops.contains(id, target)).collect()
-    }
-
-    /// Sums `weight` over the instructions of each loop, those of nested loops included.
-    pub fn totals(
-        &self,
-        function: &Function,
-        weight: impl Fn(&Op) -> usize,
-    ) -> SecondaryMap<Loop, usize> {
-        let mut totals = SecondaryMap::new();
-        for block in self.cfg.order().chunks(1) {
-            if let Some(id) = self.loops.innermost(block[0]) {
-                let weights = instructions(function, block).map(|value| weight(function.op(value)));
-                totals[id] += weights.sum::<usize>();
-            }
+    for id in graph.loops.iter() {
+        if let Some(parent) = graph.loops.parent(id) {
+            totals[parent] += totals[id];
         }
-        for id in self.loops.iter() {
-            if let Some(parent) = self.loops.parent(id) {
-                totals[parent] += totals[id];
-            }
-        }
-        totals
     }
+    totals
 }
 
 /// Leads the edges from `sources` to `header` through one new block.

@@ -9,10 +9,10 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::call_graph::CallGraph;
-use super::edit::{add_jump_block, incoming_from, instructions, split_edge};
 use super::forward_memory::is_opaque;
-use super::loop_form::Nest;
-use crate::analysis::{Aliasing, Location, Loop};
+use super::loop_form::{form_loops, loop_totals};
+use crate::analysis::{Aliasing, Graph, Location, Loop};
+use crate::edit::{add_jump_block, incoming_from, instructions, split_edge};
 use crate::{
     Access, Block, Builder, Effect, Function, Op, Position, Query, Space, Terminator, Value,
 };
@@ -51,35 +51,35 @@ struct Kept {
     store: Option<Certainty>,
 }
 
-pub(super) fn run(function: &mut Function, graph: &CallGraph, disjoint_params: bool) -> bool {
-    let Some(nest) = Nest::new(function) else { return false };
-    let aliasing = Aliasing::new(function, &nest.cfg, disjoint_params);
-    let sizes = nest.totals(function, |op| if is_opaque(op, graph) { MAX_SIZE } else { 1 });
-    let varies = varying_values(function, &nest);
+pub(super) fn run(function: &mut Function, calls: &CallGraph, disjoint_params: bool) -> bool {
+    let Some(graph) = form_loops(function) else { return false };
+    let aliasing = Aliasing::new(function, &graph.cfg, disjoint_params);
+    let sizes = loop_totals(function, &graph, |op| if is_opaque(op, calls) { MAX_SIZE } else { 1 });
+    let varies = varying_values(function, &graph);
     let mut has_changed_inner: SecondaryMap<Loop, bool> = SecondaryMap::new();
     let mut plans = Vec::new();
-    for id in nest.loops.iter() {
-        if !has_changed_inner[id] && sizes[id] + nest.loops.blocks(id).len() < MAX_SIZE {
-            let exits = nest.exits(function, id);
+    for id in graph.loops.iter() {
+        if !has_changed_inner[id] && sizes[id] + graph.loops.blocks(id).len() < MAX_SIZE {
+            let exits = graph.exits(function, id);
             let kept =
-                Planner { function, nest: &nest, id, exits: &exits }.plan(&aliasing, &varies);
+                Planner { function, graph: &graph, id, exits: &exits }.plan(&aliasing, &varies);
             has_changed_inner[id] = !kept.is_empty();
             plans.extend((!kept.is_empty()).then_some((id, exits, kept)));
         }
-        if let Some(parent) = nest.loops.parent(id) {
+        if let Some(parent) = graph.loops.parent(id) {
             has_changed_inner[parent] |= has_changed_inner[id];
         }
     }
     for (id, exits, kept) in &plans {
-        apply(function, &nest, *id, exits, kept);
+        apply(function, &graph, *id, exits, kept);
     }
     !plans.is_empty()
 }
 
 /// An estimate of the values that differ between work-items.
-fn varying_values(function: &Function, nest: &Nest) -> SecondaryMap<Value, bool> {
+fn varying_values(function: &Function, graph: &Graph) -> SecondaryMap<Value, bool> {
     let mut varies = SecondaryMap::new();
-    for value in instructions(function, nest.cfg.order()) {
+    for value in instructions(function, &graph.cfg) {
         function.op(value).for_each_operand(|operand| {
             let is_id = matches!(
                 function.op(operand),
@@ -93,21 +93,21 @@ fn varying_values(function: &Function, nest: &Nest) -> SecondaryMap<Value, bool>
 
 struct Planner<'a> {
     function: &'a Function,
-    nest: &'a Nest,
+    graph: &'a Graph,
     id: Loop,
     exits: &'a [(Block, Block)],
 }
 
 impl Planner<'_> {
     fn plan(&self, aliasing: &Aliasing, varies: &SecondaryMap<Value, bool>) -> Vec<Kept> {
-        let test = header_test(self.function, self.nest, self.id);
+        let test = header_test(self.function, self.graph, self.id);
         let uses = self.uses(aliasing, test.is_some());
         let mut tried: Vec<Location> = Vec::new();
         let mut kept = Vec::new();
         for candidate in &uses {
             let location = candidate.location;
             if candidate.certainty == Certainty::Unsure
-                || !self.nest.is_invariant(self.id, location.base)
+                || !self.graph.is_invariant(self.id, location.base)
                 || tried.len() == MAX_LOCATIONS
                 || tried.iter().any(|old| old.is_same(&location))
             {
@@ -125,10 +125,10 @@ impl Planner<'_> {
     }
 
     fn uses(&self, aliasing: &Aliasing, can_guard: bool) -> Vec<Use> {
-        let Nest { dominators, loops, .. } = self.nest;
+        let Graph { dominators, loops, .. } = self.graph;
         let header = loops.header(self.id);
         let ends = self.exits.iter().map(|exit| exit.0).filter(|&block| block != header);
-        let last_sure = ends.fold(self.nest.latch(self.id), |a, b| dominators.common(a, b));
+        let last_sure = ends.fold(self.graph.latch(self.id), |a, b| dominators.common(a, b));
         let exits_at_header = self.exits.iter().any(|exit| exit.0 == header);
         let mut uses = Vec::new();
         for &block in loops.blocks(self.id) {
@@ -175,8 +175,8 @@ impl Planner<'_> {
 }
 
 /// The header's condition, if the header is all arithmetic and so can be copied to the preheader.
-fn header_test(function: &Function, nest: &Nest, id: Loop) -> Option<Value> {
-    let header = nest.loops.header(id);
+fn header_test(function: &Function, graph: &Graph, id: Loop) -> Option<Value> {
+    let header = graph.loops.header(id);
     let data = &function.blocks[header];
     let body = &data.values[function.phis(header).len()..];
     let is_pure = body.iter().all(|&value| function.op(value).effect() == Effect::Pure);
@@ -184,9 +184,9 @@ fn header_test(function: &Function, nest: &Nest, id: Loop) -> Option<Value> {
 }
 
 /// Computes in the preheader whether the first trip gets past the header.
-fn copy_header_test(function: &mut Function, nest: &Nest, id: Loop) -> Option<(Value, bool)> {
-    let test = header_test(function, nest, id)?;
-    let (header, preheader) = (nest.loops.header(id), nest.preheader(id));
+fn copy_header_test(function: &mut Function, graph: &Graph, id: Loop) -> Option<(Value, bool)> {
+    let test = header_test(function, graph, id)?;
+    let (header, preheader) = (graph.loops.header(id), graph.preheader(id));
     let mut copies: FxHashMap<Value, Value> = FxHashMap::default();
     for value in function.blocks[header].values.clone() {
         let mut data = function.values[value].clone();
@@ -198,15 +198,21 @@ fn copy_header_test(function: &mut Function, nest: &Nest, id: Loop) -> Option<(V
         };
         copies.insert(value, copy);
     }
-    let enters_if = nest.loops.contains(id, function.blocks[header].terminator.successors()[0]);
+    let enters_if = graph.loops.contains(id, function.blocks[header].terminator.successors()[0]);
     Some((copies.get(&test).copied().unwrap_or(test), enters_if))
 }
 
-fn apply(function: &mut Function, nest: &Nest, id: Loop, exits: &[(Block, Block)], kept: &[Kept]) {
-    let guard = copy_header_test(function, nest, id);
+fn apply(
+    function: &mut Function,
+    graph: &Graph,
+    id: Loop,
+    exits: &[(Block, Block)],
+    kept: &[Kept],
+) {
+    let guard = copy_header_test(function, graph, id);
     let mut slots = Vec::new();
     for it in kept {
-        let mut builder = Builder::new(function, nest.preheader(id));
+        let mut builder = Builder::new(function, graph.preheader(id));
         // Without this, a value would seem to come round from the last run of the loop.
         let (slot, zero) = (builder.slot("", 8, 8), builder.int(it.access.cell.ty(), 0));
         builder.store(Access::new(it.access.cell, Space::Private), slot, zero);
@@ -220,7 +226,7 @@ fn apply(function: &mut Function, nest: &Nest, id: Loop, exits: &[(Block, Block)
         slots.push(slot);
     }
 
-    let entry = (nest.preheader(id), nest.loops.header(id));
+    let entry = (graph.preheader(id), graph.loops.header(id));
     let edges = exits.iter().map(|&edge| (edge, false)).chain([(entry, true)]);
     for ((mut source, target), is_entry) in edges {
         for certainty in [Certainty::Always, Certainty::Guarded] {

@@ -2,8 +2,8 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::edit::{Forwarding, edit_phis, incoming};
 use crate::analysis::Cfg;
+use crate::edit::{Forwarding, edit_phis, incoming};
 use crate::{Block, Function, Terminator};
 
 pub(super) fn run(function: &mut Function) -> bool {

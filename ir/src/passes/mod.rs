@@ -15,7 +15,6 @@ mod call_graph;
 mod copy;
 mod dead_code;
 mod division;
-mod edit;
 mod fold_ranges;
 mod forward_memory;
 mod hoist;
@@ -35,12 +34,12 @@ pub(crate) mod ties;
 mod unroll;
 
 use self::call_graph::{CallGraph, callees};
-use self::edit::Forwarding;
 use self::pipeline::Pipeline;
 use self::registry::Step;
 pub use self::registry::{PASSES, Pass, find};
 pub use crate::analysis::Assumptions;
 use crate::analysis::Cfg;
+use crate::edit::Forwarding;
 use crate::{Function, FunctionId, Module, Op, Type};
 
 /// How many instructions a function may gain from calls that have to be inlined, beyond one copy

@@ -4,8 +4,8 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
-use super::edit::{incoming, instructions};
 use crate::analysis::{Cfg, Groups};
+use crate::edit::{incoming, instructions};
 use crate::{BinaryOp, ConvertOp, Function, Op, Type, Value, eval};
 
 #[derive(Clone, Copy)]
@@ -97,7 +97,7 @@ impl Extension {
     /// Takes all that commutes with the extension to be narrow, until an input shows otherwise.
     fn find_web(self, function: &Function, cfg: &Cfg) -> Vec<Value> {
         let mut web: Vec<Value> =
-            instructions(function, cfg.order()).filter(|&it| self.commutes(function, it)).collect();
+            instructions(function, &cfg).filter(|&it| self.commutes(function, it)).collect();
         let mut flows = Vec::new();
         let mut refuted = Vec::new();
         for &member in &web {

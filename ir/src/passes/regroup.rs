@@ -6,9 +6,8 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::edit::count_uses;
-use super::loop_form::Nest;
-use crate::analysis::Loop;
+use crate::analysis::{Graph, Loop};
+use crate::edit::count_uses;
 use crate::{BinaryOp, Block, Builder, ConvertOp, Function, Op, Value};
 
 /// Longer chains are regrouped in parts, since all of a part's terms are live at once.
@@ -17,20 +16,20 @@ const MAX_TERMS: usize = 8;
 /// An operand of a tree, and whether it is subtracted.
 type Term = (Value, bool);
 
-pub(super) fn run(function: &mut Function, nest: &mut Nest) -> bool {
+pub(super) fn run(function: &mut Function, graph: &mut Graph) -> bool {
     let mut regrouper = Regrouper {
-        uses: count_uses(function, &nest.cfg),
+        uses: count_uses(function, &graph.cfg),
         is_inner: SecondaryMap::new(),
         is_index: SecondaryMap::new(),
         times: SecondaryMap::new(),
     };
     let mut changed = false;
-    for place in 0..nest.loops.order().len() {
-        let block = nest.loops.order()[place];
-        if let Some(id) = nest.loops.innermost(block) {
-            let trees = regrouper.find_trees(function, nest, id, block);
+    for place in 0..graph.loops.order().len() {
+        let block = graph.loops.order()[place];
+        if let Some(id) = graph.loops.innermost(block) {
+            let trees = regrouper.find_trees(function, graph, id, block);
             changed |= !trees.is_empty();
-            rebuild(function, nest, block, trees);
+            rebuild(function, graph, block, trees);
         }
     }
     changed
@@ -67,7 +66,7 @@ impl Regrouper {
     fn find_trees(
         &mut self,
         function: &Function,
-        nest: &Nest,
+        graph: &Graph,
         id: Loop,
         block: Block,
     ) -> Vec<Tree> {
@@ -83,19 +82,19 @@ impl Regrouper {
                 }
                 Op::Binary(op, ..) if !self.is_inner[root] => {
                     let Some(op) = family(op) else { continue };
-                    let mut terms = self.flatten(function, nest, root, op, block);
+                    let mut terms = self.flatten(function, graph, root, op, block);
                     let stays_last =
                         |term| self.is_index[root] && function.as_constant(term).is_some();
-                    let is_early = |term| nest.is_invariant(id, term) && !stays_last(term);
+                    let is_early = |term| graph.is_invariant(id, term) && !stays_last(term);
                     let early = terms.iter().filter(|term| is_early(term.0)).count();
                     if early < 2 || early == terms.len() {
                         continue;
                     }
-                    terms.sort_by_key(|&(term, _)| match nest.definitions.block(term) {
+                    terms.sort_by_key(|&(term, _)| match graph.definitions.block(term) {
                         _ if stays_last(term) => (3, 0),
                         Some(home) if home == block => (2, self.times[term]),
                         Some(_) if !is_early(term) => (1, 0),
-                        Some(home) => (0, nest.loops.block_depth(home) as usize),
+                        Some(home) => (0, graph.loops.block_depth(home) as usize),
                         None => (0, 0),
                     });
                     trees.push(Tree { root, op, terms });
@@ -109,7 +108,7 @@ impl Regrouper {
     fn flatten(
         &mut self,
         function: &Function,
-        nest: &Nest,
+        graph: &Graph,
         root: Value,
         op: BinaryOp,
         block: Block,
@@ -118,7 +117,7 @@ impl Regrouper {
         let mut next = 0;
         while next < terms.len() && terms.len() < MAX_TERMS {
             let (value, is_negated) = terms[next];
-            let is_private = self.uses[value] == 1 && nest.definitions.block(value) == Some(block);
+            let is_private = self.uses[value] == 1 && graph.definitions.block(value) == Some(block);
             match *function.op(value) {
                 Op::Binary(inner, a, b)
                     if family(inner) == Some(op) && (value == root || is_private) =>
@@ -135,7 +134,7 @@ impl Regrouper {
 }
 
 /// Computes each root anew from its terms. The old inner values are left dead.
-fn rebuild(function: &mut Function, nest: &mut Nest, block: Block, mut trees: Vec<Tree>) {
+fn rebuild(function: &mut Function, graph: &mut Graph, block: Block, mut trees: Vec<Tree>) {
     if trees.is_empty() {
         return;
     }
@@ -155,7 +154,7 @@ fn rebuild(function: &mut Function, nest: &mut Nest, block: Block, mut trees: Ve
                     builder.function.values[root].op = step;
                 } else {
                     total = builder.push(step, builder.ty(root));
-                    nest.definitions.set(total, block);
+                    graph.definitions.set(total, block);
                 }
             }
         }

@@ -4,8 +4,8 @@
 //! Invariant: no instruction is copied, and no edge moves into or past a loop's header, so a
 //! reducible graph stays reducible. No sub-group operation is taken out of its loop.
 
-use super::edit::{count_uses, edit_phis, incoming, prune_phis, redirect};
 use crate::analysis::{Cfg, Dominators, Loops};
+use crate::edit::{count_uses, edit_phis, incoming, prune_phis, redirect};
 use crate::{Block, Function, Op, Terminator, Value};
 
 /// Targets with more edges are left alone: each change would search all of them.

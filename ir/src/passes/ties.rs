@@ -8,8 +8,8 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::edit::{add_jump_block, edit_phis, redirect};
 use crate::analysis::{Cfg, Dominators, Loop, Loops};
+use crate::edit::{add_jump_block, edit_phis, redirect};
 use crate::sub_group::Meetings;
 use crate::{
     Block, Builder, Condition, Function, FunctionId, Module, Op, SubGroupOp, Terminator, Type,

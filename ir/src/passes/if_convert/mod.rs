@@ -6,9 +6,9 @@ mod zip;
 use cranelift_entity::SecondaryMap;
 
 use self::zip::Zip;
-use super::edit::{Forwarding, edit_phis, incoming_from, rename_edge};
 use super::merge_blocks::absorb;
 use crate::analysis::Cfg;
+use crate::edit::{Forwarding, edit_phis, incoming_from, rename_predecessor};
 use crate::{BinaryOp, Block, Builder, Function, Terminator, UnaryOp, Value};
 
 /// The most work, in simple instructions, that a branch is traded for.
@@ -96,7 +96,7 @@ impl Converter<'_> {
                     return None;
                 }
                 self.flatten(head, condition, arms, join)?;
-                rename_edge(self.function, onward, side, head);
+                rename_predecessor(self.function, onward, side, head);
                 let position = self.function.blocks[head].position;
                 let mut builder = Builder { function: self.function, block: head, position };
                 // An `And` of what leads onward, or an `Or` of what leads to the join.
@@ -177,7 +177,7 @@ impl Converter<'_> {
         {
             absorb(self.function, head, join, &mut self.forwarding);
             for successor in successors {
-                rename_edge(self.function, successor, join, head);
+                rename_predecessor(self.function, successor, join, head);
             }
         }
     }

@@ -3,7 +3,7 @@
 //! What both arms compute is computed once. They may access memory only if they make the same
 //! accesses in the same order: `if (c) p[i] = a; else p[i] = b;` becomes one store of a select.
 
-use crate::passes::edit::Forwarding;
+use crate::edit::Forwarding;
 use crate::{BinaryOp, Builder, Effect, Function, Op, UnaryOp, Value};
 
 #[derive(Default)]

@@ -13,9 +13,9 @@ use rustc_hash::FxHashMap;
 
 use self::splice::{Site, splice_calls};
 use super::call_graph::CallGraph;
-use super::edit::size_of;
 use super::{Options, copy, merge_blocks, simplify};
 use crate::analysis::{Cfg, Dominators, Loops, Objects};
+use crate::edit::size_of;
 use crate::{Function, FunctionId, Inlining, Linkage, Module, Op, Type};
 
 /// A body of this size costs no more than a call.

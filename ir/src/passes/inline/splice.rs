@@ -6,8 +6,8 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Cfg;
+use crate::edit::{Forwarding, edit_phis, prune_phis};
 use crate::passes::copy::copy_body;
-use crate::passes::edit::{Forwarding, edit_phis, prune_phis};
 use crate::{Block, Builder, Function, FunctionId, Op, Terminator, Value};
 
 /// A call that might be inlined.

@@ -10,8 +10,8 @@ use cranelift_entity::{EntityRef, entity_impl};
 
 use self::pieces::{Pieces, Span};
 use self::placement::{Placement, Usage};
-use super::edit::Forwarding;
 use crate::analysis::{Cfg, Dominators, Groups};
+use crate::edit::Forwarding;
 use crate::{BinaryOp, Block, Builder, Function, Op, Value};
 
 /// An index into [`Pieces::all`].

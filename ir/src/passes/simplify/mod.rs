@@ -18,8 +18,8 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 
 use self::numbering::Numbering;
 use super::dead_code;
-use super::edit::{Forwarding, edit_phis, incoming, prune_phis};
 use crate::analysis::{Cfg, Dominators};
+use crate::edit::{Forwarding, edit_phis, incoming, prune_phis};
 use crate::{
     BinaryOp, Block, Condition, ConvertOp, Effect, Function, Module, Op, Position, Terminator,
     Type, UnaryOp, Value, eval,

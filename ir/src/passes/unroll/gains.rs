@@ -3,9 +3,8 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-use crate::analysis::Loop;
-use crate::passes::edit::{incoming_from, instructions};
-use crate::passes::loop_form::Nest;
+use crate::analysis::{Graph, Loop};
+use crate::edit::{incoming_from, instructions};
 use crate::{Block, Effect, Function, Op, Slot, Value};
 
 /// A larger array would only move from its slot to spill slots.
@@ -30,9 +29,9 @@ pub(super) enum Gain {
     Array,
 }
 
-pub(super) fn estimate(function: &Function, nest: &Nest) -> SecondaryMap<Loop, Gain> {
+pub(super) fn estimate(function: &Function, graph: &Graph) -> SecondaryMap<Loop, Gain> {
     let mut gains = SecondaryMap::new();
-    if function.slots.is_empty() && nest.loops.iter().all(|id| nest.loops.depth(id) == 1) {
+    if function.slots.is_empty() && graph.loops.iter().all(|id| graph.loops.depth(id) == 1) {
         return gains;
     }
     let mut steady: SecondaryMap<Value, Option<Steady>> = SecondaryMap::new();
@@ -44,25 +43,25 @@ pub(super) fn estimate(function: &Function, nest: &Nest) -> SecondaryMap<Loop, G
             _ => {}
         }
     }
-    for value in instructions(function, nest.cfg.order()) {
-        steady[value] = steadiness(function, nest, value, &steady);
+    for value in instructions(function, &graph.cfg) {
+        steady[value] = steadiness(function, graph, value, &steady);
     }
 
     // The loops to unroll before a loop's header can be decided.
     let test_depths = |id| {
-        let test = function.blocks[nest.loops.header(id)].terminator.operands().first();
+        let test = function.blocks[graph.loops.header(id)].terminator.operands().first();
         test.and_then(|&test| steady[test]).map_or(0, |test| test.depths)
     };
-    for id in nest.loops.iter() {
-        if let Some(parent) = nest.loops.parent(id)
-            && test_depths(id) & depth_bit(nest, parent) != 0
+    for id in graph.loops.iter() {
+        if let Some(parent) = graph.loops.parent(id)
+            && test_depths(id) & depth_bit(graph, parent) != 0
         {
             gains[parent] = Gain::InnerCount;
         }
     }
-    for (block, mut depths) in promotable_accesses(function, nest, &steady) {
-        for id in nest.around(block).take(u32::BITS as usize) {
-            if depths & depth_bit(nest, id) != 0 {
+    for (block, mut depths) in promotable_accesses(function, graph, &steady) {
+        for id in graph.around(block).take(u32::BITS as usize) {
+            if depths & depth_bit(graph, id) != 0 {
                 gains[id] = Gain::Array;
                 depths |= test_depths(id);
             }
@@ -74,13 +73,13 @@ pub(super) fn estimate(function: &Function, nest: &Nest) -> SecondaryMap<Loop, G
 /// The block and the [`Steady::depths`] of each access to a small slot that has no other kind of use.
 fn promotable_accesses(
     function: &Function,
-    nest: &Nest,
+    graph: &Graph,
     steady: &SecondaryMap<Value, Option<Steady>>,
 ) -> Vec<(Block, u32)> {
     let mut is_stuck: Vec<bool> =
         function.slots.values().map(|slot| slot.size > MAX_ARRAY_BYTES).collect();
     let mut accesses = Vec::new();
-    for &block in nest.cfg.order() {
+    for &block in graph.cfg.order() {
         for &value in &function.blocks[block].values {
             let op = function.op(value);
             let address = match *op {
@@ -102,27 +101,27 @@ fn promotable_accesses(
     accesses.into_iter().map(|(_, block, depths)| (block, depths)).collect()
 }
 
-fn depth_bit(nest: &Nest, id: Loop) -> u32 {
-    1 << (nest.loops.depth(id) % u32::BITS)
+fn depth_bit(graph: &Graph, id: Loop) -> u32 {
+    1 << (graph.loops.depth(id) % u32::BITS)
 }
 
 fn steadiness(
     function: &Function,
-    nest: &Nest,
+    graph: &Graph,
     value: Value,
     steady: &SecondaryMap<Value, Option<Steady>>,
 ) -> Option<Steady> {
     let op = function.op(value);
     if let Op::Phi(_) = op {
-        let id = nest.loops.headed_by(nest.definitions.block(value)?)?;
-        let start = steady[incoming_from(function, value, nest.preheader(id))]?;
-        let step = match *function.op(incoming_from(function, value, nest.latch(id))) {
+        let id = graph.loops.headed_by(graph.definitions.block(value)?)?;
+        let start = steady[incoming_from(function, value, graph.preheader(id))]?;
+        let step = match *function.op(incoming_from(function, value, graph.latch(id))) {
             Op::Binary(_, a, step) | Op::PtrAdd(a, step) if a == value => steady[step]?,
             // The counter of an inner loop that goes on where it left off.
             Op::Phi(ref inputs) if inputs.iter().any(|edge| edge.1 == value) => Steady::default(),
             _ => return None,
         };
-        return Some(Steady { depths: start.depths | step.depths | depth_bit(nest, id), ..start });
+        return Some(Steady { depths: start.depths | step.depths | depth_bit(graph, id), ..start });
     }
     let mut result = (op.effect() == Effect::Pure).then_some(Steady::default());
     op.for_each_operand(|operand| {

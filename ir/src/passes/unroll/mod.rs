@@ -11,9 +11,9 @@ use cranelift_entity::SecondaryMap;
 
 use self::gains::Gain;
 use self::trip_count::Counter;
-use super::edit::prune_phis;
-use super::loop_form::Nest;
+use super::loop_form::{form_loops, loop_totals};
 use crate::analysis::{Assumptions, Loop, Ranges};
+use crate::edit::prune_phis;
 use crate::{Function, Op};
 
 /// The most instructions that a loop may become.
@@ -37,15 +37,15 @@ fn weight(op: &Op) -> usize {
 }
 
 pub(super) fn run(function: &mut Function, assumptions: &Assumptions, budget: &mut usize) -> bool {
-    let Some(nest) = Nest::new(function) else { return false };
-    let sizes = nest.totals(function, weight);
-    let gains = gains::estimate(function, &nest);
+    let Some(graph) = form_loops(function) else { return false };
+    let sizes = loop_totals(function, &graph, weight);
+    let gains = gains::estimate(function, &graph);
     let ranges = OnceCell::new();
     let mut has_inner: SecondaryMap<Loop, bool> = SecondaryMap::new();
     let mut has_changed_inner: SecondaryMap<Loop, bool> = SecondaryMap::new();
     let mut chosen = Vec::new();
-    for id in nest.loops.iter() {
-        let is_cold = function.blocks[nest.loops.header(id)].cold;
+    for id in graph.loops.iter() {
+        let is_cold = function.blocks[graph.loops.header(id)].cold;
         let (max_size, max_trips) = match gains[id] {
             Gain::Array => (FREES_ARRAY, FREES_ARRAY_TRIPS),
             Gain::InnerCount if !is_cold => (SMALL / 2, SMALL_TRIPS),
@@ -53,19 +53,19 @@ pub(super) fn run(function: &mut Function, assumptions: &Assumptions, budget: &m
             _ => (SMALL, SMALL_TRIPS),
         };
         let interval_of = |value| {
-            let new = || Ranges::new(function, &nest.cfg, &nest.dominators, assumptions);
-            ranges.get_or_init(new).at(value, nest.preheader(id))
+            let new = || Ranges::new(function, &graph.cfg, &graph.dominators, assumptions);
+            ranges.get_or_init(new).at(value, graph.preheader(id))
         };
-        let counter = Counter { function, nest: &nest, id, interval_of: &interval_of };
+        let counter = Counter { function, graph: &graph, id, interval_of: &interval_of };
         let counted = if has_changed_inner[id] { None } else { counter.count(max_trips) };
         let counted = counted.filter(|exit| {
-            let body = sizes[id].saturating_sub(exit.control_size) + nest.loops.blocks(id).len();
+            let body = sizes[id].saturating_sub(exit.control_size) + graph.loops.blocks(id).len();
             let size = exit.trips * body;
             let fits = size <= *budget && (size <= max_size || exit.trips <= 1);
             *budget -= if fits { size } else { 0 };
             fits
         });
-        if let Some(parent) = nest.loops.parent(id) {
+        if let Some(parent) = graph.loops.parent(id) {
             has_inner[parent] = true;
             has_changed_inner[parent] |= has_changed_inner[id] || counted.is_some();
         }
@@ -76,14 +76,14 @@ pub(super) fn run(function: &mut Function, assumptions: &Assumptions, budget: &m
     }
 
     let with_early_exits: Vec<Loop> = (chosen.iter())
-        .filter(|(id, exit)| !exit.is_exact || nest.exits(function, *id).len() > 1)
+        .filter(|(id, exit)| !exit.is_exact || graph.exits(function, *id).len() > 1)
         .map(|&(id, _)| id)
         .collect();
     if !with_early_exits.is_empty() {
-        peel::demote_results(function, &nest, &with_early_exits);
+        peel::demote_results(function, &graph, &with_early_exits);
     }
     for (id, exit) in &chosen {
-        peel::unroll(function, &nest, *id, exit);
+        peel::unroll(function, &graph, *id, exit);
     }
     prune_phis(function);
     true

@@ -5,26 +5,25 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::trip_count::CountedExit;
-use crate::analysis::Loop;
-use crate::passes::edit::{edit_phis, incoming_from, redirect};
-use crate::passes::loop_form::Nest;
+use crate::analysis::{Graph, Loop};
+use crate::edit::{edit_phis, incoming_from, redirect};
 use crate::{
     Access, Block, Builder, Cell, Condition, ConvertOp, Function, Op, Space, Terminator, Type,
     Value,
 };
 
 /// Unrolls a loop. The caller prunes the phis.
-pub(super) fn unroll(function: &mut Function, nest: &Nest, id: Loop, exit: &CountedExit) {
-    let (header, latch) = (nest.loops.header(id), nest.latch(id));
-    let blocks = nest.loops.blocks(id);
+pub(super) fn unroll(function: &mut Function, graph: &Graph, id: Loop, exit: &CountedExit) {
+    let (header, latch) = (graph.loops.header(id), graph.latch(id));
+    let blocks = graph.loops.blocks(id);
     let phis = function.phis(header).to_vec();
     let inputs = |function: &Function, source| -> Vec<Value> {
         phis.iter().map(|&phi| incoming_from(function, phi, source)).collect()
     };
-    let (mut source, mut current) = (nest.preheader(id), inputs(function, nest.preheader(id)));
+    let (mut source, mut current) = (graph.preheader(id), inputs(function, graph.preheader(id)));
     let nexts = inputs(function, latch);
     let mut outputs = Vec::new();
-    for (from, to) in nest.exits(function, id) {
+    for (from, to) in graph.exits(function, id) {
         if !(exit.is_exact && from == exit.block) {
             let output = |&phi| (phi, from, incoming_from(function, phi, from));
             outputs.extend(function.phis(to).iter().map(output));
@@ -35,8 +34,8 @@ pub(super) fn unroll(function: &mut Function, nest: &Nest, id: Loop, exit: &Coun
     for _ in 0..exit.trips {
         copies.extend(phis.iter().copied().zip(current));
         let new_blocks: Vec<Block> = blocks.iter().map(|_| function.add_block()).collect();
-        let copy_of = |block| match nest.loops.contains(id, block) {
-            true => new_blocks[nest.loops.place(block) - nest.loops.place(header)],
+        let copy_of = |block| match graph.loops.contains(id, block) {
+            true => new_blocks[graph.loops.place(block) - graph.loops.place(header)],
             false => block,
         };
         for (&block, &new_block) in blocks.iter().zip(&new_blocks) {
@@ -75,14 +74,14 @@ pub(super) fn unroll(function: &mut Function, nest: &Nest, id: Loop, exit: &Coun
 
 /// Passes the values that are used after some loops through new slots. When such a loop has
 /// several exits, its copies reach those uses with different values, and promotion adds the phis.
-pub(super) fn demote_results(function: &mut Function, nest: &Nest, ids: &[Loop]) {
+pub(super) fn demote_results(function: &mut Function, graph: &Graph, ids: &[Loop]) {
     let mut owners: SecondaryMap<Block, Option<Loop>> = SecondaryMap::new();
     for &id in ids {
-        nest.loops.blocks(id).iter().for_each(|&block| owners[block] = Some(id));
+        graph.loops.blocks(id).iter().for_each(|&block| owners[block] = Some(id));
     }
     let mut slots: FxHashMap<Value, Value> = FxHashMap::default();
     let mut reload = |function: &mut Function, value: Value, block: Block| {
-        let owner = nest.definitions.block(value).and_then(|home| owners[home]);
+        let owner = graph.definitions.block(value).and_then(|home| owners[home]);
         if owner.is_none() || owner == owners[block] {
             return value;
         }
@@ -95,7 +94,7 @@ pub(super) fn demote_results(function: &mut Function, nest: &Nest, ids: &[Loop])
         let zero = builder.int(Type::I32, 0);
         builder.compare(Condition::Ne, loaded, zero)
     };
-    for &block in nest.cfg.order() {
+    for &block in graph.cfg.order() {
         for value in std::mem::take(&mut function.blocks[block].values) {
             if !matches!(function.op(value), Op::Phi(_)) {
                 let mut op = function.op(value).clone();
@@ -108,7 +107,7 @@ pub(super) fn demote_results(function: &mut Function, nest: &Nest, ids: &[Loop])
         terminator.map_operands(|operand| reload(function, operand, block));
         function.blocks[block].terminator = terminator;
     }
-    for &block in nest.cfg.order() {
+    for &block in graph.cfg.order() {
         for phi in function.phis(block).to_vec() {
             let mut op = function.op(phi).clone();
             if let Op::Phi(incoming) = &mut op {
@@ -117,7 +116,7 @@ pub(super) fn demote_results(function: &mut Function, nest: &Nest, ids: &[Loop])
             function.values[phi].op = op;
         }
     }
-    for &block in ids.iter().flat_map(|&id| nest.loops.blocks(id)) {
+    for &block in ids.iter().flat_map(|&id| graph.loops.blocks(id)) {
         for value in function.blocks[block].values.clone() {
             let Some(&slot) = slots.get(&value) else { continue };
             let position = function.values[value].position;

@@ -3,9 +3,8 @@
 //! So any counter works, be it added to, shifted or divided. A counter may also run at a constant
 //! distance from an unknown base, as in `for (i = x - 1; i <= x + 1; i++)`, if it cannot wrap.
 
-use crate::analysis::{Interval, Loop};
-use crate::passes::edit::incoming_from;
-use crate::passes::loop_form::Nest;
+use crate::analysis::{Graph, Interval, Loop};
+use crate::edit::incoming_from;
 use crate::passes::simplify::evaluate;
 use crate::{BinaryOp, Block, Condition, Effect, Function, Op, Terminator, Type, Value, eval};
 
@@ -35,7 +34,7 @@ struct Term {
 
 pub(super) struct Counter<'a> {
     pub function: &'a Function,
-    pub nest: &'a Nest,
+    pub graph: &'a Graph,
     pub id: Loop,
     /// The interval of an invariant integer in the preheader.
     pub interval_of: &'a dyn Fn(Value) -> Interval,
@@ -44,8 +43,8 @@ pub(super) struct Counter<'a> {
 impl Counter<'_> {
     /// Tries the header and the latch, which every trip passes.
     pub fn count(&self, max_trips: usize) -> Option<CountedExit> {
-        let (header, latch) = (self.nest.loops.header(self.id), self.nest.latch(self.id));
-        let is_own_latch = latch != header && self.nest.loops.innermost(latch) == Some(self.id);
+        let (header, latch) = (self.graph.loops.header(self.id), self.graph.latch(self.id));
+        let is_own_latch = latch != header && self.graph.loops.innermost(latch) == Some(self.id);
         (self.count_at(header, max_trips))
             .or_else(|| self.count_at(is_own_latch.then_some(latch)?, max_trips))
     }
@@ -55,9 +54,9 @@ impl Counter<'_> {
         else {
             return None;
         };
-        let stays_if = self.nest.loops.contains(self.id, taken);
+        let stays_if = self.graph.loops.contains(self.id, taken);
         let (stay, leave) = if stays_if { (taken, other) } else { (other, taken) };
-        if self.nest.loops.contains(self.id, leave) {
+        if self.graph.loops.contains(self.id, leave) {
             return None;
         }
         // Either half of `i < 4 && x` is enough to leave.
@@ -75,7 +74,7 @@ impl Counter<'_> {
 
     fn simulate(&self, test: Value, stays_if: bool, max_trips: usize) -> Option<(usize, usize)> {
         let (slice, phis) = self.slice(test)?;
-        let (preheader, latch) = (self.nest.preheader(self.id), self.nest.latch(self.id));
+        let (preheader, latch) = (self.graph.preheader(self.id), self.graph.latch(self.id));
         let input = |phi, source| incoming_from(self.function, phi, source);
         let mut known: Vec<(Value, Term)> =
             phis.iter().map(|&phi| (phi, self.invariant(input(phi, preheader)))).collect();
@@ -95,22 +94,22 @@ impl Counter<'_> {
 
     /// The arithmetic that `test` depends on, operands first, and the header's phis among its inputs.
     fn slice(&self, test: Value) -> Option<(Vec<Value>, Vec<Value>)> {
-        let header = self.nest.loops.header(self.id);
+        let header = self.graph.loops.header(self.id);
         let (mut slice, mut phis) = (Vec::new(), Vec::new());
         let mut roots = vec![test];
         // Each value is pushed once to visit its operands, and again to be listed.
         let mut stack: Vec<(Value, bool)> = Vec::new();
         while let Some((value, is_ready)) = stack.pop().or_else(|| Some((roots.pop()?, false))) {
-            if self.nest.is_invariant(self.id, value)
+            if self.graph.is_invariant(self.id, value)
                 || slice.iter().chain(&phis).any(|&it| it == value)
             {
                 continue;
             }
             match self.function.op(value) {
                 _ if slice.len() + phis.len() + stack.len() > MAX_SLICE => return None,
-                Op::Phi(_) if self.nest.definitions.block(value) == Some(header) => {
+                Op::Phi(_) if self.graph.definitions.block(value) == Some(header) => {
                     phis.push(value);
-                    roots.push(incoming_from(self.function, value, self.nest.latch(self.id)));
+                    roots.push(incoming_from(self.function, value, self.graph.latch(self.id)));
                 }
                 op if op.effect() != Effect::Pure => return None,
                 _ if is_ready => slice.push(value),

@@ -4,15 +4,17 @@
 //! first block that some lane waits at brings the lanes together again as early as can be, and a
 //! definition that dominated its uses still does.
 
-use cranecl_ir::analysis::Groups;
-use cranecl_ir::{Block, Function};
 use cranelift_entity::SecondaryMap;
 
-use crate::graph::Graph;
+use crate::analysis::{Graph, Groups};
+use crate::{Block, Function};
 
+/// A linear order of the reachable blocks.
 #[derive(Default)]
-pub(super) struct Order {
+pub struct Order {
+    /// The blocks, in order.
     pub blocks: Vec<Block>,
+    /// The index of each in [`Self::blocks`].
     pub places: SecondaryMap<Block, usize>,
     /// Each block's immediate dominator, or the header of the loop around that dominator which the
     /// block lies outside of. `true` marks the second kind.
@@ -20,15 +22,13 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub fn new(function: &Function, graph: &Graph) -> Self {
+    pub(super) fn new(function: &Function, graph: &Graph) -> Self {
         let loops = &graph.loops;
         let mut order = Self::default();
         let mut edges = [Vec::new(), Vec::new()];
         for &block in graph.cfg.order() {
             let Some(dominator) = graph.dominators.parent(block) else { continue };
-            let enclosing =
-                std::iter::successors(loops.innermost(dominator), |&id| loops.parent(id));
-            let left = enclosing.take_while(|&id| !loops.contains(id, block)).last();
+            let left = graph.around(dominator).take_while(|&id| !loops.contains(id, block)).last();
             let parent = left.map_or(dominator, |id| loops.header(id));
             order.parents[block] = Some((parent, left.is_some()));
             edges[usize::from(left.is_some())].push((parent, block));

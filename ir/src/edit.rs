@@ -1,14 +1,14 @@
-//! Small edits and measures that several passes share.
+//! Small edits and measures of a function, for the passes and for code generation.
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use crate::analysis::Cfg;
-use crate::{Block, Function, Op, Terminator, Value};
+use crate::{Block, BlockData, Builder, Function, Op, Terminator, Value};
 
 /// Replacements of values, gathered during a pass and made in one sweep, as there are no use lists.
 #[derive(Default)]
-pub(super) struct Forwarding {
+pub struct Forwarding {
     targets: SecondaryMap<Value, PackedOption<Value>>,
     count: usize,
 }
@@ -30,6 +30,7 @@ impl Forwarding {
         self.count
     }
 
+    /// Whether `value` has been replaced.
     pub fn is_replaced(&self, value: Value) -> bool {
         self.targets[value].is_some()
     }
@@ -63,20 +64,17 @@ impl Forwarding {
 }
 
 /// The number of instructions in `blocks`, terminators included.
-pub(super) fn size_of(function: &Function, blocks: &[Block]) -> usize {
+pub fn size_of(function: &Function, blocks: &[Block]) -> usize {
     blocks.iter().map(|&block| function.blocks[block].values.len() + 1).sum()
 }
 
-/// The instructions of `blocks`, in order.
-pub(super) fn instructions<'a>(
-    function: &'a Function,
-    blocks: &'a [Block],
-) -> impl Iterator<Item = Value> + 'a {
-    blocks.iter().flat_map(|&block| function.blocks[block].values.iter().copied())
+/// The instructions of the reachable blocks, definitions before uses.
+pub fn instructions<'f>(function: &'f Function, cfg: &'f Cfg) -> impl Iterator<Item = Value> + 'f {
+    cfg.order().iter().flat_map(|&block| function.blocks[block].values.iter().copied())
 }
 
 /// How often each value is used.
-pub(super) fn count_uses(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, u32> {
+pub fn count_uses(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, u32> {
     let mut uses = SecondaryMap::new();
     uses.resize(function.values.len());
     for &block in cfg.order() {
@@ -90,21 +88,29 @@ pub(super) fn count_uses(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, 
 }
 
 /// The edges of a phi; none for another value.
-pub(super) fn incoming(function: &Function, phi: Value) -> &[(Block, Value)] {
+pub fn incoming(function: &Function, phi: Value) -> &[(Block, Value)] {
     match function.op(phi) {
         Op::Phi(incoming) => incoming,
         _ => &[],
     }
 }
 
+/// The edges of a phi, to be changed.
+pub fn incoming_mut(function: &mut Function, phi: Value) -> &mut Vec<(Block, Value)> {
+    match &mut function.values[phi].op {
+        Op::Phi(incoming) => incoming,
+        other => unreachable!("{other:?} is not a phi"),
+    }
+}
+
 /// The value of `phi` on the edge from `predecessor`.
-pub(super) fn incoming_from(function: &Function, phi: Value, predecessor: Block) -> Value {
+pub fn incoming_from(function: &Function, phi: Value, predecessor: Block) -> Value {
     let edge = incoming(function, phi).iter().find(|&&(source, _)| source == predecessor);
     edge.expect("a phi lists each predecessor").1
 }
 
 /// Calls `edit` on each phi of `block`, with its edges.
-pub(super) fn edit_phis(
+pub fn edit_phis(
     function: &mut Function,
     block: Block,
     mut edit: impl FnMut(Value, &mut Vec<(Block, Value)>),
@@ -118,20 +124,20 @@ pub(super) fn edit_phis(
 }
 
 /// Tells the phis of `block` that the edge from `old` now comes from `new`.
-pub(super) fn rename_edge(function: &mut Function, block: Block, old: Block, new: Block) {
+pub fn rename_predecessor(function: &mut Function, block: Block, old: Block, new: Block) {
     edit_phis(function, block, |_, incoming| {
         incoming.iter_mut().filter(|edge| edge.0 == old).for_each(|edge| edge.0 = new);
     });
 }
 
 /// Points the edge from `source` to `old` at `new`, leaving phis to the caller.
-pub(super) fn redirect(function: &mut Function, source: Block, old: Block, new: Block) {
+pub fn redirect(function: &mut Function, source: Block, old: Block, new: Block) {
     let terminator = &mut function.blocks[source].terminator;
     terminator.map_successors(|target| if target == old { new } else { target });
 }
 
 /// Adds an empty block that jumps to `target`, with the position and coldness of `like`.
-pub(super) fn add_jump_block(function: &mut Function, like: Block, target: Block) -> Block {
+pub fn add_jump_block(function: &mut Function, like: Block, target: Block) -> Block {
     let block = function.add_block();
     function.blocks[block].terminator = Terminator::Jump(target);
     function.blocks[block].position = function.blocks[like].position;
@@ -140,15 +146,52 @@ pub(super) fn add_jump_block(function: &mut Function, like: Block, target: Block
 }
 
 /// Puts an empty block on an edge.
-pub(super) fn split_edge(function: &mut Function, source: Block, target: Block) -> Block {
+pub fn split_edge(function: &mut Function, source: Block, target: Block) -> Block {
     let middle = add_jump_block(function, source, target);
     redirect(function, source, target, middle);
-    rename_edge(function, target, source, middle);
+    rename_predecessor(function, target, source, middle);
     middle
 }
 
+/// Rebuilds `block`. `visit` may append instructions, and says whether the old one follows them.
+pub fn rewrite_block(
+    function: &mut Function,
+    block: Block,
+    mut visit: impl FnMut(&mut Builder<'_>, Value) -> bool,
+) {
+    let old = std::mem::take(&mut function.blocks[block].values);
+    let mut builder = Builder::new(function, block);
+    for value in old {
+        builder.position = builder.function.values[value].position;
+        if visit(&mut builder, value) {
+            builder.function.blocks[block].values.push(value);
+        }
+    }
+}
+
+/// Moves the instructions of `block` from `index` on, and its terminator, to a new block that it
+/// jumps to.
+pub fn split_block(function: &mut Function, block: Block, index: usize) -> Block {
+    let tail = function.add_block();
+    let head = &mut function.blocks[block];
+    let values = head.values.split_off(index);
+    let terminator = std::mem::replace(&mut head.terminator, Terminator::Jump(tail));
+    let (position, cold) = (head.position, head.cold);
+    for successor in terminator.successors() {
+        rename_predecessor(function, successor, block, tail);
+    }
+    function.blocks[tail] = BlockData { values, terminator, position, cold };
+    tail
+}
+
+/// Gives a memory access another address, which is always its first operand.
+pub fn set_address(op: &mut Op, address: Value) {
+    let mut replacement = Some(address);
+    op.map_operands(|operand| replacement.take().unwrap_or(operand));
+}
+
 /// After edges have been removed: drops them from the phis, and gives the new graph.
-pub(super) fn prune_phis(function: &mut Function) -> Cfg {
+pub fn prune_phis(function: &mut Function) -> Cfg {
     let cfg = Cfg::new(function);
     let mut leads_to: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::new();
     for &block in cfg.order() {

@@ -1,0 +1,267 @@
+//! Divergence analysis: how each value differs between the lanes of a packet, and where they part.
+//!
+//! The [`Axis`] says what the lanes hold. The analysis follows a packet as the vectorizer runs it,
+//! block by block in one [`Order`]. Each block has a set of later blocks at which other lanes may be
+//! waiting. A phi varies when lanes can arrive at its block while others wait there, which covers
+//! both the join of a divergent branch and the exit of a divergent loop.
+
+mod likely;
+mod order;
+mod transfer;
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+pub use self::likely::likely_strides;
+pub use self::order::Order;
+use self::transfer::{counter_shape, leaf_shape, transfer};
+use super::{Graph, Loop};
+use crate::{Block, Function, Op, Terminator, Value};
+
+/// What the lanes of a packet hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Axis {
+    /// Work-items that are neighbours along this dimension of the NDRange.
+    Dimension(u8),
+    /// Any work-items of one group, so that nothing has a stride and what is uniform is so for all.
+    Group,
+    /// Successive iterations of one work-item's loop.
+    ///
+    /// Only the loop's body is analysed, and all else is uniform. A load from a uniform address is
+    /// uniform, and edges that leave the loop are not followed: whoever runs iterations together
+    /// has to rule out dependences through memory, and to switch off the lanes after an exit.
+    Iterations(Loop),
+}
+
+impl Axis {
+    /// The dimension along which work-items, and so sub-groups, are numbered first.
+    pub const X: Self = Self::Dimension(0);
+}
+
+impl Default for Axis {
+    fn default() -> Self {
+        Self::X
+    }
+}
+
+/// How a value differs between the lanes that are running.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Shape {
+    /// Each lane holds this much more than the one before, wrapping in the value's type.
+    Strided(i64),
+    /// In any way.
+    #[default]
+    Varying,
+}
+
+impl Shape {
+    /// The same in every lane.
+    pub const UNIFORM: Self = Self::Strided(0);
+
+    fn join(self, other: Self) -> Self {
+        if self == other { self } else { Self::Varying }
+    }
+
+    fn map(self, map: impl FnOnce(i64) -> Option<i64>) -> Self {
+        match self {
+            Self::Strided(stride) => map(stride).map_or(Self::Varying, Self::Strided),
+            Self::Varying => Self::Varying,
+        }
+    }
+
+    fn plus(self, other: Self) -> Self {
+        match other {
+            Self::Strided(added) => self.map(|stride| Some(stride.wrapping_add(added))),
+            Self::Varying => Self::Varying,
+        }
+    }
+
+    fn times(self, factor: i64) -> Self {
+        self.map(|stride| Some(stride.wrapping_mul(factor)))
+    }
+
+    /// The shape, if a packet spans less than the 16 MiB that 32-bit offsets keep from wrapping.
+    fn short(self) -> Self {
+        self.map(|stride| (stride.unsigned_abs() <= 1 << 17).then_some(stride))
+    }
+}
+
+/// The shapes that a function starts from.
+#[derive(Clone, Copy, Default)]
+pub struct Inputs<'a> {
+    /// What the lanes hold.
+    pub axis: Axis,
+    /// The shape of each parameter. Those left out are uniform.
+    pub params: &'a [Shape],
+    /// The shape of each value that was saved before a barrier. Those left out vary.
+    pub saved: &'a [Shape],
+}
+
+/// Places in the order, ascending.
+type Waiting = SmallVec<[usize; 4]>;
+
+/// After this many rounds the phis of loops are given up on, which bounds the time.
+const MAX_ROUNDS: usize = 8;
+
+/// The shape of each value of a function, and the blocks that lanes wait at.
+#[derive(Default)]
+pub struct Shapes {
+    axis: Axis,
+    /// `None` for a value that no round has reached.
+    values: SecondaryMap<Value, Option<Shape>>,
+    /// The order of the blocks. Empty in an estimate and for a packet of one.
+    pub order: Order,
+    waiting: SecondaryMap<Block, Waiting>,
+    /// For each loop header, the blocks outside at which lanes wait while the loop goes on.
+    pub carried: SecondaryMap<Block, Waiting>,
+    /// The blocks whose phis mix lanes that arrived at different times.
+    mixes: SecondaryMap<Block, bool>,
+}
+
+impl Shapes {
+    /// Analyses a canonical, reducible function.
+    pub fn new(function: &Function, graph: &Graph, inputs: Inputs<'_>) -> Self {
+        let mut shapes = Self { order: Order::new(function, graph), ..Self::default() };
+        let blocks = shapes.order.blocks.clone();
+        shapes.settle(function, graph, &blocks, inputs, |shapes, block| {
+            shapes.follow(function, graph, block)
+        });
+        shapes
+    }
+
+    /// The shapes that values would have if lanes never parted. It takes any function.
+    pub fn estimate(function: &Function, graph: &Graph, axis: Axis) -> Self {
+        let (mut shapes, inputs) = (Self::default(), Inputs { axis, ..Inputs::default() });
+        shapes.settle(function, graph, graph.cfg.order(), inputs, |_, _| false);
+        shapes
+    }
+
+    /// The shapes of a packet of one.
+    pub fn scalar() -> Self {
+        Self { values: SecondaryMap::with_default(Some(Shape::UNIFORM)), ..Self::default() }
+    }
+
+    /// The shape of `value`.
+    pub fn of(&self, value: Value) -> Shape {
+        self.values[value].unwrap_or_default()
+    }
+
+    /// Whether every lane that entered the function is there whenever `block` runs.
+    pub fn is_full(&self, block: Block) -> bool {
+        self.waiting[block].is_empty() && self.carried[block].is_empty()
+    }
+
+    /// Whether lanes may leave the loop of `header` on different iterations.
+    pub fn is_divergent_loop(&self, header: Block) -> bool {
+        !self.carried[header].is_empty()
+    }
+
+    fn settle(
+        &mut self,
+        function: &Function,
+        graph: &Graph,
+        blocks: &[Block],
+        inputs: Inputs<'_>,
+        mut follow: impl FnMut(&mut Self, Block) -> bool,
+    ) {
+        for (value, data) in function.values.iter().filter(|(_, data)| data.op.is_leaf()) {
+            self.values[value] = Some(leaf_shape(function, &data.op, inputs));
+        }
+        self.axis = inputs.axis;
+        let (blocks, outside): (Vec<Block>, Vec<Block>) =
+            blocks.iter().partition(|&&block| self.covers(graph, block));
+        for &value in outside.iter().flat_map(|&block| &function.blocks[block].values) {
+            self.values[value] = Some(Shape::UNIFORM);
+        }
+        for round in 0.. {
+            let mut again = false;
+            for &block in &blocks {
+                for &value in &function.blocks[block].values {
+                    let shape = match function.op(value) {
+                        Op::Phi(_)
+                            if let Axis::Iterations(id) = self.axis
+                                && graph.loops.header(id) == block =>
+                        {
+                            counter_shape(function, graph, id, value)
+                        }
+                        Op::Phi(incoming) => {
+                            let shapes = incoming.iter().map(|&(_, value)| self.values[value]);
+                            again |= round == 0 && shapes.clone().any(|shape| shape.is_none());
+                            let is_lost = self.mixes[block] || round >= MAX_ROUNDS;
+                            let joined = shapes.flatten().reduce(Shape::join);
+                            joined.filter(|_| !is_lost).unwrap_or_default()
+                        }
+                        _ => transfer(function, value, inputs, |operand| self.of(operand)),
+                    };
+                    let old = self.values[value];
+                    self.values[value] = Some(old.map_or(shape, |old| old.join(shape)));
+                    again |= round > 0 && old != self.values[value];
+                }
+                again |= follow(self, block);
+            }
+            if !again {
+                break;
+            }
+        }
+    }
+
+    /// Whether the lanes run `block`.
+    fn covers(&self, graph: &Graph, block: Block) -> bool {
+        match self.axis {
+            Axis::Iterations(id) => graph.loops.contains(id, block),
+            Axis::Dimension(_) | Axis::Group => true,
+        }
+    }
+
+    /// Sends the lanes of `block` on. Says whether an earlier block is affected.
+    fn follow(&mut self, function: &Function, graph: &Graph, block: Block) -> bool {
+        let mut waiting = self.waiting[block].clone();
+        // With no lane here, the packet passes on to the next block that has some.
+        self.run_first(&waiting);
+        for place in self.carried[block].clone() {
+            insert(&mut waiting, place);
+        }
+        let terminator = &function.blocks[block].terminator;
+        let mut successors = terminator.successors();
+        successors.retain(|successor| self.covers(graph, *successor));
+        let together = match *terminator {
+            Terminator::Branch(condition, ..) if self.of(condition) != Shape::UNIFORM => 2,
+            _ => 1,
+        };
+        let mut changed = false;
+        for targets in successors.chunks(together) {
+            if self.order.places[targets[0]] <= self.order.places[block] {
+                continue;
+            }
+            let mut waiting = waiting.clone();
+            for &target in targets {
+                self.mixes[target] |= !insert(&mut waiting, self.order.places[target]);
+            }
+            let next = self.order.blocks[waiting[0]];
+            let loops = &graph.loops;
+            for id in std::iter::successors(loops.innermost(block), |&id| loops.parent(id)) {
+                for &target in targets {
+                    if loops.contains(id, next) && !loops.contains(id, target) {
+                        changed |=
+                            insert(&mut self.carried[loops.header(id)], self.order.places[target]);
+                    }
+                }
+            }
+            self.run_first(&waiting);
+        }
+        changed
+    }
+
+    fn run_first(&mut self, waiting: &[usize]) {
+        if let Some((&first, rest)) = waiting.split_first() {
+            for &place in rest {
+                insert(&mut self.waiting[self.order.blocks[first]], place);
+            }
+        }
+    }
+}
+
+/// Says whether `place` is new.
+fn insert(waiting: &mut Waiting, place: usize) -> bool {
+    waiting.binary_search(&place).map_err(|index| waiting.insert(index, place)).is_err()
+}
