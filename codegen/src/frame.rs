@@ -65,9 +65,9 @@ pub(crate) struct Header {
     pub status: u64,
     /// Why a work-item that runs in turns paused: 0, or 1 more than an index into `Tables::pauses`.
     pub pause: u64,
-    /// Its operands for a meeting, and then the result.
+    /// Its operands for a collective, and then the result.
     pub exchange: [u64; 2],
-    /// How often it has gone around a loop that may be waiting, in this turn.
+    /// How often work-items have gone around a loop that may be waiting.
     pub laps: u64,
 }
 

@@ -24,8 +24,7 @@ pub use cranecl_ir::{Fault, FaultKind, Geometry, Launch, Object, Stop};
 pub use report::{Error, Explanation, RegionReport, Stage};
 pub use run::Compiled;
 pub use safety::Safety;
-pub use tables::Tables;
-use target::Target;
+pub use target::Target;
 pub use variant::{Facts, Variant};
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -34,6 +34,6 @@ pub use module::{
 };
 pub use op::{AtomicOp, BinaryOp, Condition, ConvertOp, Effect, Op, Query, UnaryOp};
 pub use packet::{PacketOp, Spread, Touch, Unit};
-pub use passes::ties::{Escape, tie_escapes};
+pub use passes::convergence::{Escape, keep_in_loops};
 pub use sub_group::{SUB_GROUP_SIZES, SubGroupOp};
 pub use types::{Access, Cell, Space, Type};

@@ -3,8 +3,9 @@
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::passes::convergence::drop_needless_back_edges;
 use crate::text::Keyword;
-use crate::verifier::{callees_first, reachable_operations};
+use crate::verifier::reachable_operations;
 use crate::{
     Function, FunctionId, Global, GlobalData, HostCall, Linkage, Module, Op, Position, Type,
 };
@@ -27,12 +28,17 @@ pub struct LinkError {
 
 /// Resolves each unit's imports against the others' exports. The units are valid.
 pub fn link(units: Vec<Module>, target: LinkTarget) -> Result<Module, LinkError> {
-    let (module, mut problems) = match <[Module; 1]>::try_from(units) {
+    let imports = |unit: &Module| unit.functions.values().any(|it| it.linkage == Linkage::Imported);
+    let had_imports = units.iter().any(imports);
+    let (mut module, mut problems) = match <[Module; 1]>::try_from(units) {
         Ok([unit]) => (unit, Vec::new()),
         Err(units) => merge(units),
     };
     if problems.is_empty() && target == LinkTarget::Executable {
         problems = undefined_symbols(&module);
+        if had_imports && problems.is_empty() {
+            drop_needless_back_edges(&mut module);
+        }
     }
     if problems.is_empty() { Ok(module) } else { Err(LinkError { problems }) }
 }
@@ -42,7 +48,7 @@ fn merge(units: Vec<Module>) -> (Module, Vec<String>) {
     units.into_iter().for_each(|unit| linker.add(unit));
     let Linker { mut module, mut problems, .. } = linker;
     if problems.is_empty()
-        && let Err(cycle) = callees_first(&module)
+        && let Err(cycle) = module.callees_first()
     {
         problems.push(cycle.describe(&module));
     }
@@ -169,7 +175,7 @@ impl Linker {
         let id = self.module.globals.push(GlobalData {
             name: name.clone(),
             linkage: Linkage::Imported,
-            initial: Vec::new(),
+            initial: Default::default(),
             relocations: Vec::new(),
             ..*global
         });

@@ -72,8 +72,8 @@ pub struct GlobalData {
     pub size: u64,
     /// The alignment in bytes, a power of two.
     pub align: u32,
-    /// The first bytes; the rest are zero. Empty for `Local`.
-    pub initial: Vec<u8>,
+    /// The first bytes; the rest are zero. Empty for `Local`. Copies of the module share them.
+    pub initial: Arc<[u8]>,
     /// The pointers among the initial bytes.
     pub relocations: Vec<Relocation>,
 }

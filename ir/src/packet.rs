@@ -37,6 +37,8 @@ pub enum PacketOp {
     Save(u32),
     /// The value last saved under this number.
     Restore(u32),
+    /// Lets the other work-items of the group run first, without waiting for them.
+    Yield,
 
     /// Each lane's number, times this.
     Steps(i64),
@@ -146,6 +148,7 @@ impl PacketOp {
             | Self::Lookup(_)
             | Self::StoreQuad
             | Self::Save(_)
+            | Self::Yield
             | Self::Store(..)
             | Self::MaskedStore
             | Self::Invoke

@@ -3,10 +3,7 @@
 //! A sub-group is a run of consecutive linear local ids, and each has a *lane* in it. The *active*
 //! lanes of an instruction are those that run it together: see [`crate::turns`].
 
-use cranelift_entity::EntitySet;
-
-use crate::verifier::callees_first;
-use crate::{BinaryOp, Effect, Function, FunctionId, Module, Op, Type, eval};
+use crate::{BinaryOp, Effect, Function, Op, Type, Value, eval};
 
 /// The sizes that a kernel may require. The first is that of any other kernel.
 pub const SUB_GROUP_SIZES: [u8; 2] = [8, 16];
@@ -128,32 +125,10 @@ pub fn identity(op: BinaryOp, ty: Type) -> Option<u64> {
     })
 }
 
-/// The functions that have a sub-group operation, or call one that has.
-#[derive(Default)]
-pub(crate) struct Meetings(EntitySet<FunctionId>);
-
-impl Meetings {
-    pub fn new(module: &Module) -> Self {
-        let mut meetings = Self::default();
-        if module.functions.values().any(Function::has_sub_group_operation) {
-            for id in callees_first(module).unwrap_or_default() {
-                if module.functions[id].values.values().any(|data| meetings.is_one(&data.op)) {
-                    meetings.0.insert(id);
-                }
-            }
-        }
-        meetings
-    }
-
-    pub fn are_in(&self, function: FunctionId) -> bool {
-        self.0.contains(function)
-    }
-
-    /// Whether `op` is a sub-group operation, or a call that may lead to one.
-    pub fn is_one(&self, op: &Op) -> bool {
-        match *op {
-            Op::Call(callee, _) => self.are_in(callee),
-            _ => matches!(op, Op::SubGroup(..)),
-        }
+impl Function {
+    /// Whether `value` is a ballot of `false`, which is zero whichever lanes are active.
+    pub fn is_empty_ballot(&self, value: Value) -> bool {
+        matches!(self.op(value), Op::SubGroup(SubGroupOp::Ballot, operands)
+            if self.as_constant(operands[0]) == Some(0))
     }
 }

@@ -1,8 +1,8 @@
 //! Runs a work-group one work-item at a time, as if each sub-group ran in lockstep.
 //!
 //! A work-item runs until it pauses. When none of a sub-group can go on, those that wait at the
-//! earliest meeting are its active lanes. Places are ordered topologically with each loop in one
-//! piece, and a loop that holds a meeting ends with one, so no lane gets an iteration ahead.
+//! earliest sub-group operation, or *collective*, are its active lanes. Places are ordered topologically with each loop in one
+//! piece, and a loop that holds a collective ends with one, so no lane gets an iteration ahead.
 //! Sub-groups take turns, so each makes progress whatever the others wait for.
 
 use std::collections::VecDeque;
@@ -22,13 +22,13 @@ pub enum Pause<P> {
     /// It waits for its work-group.
     Barrier(P),
     /// It waits for its sub-group, with an operation's result type and operands.
-    Meeting(P, SubGroupOp, Type, [u64; 2]),
+    Collective(P, SubGroupOp, Type, [u64; 2]),
 }
 
 /// What happens next in a work-group. Work-items are named by their linear local ids.
 #[derive(Clone, Copy, Debug)]
 pub enum Turn {
-    /// A work-item runs. If it paused at a meeting, these bits are the result.
+    /// A work-item runs. If it paused at a collective, these bits are the result.
     Run(usize, u64),
     /// All have returned.
     Finished,
@@ -77,7 +77,7 @@ impl<P: Ord> Turns<P> {
             }
             if let Some(first) = self.queue.pop_front() {
                 let lanes = first..self.items.len().min(first + self.size);
-                if self.items[lanes.clone()].iter().any(can_run) || self.meet(lanes.clone()) {
+                if self.items[lanes.clone()].iter().any(can_run) || self.hold_collective(lanes.clone()) {
                     self.running = lanes;
                     self.queue.push_back(first);
                 }
@@ -87,18 +87,18 @@ impl<P: Ord> Turns<P> {
         }
     }
 
-    /// Holds a sub-group's earliest meeting, if it has one.
-    fn meet(&mut self, lanes: Range<usize>) -> bool {
+    /// Holds a sub-group's earliest collective, if it has one.
+    fn hold_collective(&mut self, lanes: Range<usize>) -> bool {
         let items = &mut self.items[lanes];
-        let meetings = items.iter().filter_map(|(pause, _)| match pause {
-            Pause::Meeting(place, op, ty, _) => Some((place, *op, *ty)),
+        let collectives = items.iter().filter_map(|(pause, _)| match pause {
+            Pause::Collective(place, op, ty, _) => Some((place, *op, *ty)),
             _ => None,
         });
-        let Some((earliest, op, ty)) = meetings.min_by_key(|meeting| meeting.0) else {
+        let Some((earliest, op, ty)) = collectives.min_by_key(|collective| collective.0) else {
             return false;
         };
         let operands: [_; MAX_SUB_GROUP_SIZE] = std::array::from_fn(|lane| match items.get(lane) {
-            Some((Pause::Meeting(place, .., operands), _)) if place == earliest => Some(*operands),
+            Some((Pause::Collective(place, .., operands), _)) if place == earliest => Some(*operands),
             _ => None,
         });
         let results = op.evaluate(ty, &operands[..self.size]);
@@ -137,20 +137,20 @@ fn can_run<P>(item: &(Pause<P>, u64)) -> bool {
 /// A place in a function: that of a block in [`Loops::order`], then one within the block.
 pub type Place = (usize, usize);
 
-/// Where lanes meet before they go around again: the start of each cycle that holds an instruction
-/// for which `meets` is true, with a place after all of the cycle.
+/// Where lanes reconverge before they go around again: the start of each cycle that holds an instruction
+/// for which `is_convergent` is true, with a place after all of the cycle.
 pub fn cycle_ends(
     function: &Function,
     loops: &Loops,
-    meets: impl Fn(Value) -> bool,
+    is_convergent: impl Fn(Value) -> bool,
 ) -> Vec<(Block, Place)> {
     let order = loops.order();
-    let mut meetings_before = vec![0];
+    let mut collectives_before = vec![0];
     let mut ends = vec![None; order.len()];
     for (place, &block) in order.iter().enumerate() {
         let data = &function.blocks[block];
-        let has_meeting = data.values.iter().any(|&value| meets(value));
-        meetings_before.push(meetings_before[place] + usize::from(has_meeting));
+        let has_collective = data.values.iter().any(|&value| is_convergent(value));
+        collectives_before.push(collectives_before[place] + usize::from(has_collective));
         for target in data.terminator.successors() {
             let start = loops.place(target);
             if start <= place {
@@ -161,7 +161,7 @@ pub fn cycle_ends(
     }
     let cycles = ends.into_iter().enumerate().filter_map(|(start, end)| Some((start, end?)));
     cycles
-        .filter(|&(start, end)| meetings_before[start] < meetings_before[end + 1])
+        .filter(|&(start, end)| collectives_before[start] < collectives_before[end + 1])
         // Of two cycles that end together, the inner one starts later and ends first.
         .map(|(start, end)| (order[start], (end, usize::MAX - start)))
         .collect()

@@ -8,7 +8,7 @@ use cranecl_ir::KernelParam;
 use crate::launch::{Launcher, general_variant};
 use crate::optimized::Optimized;
 use crate::process::{PerProcess, shielded};
-use crate::survey::{Footprint, Survey};
+use crate::footprint::Footprint;
 use crate::{Error, Program, Settings, limits};
 
 /// A kernel. It holds no arguments, so any number of threads can launch it at once.
@@ -97,10 +97,8 @@ impl Kernel {
 
     /// The bytes of each work-item's objects that optimizing leaves in memory.
     pub fn private_memory(&self) -> u64 {
-        self.launcher(false).map_or(self.state().footprint.private, |launcher| {
-            let optimized = &launcher.optimized;
-            Survey::new(&optimized.module).footprint(optimized.kernel().function).private
-        })
+        let declared = self.state().footprint.private;
+        self.launcher(false).map_or(declared, |launcher| launcher.optimized.private_bytes)
     }
 
     /// The text of one stage, for this machine or the baseline of a target triple. It shows the

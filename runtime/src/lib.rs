@@ -11,6 +11,7 @@ mod binary;
 mod error;
 mod fault;
 mod float_mode;
+mod footprint;
 mod globals;
 mod image;
 mod kernel;
@@ -26,7 +27,6 @@ mod reshape;
 mod settings;
 mod source;
 mod stop;
-mod survey;
 
 pub use cranecl_codegen::{
     Error as CodegenError, Explanation, RegionReport, Safety, Stage, Target,

@@ -9,7 +9,7 @@ use crate::kernel::KernelState;
 use crate::launch::ENQUEUE_PREFIX;
 use crate::process::shielded;
 use crate::source::{Origin, Translation, split_options};
-use crate::{Error, Kernel, SharedHost, Source, binary, survey};
+use crate::{Error, Kernel, SharedHost, Source, binary, footprint};
 
 /// A compiled unit, a library or an executable. Clones share everything, compiled code included.
 #[derive(Clone)]
@@ -241,7 +241,7 @@ impl Units {
         let mut kernels = Vec::new();
         if is_executable {
             module.kernels.sort_by_cached_key(|it| it.is_block().then(|| it.name.clone()));
-            let footprints = shielded(|| survey::check_limits(&module))?.map_err(refuse)?;
+            let footprints = shielded(|| footprint::check_limits(&module))?.map_err(refuse)?;
             kernels.extend(footprints.into_iter().map(KernelState::new));
         }
         let enqueues = module.host_calls.values().any(|call| call.name.starts_with(ENQUEUE_PREFIX));

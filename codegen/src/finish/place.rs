@@ -21,10 +21,10 @@ pub(super) fn place(function: &mut Function, graph: &mut Graph, machine: Machine
 
 /// Loads straight into all lanes what no scalar instruction needs.
 fn broadcast_loads(function: &mut Function, graph: &Graph, machine: Machine) {
-    // The lanes that every user wants; 1 if some user wants a scalar.
+    // The lanes that every user wants; 1 if they differ, as the steps of a reduction do.
     let mut wanted = SecondaryMap::<Value, Option<u8>>::new();
     let mut want = |value: Value, lanes: u8| {
-        wanted[value] = Some(wanted[value].map_or(lanes, |w| w.min(lanes)))
+        wanted[value] = Some(if wanted[value].is_none_or(|it| it == lanes) { lanes } else { 1 })
     };
     for value in instructions(function, &graph.cfg) {
         let (data, mut index) = (&function.values[value], 0);

@@ -16,16 +16,13 @@ pub(crate) mod regions;
 mod residues;
 mod specialize;
 mod sub_groups;
-mod waiting;
 
 pub(crate) use canonical::canonicalize;
-pub(crate) use pauses::add_pauses;
-pub(crate) use waiting::{scalar_reason, spins};
+pub(crate) use pauses::{add_pauses, add_yields};
 
-use cranecl_ir::analysis::{Assumptions, Cfg, Graph, Ranges};
-use cranecl_ir::edit::instructions;
+use cranecl_ir::analysis::{Assumptions, CallGraph, Graph, Ranges, Summary, callees, callees_first};
 use cranecl_ir::{ConvertOp, Function, FunctionId, Kernel, Module, Op, PacketOp, Type, passes};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::frame::Layout;
 use crate::tables::Tables;
@@ -36,7 +33,7 @@ use provenance::Provenance;
 pub(crate) struct Prepared {
     pub kernel: FunctionId,
     pub functions: FxHashMap<FunctionId, Function>,
-    pub traits: FxHashMap<FunctionId, Traits>,
+    pub calls: CallGraph,
     pub sub_group_size: u8,
     /// Whether the kernel can tell its sub-groups, which packets then have to be.
     pub uses_sub_groups: bool,
@@ -44,21 +41,10 @@ pub(crate) struct Prepared {
     pub is_flat: bool,
 }
 
-/// What callers need to know about a function and all that it calls.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Traits {
-    /// Why it cannot be vectorized.
-    pub scalar_reason: Option<&'static str>,
-    /// Whether it reads memory that other work-items may be changing.
-    pub watches_memory: bool,
-    /// The closest memory in which it may be waiting for a change, without writing it.
-    pub polls: waiting::Polled,
-    /// Whether it asks which work-item runs it.
-    pub has_queries: bool,
-    /// Whether it is compiled for one work-item, and called for each lane that needs it.
-    pub is_called_per_lane: bool,
-    pub private_bytes: u64,
-    pub instructions: u64,
+impl Prepared {
+    pub fn summary(&self) -> &Summary {
+        &self.calls[self.kernel]
+    }
 }
 
 /// What every step of preparation may read.
@@ -81,7 +67,11 @@ pub(crate) fn prepare(
     tables.sub_group_size = sub_group_size;
     let assumptions = specialize::assumptions(&variant.facts, sub_group_size);
     let body = specialize::specialize(module, kernel, variant, &assumptions);
-    let mut functions = callers_first(module, kernel.function, body);
+    let original = |id| if id == kernel.function { &body } else { &module.functions[id] };
+    let reached = callees_first([kernel.function], |id| callees(original(id)));
+    let helpers = reached.expect("calls form no cycle").into_iter().rev().skip(1);
+    let helpers = helpers.map(|id| (id, module.functions[id].clone()));
+    let mut functions: Vec<_> = std::iter::once((kernel.function, body)).chain(helpers).collect();
     let uses_sub_groups = functions.iter().any(|(_, function)| sub_groups::are_used(function));
     let is_flat = uses_sub_groups && sub_groups::span_rows(variant, sub_group_size);
     for (_, function) in functions.iter_mut().filter(|_| uses_sub_groups) {
@@ -115,52 +105,9 @@ pub(crate) fn prepare(
             conditions::expose_uniform_conditions(function, &assumptions);
         }
     }
-    let mut traits = FxHashMap::default();
-    for (id, function) in functions.iter().rev() {
-        traits.insert(*id, waiting::traits(function, &traits, uses_sub_groups));
-    }
-    Prepared {
-        kernel: kernel.function,
-        functions: functions.into_iter().collect(),
-        traits,
-        sub_group_size,
-        uses_sub_groups,
-        is_flat,
-    }
-}
-
-/// Copies of the functions that the kernel reaches, each before all that it calls.
-fn callers_first(
-    module: &Module,
-    kernel: FunctionId,
-    body: Function,
-) -> Vec<(FunctionId, Function)> {
-    let visit = |id: FunctionId, function: Function| {
-        let cfg = Cfg::new(&function);
-        let callees: Vec<FunctionId> = instructions(&function, &cfg)
-            .filter_map(|value| match function.op(value) {
-                Op::Call(callee, _) => Some(*callee),
-                _ => None,
-            })
-            .collect();
-        (id, function, callees)
-    };
-    let mut seen = FxHashSet::default();
-    let mut stack = vec![visit(kernel, body)];
-    let mut order = Vec::new();
-    while let Some((id, function, mut callees)) = stack.pop() {
-        match callees.pop() {
-            Some(callee) => {
-                stack.push((id, function, callees));
-                if seen.insert(callee) {
-                    stack.push(visit(callee, module.functions[callee].clone()));
-                }
-            }
-            None => order.push((id, function)),
-        }
-    }
-    order.reverse();
-    order
+    let functions: FxHashMap<_, _> = functions.into_iter().collect();
+    let calls = CallGraph::with_bodies(module, [kernel.function], |id| &functions[&id]);
+    Prepared { kernel: kernel.function, functions, calls, sub_group_size, uses_sub_groups, is_flat }
 }
 
 fn finish(function: &mut Function, assumptions: &Assumptions) {

@@ -1,38 +1,53 @@
-//! Makes a kernel fit to run in [turns](cranecl_ir::turns), when its sub-groups cannot be packets.
+//! Adds the places at which a work-item lets others run, for code that cannot run in lockstep.
 //!
-//! Wherever a work-item may have to wait, it writes the reason to the frame and reaches a barrier.
-//! So each pause ends a region, and `run::turns` decides who goes on.
+//! A loop that may be waiting for another work-item yields now and then. A kernel whose sub-groups
+//! cannot be packets runs in [turns](cranecl_ir::turns): wherever a work-item may have to wait, it
+//! writes the reason to the frame and ends its region, and `run::turns` decides who goes on.
 
-use cranecl_ir::analysis::Graph;
+use cranecl_ir::analysis::{CallGraph, Does, Graph};
 use cranecl_ir::edit::{instructions, rename_predecessor, rewrite_block};
 use cranecl_ir::turns::{Pause, Place, cycle_ends};
 use cranecl_ir::{
-    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op, Space,
+    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op, PacketOp, Space,
     SubGroupOp, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
-use super::waiting::{Callees, watches_memory};
 use crate::frame::header;
 use crate::tables::{Site, SiteIndex, Tables};
 
-/// A loop that may be waiting yields once in this many iterations.
+/// A loop that may be waiting yields once in this many iterations, a power of two.
 const LAPS_PER_TURN: i64 = 64;
+
+/// `kernel` with a yield in each cycle that reads what another work-item may be changing.
+pub(crate) fn add_yields(kernel: &Function, calls: &CallGraph) -> Function {
+    let (graph, mut function) = (Graph::new(kernel), kernel.clone());
+    let watches = |value| calls.does(kernel.op(value)).contains(Does::WATCH);
+    for (start, _) in cycle_ends(kernel, &graph.loops, watches) {
+        let place = graph.loops.place(start);
+        for &from in graph.cfg.predecessors(start) {
+            if graph.loops.place(from) >= place {
+                yield_now_and_then(&mut function, from, start);
+            }
+        }
+    }
+    function
+}
 
 /// `kernel` with its pauses; none if barriers would be the only ones.
 pub(crate) fn add_pauses(
     kernel: &Function,
-    callees: &Callees,
+    calls: &CallGraph,
     tables: &mut Tables,
 ) -> Option<Function> {
     let graph = Graph::new(kernel);
-    let meets = |value| matches!(kernel.op(value), Op::SubGroup(..));
-    let watches = |value| watches_memory(kernel.op(value), callees);
+    let is_convergent = |value| matches!(kernel.op(value), Op::SubGroup(..));
+    let watches = |value| calls.does(kernel.op(value)).contains(Does::WATCH);
     let cycles = |holds: &dyn Fn(Value) -> bool| {
         FxHashMap::from_iter(cycle_ends(kernel, &graph.loops, holds))
     };
-    let (meeting, waiting) = (cycles(&meets), cycles(&watches));
-    if waiting.is_empty() && !instructions(kernel, &graph.cfg).any(meets) {
+    let (collective, waiting) = (cycles(&is_convergent), cycles(&watches));
+    if waiting.is_empty() && !instructions(kernel, &graph.cfg).any(is_convergent) {
         return None;
     }
     let mut function = kernel.clone();
@@ -54,7 +69,7 @@ pub(crate) fn add_pauses(
                 }
                 Op::SubGroup(op, ref operands) => {
                     let (place, ty) = ((place, index), kernel.ty(value));
-                    results.insert(value, meet(builder, place, op, operands, ty, tables));
+                    results.insert(value, hold_collective(builder, place, op, operands, ty, tables));
                 }
                 _ => return true,
             }
@@ -64,9 +79,9 @@ pub(crate) fn add_pauses(
             if graph.loops.place(target) > place {
                 continue;
             }
-            if let Some(&end) = meeting.get(&target) {
+            if let Some(&end) = collective.get(&target) {
                 let mut builder = on_edge(&mut function, block, target);
-                meet(&mut builder, end, SubGroupOp::Barrier, &[], Type::Void, tables);
+                hold_collective(&mut builder, end, SubGroupOp::Barrier, &[], Type::Void, tables);
             } else if waiting.contains_key(&target) {
                 yield_now_and_then(&mut function, block, target);
             }
@@ -79,7 +94,7 @@ pub(crate) fn add_pauses(
 }
 
 /// Pauses with `operands` in the frame, and gives the result that is there afterwards.
-fn meet(
+fn hold_collective(
     builder: &mut Builder<'_>,
     place: Place,
     op: SubGroupOp,
@@ -97,7 +112,7 @@ fn meet(
         }
         write(builder, header!(exchange[index]), bits);
     }
-    pause(builder, Pause::Meeting(place, op, ty, [0; 2]), tables);
+    pause(builder, Pause::Collective(place, op, ty, [0; 2]), tables);
     (ty != Type::Void).then(|| read(builder, header!(exchange), ty))
 }
 
@@ -115,11 +130,11 @@ fn yield_now_and_then(function: &mut Function, from: Block, to: Block) {
     let laps = read(&mut builder, header!(laps), Type::I64);
     let laps = builder.binary_constant(BinaryOp::Add, laps, 1);
     write(&mut builder, header!(laps), laps);
-    let limit = builder.int(Type::I64, LAPS_PER_TURN);
-    let goes_on = builder.compare(Condition::ULt, laps, limit);
+    let (phase, zero) = (builder.binary_constant(BinaryOp::And, laps, LAPS_PER_TURN - 1), builder.int(Type::I64, 0));
+    let goes_on = builder.compare(Condition::Ne, phase, zero);
     builder.branch(goes_on, last, yielding);
     builder.block = yielding;
-    builder.push(Op::Barrier, Type::Void);
+    builder.packet(PacketOp::Yield, &[], Type::Void, 1);
     builder.jump(last);
 }
 

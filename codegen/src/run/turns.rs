@@ -45,7 +45,7 @@ impl Schedule {
                 !(status::FAULT + self.barriers[item] as i64)
             }
             Turn::Run(item, result) => {
-                (self.running, header.exchange[0], header.laps) = (item, result, 0);
+                (self.running, header.exchange[0]) = (item, result);
                 self.regions[item].into()
             }
         };
@@ -56,8 +56,8 @@ impl Schedule {
     fn reason(&mut self, tables: &Tables, header: &mut Header, region: usize) -> Pause<Place> {
         let number = std::mem::take(&mut header.pause) as usize;
         match number.checked_sub(1).map(|index| &tables.pauses[index]) {
-            Some(&Pause::Meeting(place, op, ty, _)) => {
-                Pause::Meeting(place, op, ty, header.exchange)
+            Some(&Pause::Collective(place, op, ty, _)) => {
+                Pause::Collective(place, op, ty, header.exchange)
             }
             Some(&Pause::Barrier(place)) => {
                 self.barriers[self.running] = place.0;

@@ -3,7 +3,7 @@
 //! A helper is compiled once for each width and pattern of argument shapes. Its arguments, mask and
 //! results have fixed places in the frame, so no SIMD register crosses a call.
 
-use cranecl_ir::analysis::{Inputs, Shape, Shapes};
+use cranecl_ir::analysis::{Does, Inputs, Shape, Shapes};
 use cranecl_ir::{Builder, Function, FunctionId, Inlining, PacketOp, Type, Value};
 
 use super::Vectorizer;
@@ -80,7 +80,7 @@ impl Vectorizer<'_> {
         self.tables.private.extend(storage.exposed(Some(offset)));
 
         let mut out = self.new_function(format!("{}.x{width}.{number}", source.name));
-        if self.prepared.traits[&function].is_called_per_lane {
+        if self.prepared.calls[function].is_called_per_lane {
             (out.inlining, out.results) = (Inlining::Cold, Vec::new());
         }
         let mut builder = Builder::new(&mut out, Function::ENTRY);
@@ -115,12 +115,12 @@ impl Vectorizer<'_> {
 
 impl Emitter<'_, '_> {
     pub(super) fn call(&mut self, callee: FunctionId, arguments: &[Value]) -> Vec<Value> {
-        let traits = self.vectorizer.prepared.traits[&callee];
+        let summary = &self.vectorizer.prepared.calls[callee];
         let kept: Vec<Kept> = arguments.iter().map(|&argument| self.kept(argument)).collect();
-        if traits.has_queries {
+        if summary.does.contains(Does::QUERY) {
             self.publish_ids();
         }
-        if !traits.is_called_per_lane {
+        if !summary.is_called_per_lane {
             return self.call_at(callee, &kept, self.width);
         }
         self.for_each_lane(&kept, Pace::Rare, |emitter, scalars| {
@@ -149,7 +149,7 @@ impl Emitter<'_, '_> {
             self.send(offset, self.mask, width);
         }
         let (variant, function) = (self.vectorizer.variant, Word::Function(number + 1));
-        let status = if self.vectorizer.prepared.traits[&callee].is_called_per_lane {
+        let status = if self.vectorizer.prepared.calls[callee].is_called_per_lane {
             // An ordinary call would have the hot code around it keep its values on the stack.
             let function = self.out.frame_word(self.vectorizer.layout.word(function), Type::Ptr);
             self.out.packet(PacketOp::InvokeCold, &[function], Type::Void, 1);

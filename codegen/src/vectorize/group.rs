@@ -4,11 +4,11 @@
 use cranecl_ir::analysis::Shape;
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op,
-    PacketOp, Space, Terminator, Type, Value,
+    PacketOp, Position, Space, Terminator, Type, UnaryOp, Value,
 };
 
 use super::emitter::{Emitter, Scope};
-use super::plan::{Plan, PlannedRegion};
+use super::plan::{Plan, PlannedRegion, Schedule};
 use super::storage::Storage;
 use super::{Vectorizer, rows};
 use crate::frame::{Service, Word, header, status};
@@ -26,8 +26,8 @@ struct Group<'g> {
     /// packet is done before the next starts, so all share one.
     memory: Value,
     context_size: u64,
-    /// See [`Plan::running`].
-    running: Option<u32>,
+    /// See [`Plan::next_regions`].
+    next_regions: Option<u32>,
 }
 
 /// A loop with its test at the bottom, which also carries the region that runs next.
@@ -62,7 +62,7 @@ impl Vectorizer<'_> {
             Some(size) => builder.int(Type::I64, size[dimension] as i64),
             None => builder.frame_word(header!(local_size[dimension]), Type::I64),
         });
-        if self.prepared.is_flat && !plan.takes_turns {
+        if self.prepared.is_flat && plan.schedule != Schedule::InTurns {
             let one = builder.int(Type::I64, 1);
             let items = match self.variant.facts.local_size {
                 Some(size) => builder.int(Type::I64, size.iter().product::<u64>() as i64),
@@ -88,12 +88,14 @@ impl Vectorizer<'_> {
             storage,
             memory,
             context_size: self.layout.context_size,
-            running: plan.running,
+            next_regions: plan.next_regions,
         };
 
         let mut row_counters = Vec::new();
-        if plan.takes_turns {
+        if plan.schedule == Schedule::InTurns {
             self.turns(&mut builder, &group, plan, finished);
+        } else if plan.next_regions.is_some() {
+            self.parting_regions(&mut builder, &group, plan, finished);
         } else {
             row_counters = self.regions(&mut builder, &group, plan, finished);
         }
@@ -140,15 +142,47 @@ impl Vectorizer<'_> {
         let first = std::mem::replace(&mut starts[FINISHED], finished);
         for (number, region) in plan.regions.iter().enumerate() {
             builder.block = if number == 0 { first } else { starts[number] };
-            let (next, row) = self.region(builder, group, region, number == 0);
+            let (next, row) = self.region(builder, group, region, number);
             row_counters.extend((region.width > 1).then_some(row));
-            let mut successors = region.successors.clone();
-            if plan.running.is_some() && !successors.contains(&FINISHED) {
-                successors.push(FINISHED);
-            }
-            dispatch(builder, next, &successors, &starts);
+            dispatch(builder, next, &region.successors, &starts);
         }
         row_counters
+    }
+
+    /// Runs the regions of a group whose work-items may go different ways. The next is always the
+    /// lowest-numbered one that some work-item has reached, so none passes a barrier while another
+    /// has merely yielded.
+    fn parting_regions(
+        &mut self,
+        builder: &mut Builder<'_>,
+        group: &Group<'_>,
+        plan: &Plan,
+        finished: Block,
+    ) {
+        let mut starts: Vec<Block> =
+            plan.regions.iter().map(|_| builder.function.add_block()).collect();
+        let (first, hub) = (starts[0], builder.function.add_block());
+        builder.jump(first);
+        starts[FINISHED] = finished;
+        builder.block = hub;
+        let chosen = builder.phi(Type::I32, Vec::new());
+        let wide = builder.convert(ConvertOp::ZeroExtend, chosen, Type::I64);
+        search(builder, wide, 0, &starts);
+        for (number, region) in plan.regions.iter().enumerate() {
+            builder.block = if number == 0 { first } else { starts[number] };
+            let (before_next, _) = self.region(builder, group, region, number);
+            let mut next = builder.binary_constant(BinaryOp::Add, before_next, 1);
+            if plan.schedule == Schedule::Yielding
+                && plan.regions.get(number + 1).is_some_and(|later| !later.waits)
+            {
+                // Those that yielded later in the kernel get their turn before anyone gets another.
+                let [own, later] = [number, number + 1].map(|it| builder.int(Type::I32, it as i64));
+                let goes_back = builder.compare(Condition::ULt, before_next, own);
+                next = builder.select(goes_back, later, next);
+            }
+            builder.add_incoming(chosen, builder.block, next);
+            builder.jump(hub);
+        }
     }
 
     /// Runs whichever region of whichever work-item is next, and then goes on at `finished`.
@@ -214,7 +248,7 @@ impl Vectorizer<'_> {
         builder: &mut Builder<'_>,
         group: &Group<'_>,
         region: &PlannedRegion,
-        is_first: bool,
+        number: usize,
     ) -> (Value, Value) {
         let (width, lanes) = (i64::from(region.width), group.storage.lanes as i64);
         let mut next_region = builder.int(Type::I32, -1);
@@ -263,8 +297,8 @@ impl Vectorizer<'_> {
         let out = Builder::new(builder.function, builder.block);
         let source = (&region.function, &region.graph, &region.shapes);
         let mut emitter = Emitter::new(self, source, scope, out, region.width);
-        let next = match group.running {
-            Some(running) => emitter.run_survivors(running, is_first, next_region),
+        let next = match group.next_regions {
+            Some(saved) => emitter.run_arrivals(saved, region, number, next_region),
             None => match (&region.successors[..], &emitter.function()[..]) {
                 (&[_, _, ..], &[next]) => emitter.agree_on(next, next_region, region),
                 _ => next_region,
@@ -291,31 +325,71 @@ impl Vectorizer<'_> {
 }
 
 impl Emitter<'_, '_> {
-    /// Runs the region for the lanes that have not returned. Gives the region that some work-item
-    /// up to this packet goes on to, if any does.
-    fn run_survivors(&mut self, running: u32, is_first: bool, earlier: Value) -> Value {
-        let (flags, ..) = self.saved_place(running, Type::Bool);
-        let mut entering = self.scope.mask;
-        if !is_first {
-            // A region of width 1 leaves stale flags in the lanes past the end of a row.
-            let is_running = self.fill(flags, Type::Bool, self.width);
-            entering = self.masked(is_running);
+    /// Runs region `number` for the lanes that have reached it. Gives the least, unsigned, of
+    /// `earlier` and each lane's next region less one, so that having finished comes last.
+    fn run_arrivals(
+        &mut self,
+        saved: u32,
+        region: &PlannedRegion,
+        number: usize,
+        earlier: Value,
+    ) -> Value {
+        let ((place, ..), present) = (self.saved_place(saved, Type::I32), self.scope.mask);
+        let own = self.out.int(Type::I32, number as i64);
+        let reached = if number == 0 { own } else { self.fill(place, Type::I32, self.width) };
+        let has_arrived = self.out.compare(Condition::Eq, reached, own);
+        if region.waits && self.vectorizer.variant.safety.stops_at_faults() {
+            let is_elsewhere = self.out.unary(UnaryOp::Not, has_arrived);
+            self.stop_at_barrier(is_elsewhere, region.position);
         }
+        let entering = if number == 0 { present } else { self.masked(has_arrived) };
         let run = |emitter: &mut Self| {
             if emitter.width > 1 {
                 emitter.scope.mask = entering;
             }
-            let finished = emitter.out.int(Type::I32, FINISHED as i64);
-            let next = emitter.function().first().map_or(finished, |&next| emitter.lanes(next));
-            let goes_on = emitter.out.compare(Condition::Ne, next, finished);
-            emitter.mask = emitter.masked(goes_on);
-            emitter.spill(flags, emitter.mask, emitter.width);
-            let any = emitter.any(emitter.mask);
-            emitter.either(any, 1, |e| e.first_active(&[(next, Shape::Varying)]), |_| vec![earlier])
+            let next = emitter.function().first().map_or(own, |&next| emitter.lanes(next));
+            let next = emitter.out.select(entering, next, reached);
+            emitter.spill(place, next, emitter.width);
+            vec![next]
         };
         let any = self.any(entering);
-        let next = self.either(any, 1, run, |_| vec![earlier])[0];
-        self.out.binary_constant(BinaryOp::SMax, next, FINISHED as i64)
+        let next = self.either(any, self.width, run, |_| vec![reached])[0];
+        (self.mask, self.scope.mask) = (present, present);
+        let before_next = self.out.binary_constant(BinaryOp::Add, next, -1);
+        self.least(before_next, earlier)
+    }
+
+    /// The least, unsigned, of `start` and the active lanes of `numbers`. Few packets lower it.
+    fn least(&mut self, numbers: Value, start: Value) -> Value {
+        let (from, present) = (self.out.block, self.mask);
+        let [test, lower, done] = [false, true, false].map(|is_cold| self.new_block(is_cold));
+        self.out.jump(test);
+        self.out.block = test;
+        let least = self.out.phi(Type::I32, vec![(from, start)]);
+        let is_less = self.out.compare(Condition::ULt, numbers, least);
+        self.mask = self.masked(is_less);
+        let any = self.any(self.mask);
+        self.out.branch(any, lower, done);
+        self.out.block = lower;
+        let lesser = self.first_active(&[(numbers, Shape::Varying)])[0];
+        self.out.add_incoming(least, self.out.block, lesser);
+        self.out.jump(test);
+        (self.out.block, self.mask) = (done, present);
+        least
+    }
+
+    /// Stops if some active lane `is_elsewhere` than at the barrier at `position`.
+    fn stop_at_barrier(&mut self, is_elsewhere: Value, position: Position) {
+        let failed = self.masked(is_elsewhere);
+        let site = self.vectorizer.tables.site(Site {
+            kind: FaultKind::DivergentBarrier,
+            position,
+            bytes: 0,
+            is_write: false,
+            index: SiteIndex::None,
+        });
+        let any = self.any(failed);
+        self.stop_if(any, |emitter| emitter.fault(site, failed));
     }
 
     /// The region that this packet goes to. A checked launch stops unless all of its lanes, and the
@@ -332,16 +406,7 @@ impl Emitter<'_, '_> {
             let is_first = self.out.compare(Condition::Eq, earlier, none);
             let expected = self.out.select(is_first, first, earlier);
             let differs = self.out.push(Op::Compare(Condition::Ne, lanes, expected), Type::Bool);
-            let differs = self.masked(differs);
-            let site = self.vectorizer.tables.site(Site {
-                kind: FaultKind::DivergentBarrier,
-                position: region.barrier,
-                bytes: 0,
-                is_write: false,
-                index: SiteIndex::None,
-            });
-            let any = self.any(differs);
-            self.stop_if(any, |emitter| emitter.fault(site, differs));
+            self.stop_at_barrier(differs, region.barrier);
         }
         first
     }

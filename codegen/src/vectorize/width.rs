@@ -36,7 +36,7 @@ pub(super) fn forced_scalar(
     machine: Machine,
     prepared: &Prepared,
 ) -> Option<&'static str> {
-    let kernel = prepared.traits[&prepared.kernel];
+    let kernel = prepared.summary();
     if variant.width == Some(1) {
         Some("as asked")
     } else if !machine.has_vectors {
@@ -109,15 +109,13 @@ pub(super) fn choose(
     let registers = machine.registers() + if deepest == 0 { 4 } else { 8 };
     let mut limits = vec![(registers / live, format!("{live} varying values are live at once"))];
 
-    let traits = prepared.traits[&prepared.kernel];
-    let helpers = prepared
-        .traits
-        .iter()
-        .filter(|(id, traits)| **id != prepared.kernel && !traits.is_called_per_lane);
+    let traits = prepared.summary();
+    let helpers = prepared.calls.order().iter().filter(|&&id| id != prepared.kernel);
+    let helpers = helpers.map(|&id| &prepared.calls[id]).filter(|it| !it.is_called_per_lane);
     let size = demands
         .iter()
         .map(|demand| demand.size)
-        .chain(helpers.map(|(_, t)| t.instructions))
+        .chain(helpers.map(|helper| helper.size as u64))
         .sum::<u64>();
     limits.push((INSTRUCTION_BUDGET / size.max(1), "the code is large".into()));
     limits.push((

@@ -116,7 +116,7 @@ impl Lowerer<'_, '_, '_> {
         self.builder.terminate(Terminator::Return(results));
     }
 
-    /// Notes that the current block may leave a loop, for [`cranecl_ir::tie_escapes`].
+    /// Notes that the current block may leave a loop, for [`cranecl_ir::keep_in_loops`].
     pub(super) fn note_escape(&mut self) {
         let (from, nexts) = (self.builder.block, self.flow.next_iterations.iter());
         self.flow.escapes.extend(nexts.map(|&next| Escape { from, next }));

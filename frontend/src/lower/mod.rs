@@ -52,7 +52,6 @@ pub fn lower(program: &Program, context: &mut Context) -> Module {
         pending_objects: Vec::new(),
         global_names: FxHashSet::default(),
         variables: Variables::default(),
-        has_sub_groups: program.builtins.values().any(|it| it.name().contains("sub_group")),
         escapes: Vec::new(),
     };
     unit.add_roots();
@@ -70,9 +69,7 @@ pub fn lower(program: &Program, context: &mut Context) -> Module {
             unit.fill_global(global, data.clone());
         }
     }
-    if !unit.escapes.is_empty() {
-        ir::tie_escapes(&mut unit.module, &unit.escapes);
-    }
+    ir::keep_in_loops(&mut unit.module, &unit.escapes);
     unit.module
 }
 
@@ -89,8 +86,6 @@ struct Unit<'a, 'c> {
     pending_objects: Vec<(ObjectId, ir::Global)>,
     global_names: FxHashSet<String>,
     variables: Variables,
-    /// Whether a sub-group function is called, so that it matters how loops are left.
-    has_sub_groups: bool,
     escapes: Vec<(ir::FunctionId, Vec<ir::Escape>)>,
 }
 
@@ -186,7 +181,7 @@ impl Unit<'_, '_> {
         };
         let relocations = data.pointers.into_iter().map(relocate).collect();
         let global = &mut self.module.globals[global];
-        (global.initial, global.relocations) = (data.bytes, relocations);
+        (global.initial, global.relocations) = (data.bytes.into(), relocations);
     }
 
     /// Reports the use of something that is only declared, unless another unit may define it.

@@ -211,7 +211,7 @@ impl Lowerer<'_, '_, '_> {
         self.flow.break_targets.push(exit);
         self.flow.continue_targets.push(if runs_once { exit } else { next });
         let (depth, escapes) = (self.flow.next_iterations.len(), self.flow.escapes.len());
-        self.flow.next_iterations.extend((self.unit.has_sub_groups && !runs_once).then_some(next));
+        self.flow.next_iterations.extend((!runs_once).then_some(next));
         self.statement(body);
         self.flow.next_iterations.truncate(depth);
         self.flow.break_targets.pop();

@@ -6,8 +6,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::{Counts, Origin, Profile, Word};
-use crate::analysis::{Cfg, Dominators, Loops};
-use crate::sub_group::Meetings;
+use crate::analysis::{CallGraph, Does, Cfg, Dominators, Loops};
 use crate::turns::{Place, cycle_ends};
 use crate::{
     Access, AtomicOp, BinaryOp, Block, Condition, ConvertOp, Function, FunctionId, HostCallData,
@@ -20,7 +19,8 @@ pub(super) type Register = usize;
 pub(super) struct Program<'m> {
     pub module: &'m Module,
     functions: Vec<OnceCell<Code<'m>>>,
-    meetings: Meetings,
+    /// Empty unless the module has a sub-group operation.
+    calls: CallGraph,
     is_counted: bool,
 }
 
@@ -78,7 +78,9 @@ pub(super) struct Edge {
 impl<'m> Program<'m> {
     pub fn new(module: &'m Module, is_counted: bool) -> Self {
         let functions = module.functions.keys().map(|_| OnceCell::new()).collect();
-        Self { module, functions, meetings: Meetings::new(module), is_counted }
+        let is_needed = module.functions.values().any(Function::has_sub_group_operation);
+        let calls = CallGraph::new(module, module.functions.keys().filter(|_| is_needed));
+        Self { module, functions, calls, is_counted }
     }
 
     pub fn is_counted(&self) -> bool {
@@ -111,7 +113,8 @@ impl Step<'_> {
 fn flatten<'m>(program: &Program<'m>, function: &'m Function) -> Code<'m> {
     let (module, cfg) = (program.module, Cfg::new(function));
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let ends = cycle_ends(function, &loops, |value| program.meetings.is_one(function.op(value)));
+    let is_convergent = |value| program.calls.does(function.op(value)).contains(Does::CONVERGENT);
+    let ends = cycle_ends(function, &loops, is_convergent);
     let ends = FxHashMap::from_iter(ends);
     let code = Code { function, steps: Vec::new(), frame: Vec::new(), leaves: Vec::new() };
     let mut flattener = Flattener { module, code, registers: SecondaryMap::new() };

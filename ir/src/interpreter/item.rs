@@ -94,7 +94,7 @@ impl<'a, 'm> Item<'a, 'm> {
         self.fault(refusal, frame.code.steps[frame.next - 1].position, 0, false)
     }
 
-    /// Goes on, with the `result` of the meeting that it paused at, if any.
+    /// Goes on, with the `result` of the collective that it paused at, if any.
     pub fn run(&mut self, result: u64) -> Result<Pause, Stop> {
         if let Some(register) = self.awaited.take() {
             self.registers[register] = Word::plain(result);
@@ -133,7 +133,7 @@ impl<'a, 'm> Item<'a, 'm> {
                     self.awaited = Some(base + step.target);
                     let bits = |&register: &Register| self.registers[base + register].bits;
                     let operands = [0, 1].map(|index| operands.get(index).map_or(0, bits));
-                    return Ok(Some(Pause::Meeting(self.path(step.place), op, ty, operands)));
+                    return Ok(Some(Pause::Collective(self.path(step.place), op, ty, operands)));
                 }
                 Action::Call(callee, arguments) => {
                     self.suspend(next);
@@ -156,7 +156,7 @@ impl<'a, 'm> Item<'a, 'm> {
                 if let Some(place) = edge.cycle_end {
                     self.suspend(edge.step);
                     let path = self.path(place);
-                    return Ok(Some(Pause::Meeting(path, SubGroupOp::Barrier, Type::Void, [0; 2])));
+                    return Ok(Some(Pause::Collective(path, SubGroupOp::Barrier, Type::Void, [0; 2])));
                 }
                 if *polls >= POLLS_PER_TURN {
                     self.suspend(edge.step);

@@ -96,7 +96,7 @@ impl<'m> Evaluator<'m> {
         let mut pause = item.run(0)?;
         while !matches!(pause, Pause::Finished) {
             pause = item.run(match pause {
-                Pause::Meeting(_, op, ty, operands) => {
+                Pause::Collective(_, op, ty, operands) => {
                     let mut lanes = [None; SUB_GROUP_SIZES[0] as usize];
                     lanes[0] = Some(operands);
                     op.evaluate(ty, &lanes)[0]
@@ -141,7 +141,7 @@ fn index(address: u64) -> usize {
 
 fn lay_out_globals(module: &Module) -> Vec<Vec<Cell<u8>>> {
     let lay_out = |global: &crate::GlobalData| {
-        let mut bytes = global.initial.clone();
+        let mut bytes = global.initial.to_vec();
         bytes.resize(global.size as usize, 0);
         for pointer in &global.relocations {
             let target = address(pointer.target.index()).wrapping_add_signed(pointer.addend);

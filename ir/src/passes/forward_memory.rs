@@ -6,8 +6,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::call_graph::CallGraph;
-use crate::analysis::{Aliasing, Cfg, Dominators, Location, Loop, Loops};
+use crate::analysis::{Aliasing, CallGraph, Cfg, Does, Dominators, Location, Loop, Loops};
 use crate::edit::Forwarding;
 use crate::{BinaryOp, Block, Cell, ConvertOp, Effect, Function, Op, UnaryOp, Value};
 
@@ -29,7 +28,7 @@ struct Known {
 pub(super) fn is_opaque(op: &Op, graph: &CallGraph) -> bool {
     match *op {
         Op::Load(access, _) | Op::Store(access, ..) => access.volatile,
-        Op::Call(callee, _) => !graph.is_quiet(callee),
+        Op::Call(..) => graph.does(op).contains(Does::MEMORY),
         _ => matches!(op.effect(), Effect::Reads | Effect::Writes),
     }
 }

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 
 use crate::analysis::{Cfg, Graph, Loop};
 use crate::edit::{add_jump_block, edit_phis, redirect};
-use crate::{Block, Builder, Function, Op, Terminator, Value};
+use crate::{Block, Builder, Function, Op, Terminator};
 
 pub(super) fn run(function: &mut Function) -> bool {
     let blocks = function.blocks.len();

@@ -8,10 +8,9 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::call_graph::CallGraph;
 use super::forward_memory::is_opaque;
 use super::loop_form::{form_loops, loop_totals};
-use crate::analysis::{Aliasing, Graph, Location, Loop};
+use crate::analysis::{Aliasing, CallGraph, Graph, Location, Loop};
 use crate::edit::{add_jump_block, incoming_from, instructions, split_edge};
 use crate::{
     Access, Block, Builder, Effect, Function, Op, Position, Query, Space, Terminator, Value,

@@ -5,13 +5,13 @@
 //!   that it did not access before.
 //! - Time is near linear, and no recursion grows with the program.
 //! - A reducible function stays reducible, and only unrolling and inlining copy a barrier.
-//! - A sub-group operation stays in the loops that hold it: see `ties`.
+//! - A sub-group operation stays in the loops that hold it: see `convergence`.
 //! - Ids of functions, globals and host calls stay as they are. Values, blocks and slots may not.
 //!
 //! [`optimize`] and [`specialize`] leave the form that the vectorizer expects: no call holds a
 //! barrier, each loop has a preheader and one latch, and addresses end in their constant term.
 
-mod call_graph;
+pub(crate) mod convergence;
 mod copy;
 mod dead_code;
 mod division;
@@ -30,15 +30,13 @@ mod registry;
 mod regroup;
 mod simplify;
 mod thread_jumps;
-pub(crate) mod ties;
 mod unroll;
 
-use self::call_graph::{CallGraph, callees};
 use self::pipeline::Pipeline;
 use self::registry::Step;
 pub use self::registry::{PASSES, Pass, find};
 pub use crate::analysis::Assumptions;
-use crate::analysis::Cfg;
+use crate::analysis::{CallGraph, Cfg, callees};
 use crate::edit::Forwarding;
 use crate::{Function, FunctionId, Module, Op, Type};
 
@@ -68,18 +66,9 @@ pub struct Error {
 pub type Observer<'a> = &'a mut dyn FnMut(&'static str, &Function);
 
 /// Finds the only error that [`optimize`] can give, without optimizing.
-pub fn check_inlined_size(module: &Module) -> Result<(), Error> {
-    check_graph(module, &kernel_graph(module))
-}
-
-fn kernel_graph(module: &Module) -> CallGraph {
-    CallGraph::new(module, module.kernels.iter().map(|kernel| kernel.function))
-}
-
-fn check_graph(module: &Module, graph: &CallGraph) -> Result<(), Error> {
-    let limit = MAX_INLINED_SIZE + graph.nodes.values().map(|node| node.size).sum::<usize>();
-    match graph.order.iter().find(|id| graph.nodes[id].forced_size > limit) {
-        Some(&id) => Err(Error { function: module.functions[id].name.clone() }),
+pub fn check_inlined_size(module: &Module, calls: &CallGraph) -> Result<(), Error> {
+    match inline::too_large(module, calls) {
+        Some(id) => Err(Error { function: module.functions[id].name.clone() }),
         None => Ok(()),
     }
 }
@@ -95,12 +84,13 @@ pub fn optimize_observed(
     options: &Options,
     observer: &mut dyn FnMut(&'static str, &Function),
 ) -> Result<(), Error> {
-    let graph = kernel_graph(module);
-    check_graph(module, &graph)?;
-    ties::tie_exits(module);
+    let graph = CallGraph::of_kernels(module);
+    check_inlined_size(module, &graph)?;
+    convergence::protect_exits(module, &graph);
     let assumptions = Assumptions::default();
     let mut pipeline = Pipeline::new(&graph, options, &assumptions, observer);
-    for &id in &graph.order {
+    pipeline.inliner.keep(module.kernels.iter().map(|kernel| kernel.function));
+    for &id in graph.order() {
         if !pipeline.inliner.is_absorbed(module, id) {
             with_function(module, id, |function, module| pipeline.optimize(function, module));
         }
@@ -143,7 +133,10 @@ pub fn specialize(
         .filter_map(|&(query, interval)| Some((Op::Query(query), interval.as_constant()? as u64)));
     substitute(function, &known.collect::<Vec<_>>());
     let graph = CallGraph::new(module, callees(function));
-    Pipeline::new(&graph, options, assumptions, &mut |_, _| {}).specialize(function, module);
+    let mut observer = |_: &str, _: &Function| {};
+    let mut pipeline = Pipeline::new(&graph, options, assumptions, &mut observer);
+    pipeline.inliner.keep(callees(function));
+    pipeline.specialize(function, module);
 }
 
 /// Replaces division by constants with multiplication and shifts. Code generation does this when it
@@ -152,6 +145,11 @@ pub fn expand_division(function: &mut Function, assumptions: &Assumptions) {
     if division::run(function, assumptions) {
         simplify::run(function, None);
     }
+}
+
+/// Turns the private objects that are only read and written at constant offsets into SSA values.
+pub fn promote(function: &mut Function) {
+    promote::run(function);
 }
 
 /// Simplifies, numbers values, and removes dead code and needless blocks. The function may have

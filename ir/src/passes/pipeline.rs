@@ -2,10 +2,9 @@
 //!
 //! Every repetition has a fixed bound, so the pipeline is as near linear as its passes are.
 
-use super::call_graph::{CallGraph, callees};
 use super::inline::Inliner;
 use super::{Observer, Options, Step, unroll};
-use crate::analysis::Assumptions;
+use crate::analysis::{Assumptions, CallGraph, callees};
 use crate::{Function, Module};
 
 /// Pointers to slots may be kept in slots, and offsets may only become constants by promotion.

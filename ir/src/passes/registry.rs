@@ -1,13 +1,12 @@
 //! The passes by name.
 
-use super::call_graph::CallGraph;
 use super::pipeline::Pipeline;
 use super::{
-    Error, Options, check_graph, copy, dead_code, division, fold_ranges, forward_memory, hoist,
+    Error, Options, check_inlined_size, convergence, copy, dead_code, division, fold_ranges, forward_memory, hoist,
     if_convert, loop_form, loop_memory, merge_blocks, narrow_phis, promote, simplify, thread_jumps,
-    ties, unroll, with_function,
+    unroll, with_function,
 };
-use crate::analysis::Assumptions;
+use crate::analysis::{Assumptions, CallGraph};
 use crate::{Function, Module};
 
 /// A transformation that can be run by itself.
@@ -61,16 +60,13 @@ pub fn find(name: &str) -> Option<&'static Pass> {
 impl Pass {
     /// Runs the pass once on each function of `module`, callees first.
     pub fn run(&self, module: &mut Module, options: &Options) -> Result<(), Error> {
-        let mut graph = CallGraph::new(module, module.functions.keys());
-        check_graph(module, &graph)?;
-        graph.nodes.values_mut().for_each(|node| node.is_root = false);
-        for kernel in &module.kernels {
-            graph.nodes.entry(kernel.function).and_modify(|node| node.is_root = true);
-        }
-        ties::tie_exits(module);
+        let graph = CallGraph::new(module, module.functions.keys());
+        check_inlined_size(module, &graph)?;
+        convergence::protect_exits(module, &graph);
         let (assumptions, mut observer) = (Assumptions::default(), |_: &str, _: &Function| {});
         let mut pipeline = Pipeline::new(&graph, options, &assumptions, &mut observer);
-        for &id in &graph.order {
+        pipeline.inliner.keep(module.kernels.iter().map(|kernel| kernel.function));
+        for &id in graph.order() {
             with_function(module, id, |function, module| {
                 self.step.apply(&mut pipeline, function, module);
             });

@@ -119,6 +119,7 @@ impl<'t> Reader<'t> {
             Vec::new()
         };
         let (name, relocations) = (label.name()?, Vec::new());
+        let initial = initial.into();
         let data = GlobalData { name, linkage, space, size, align, initial, relocations };
         let global = self.module.globals.push(data);
         while cursor.eat("pointer") {

@@ -1,6 +1,6 @@
 //! Verifies what lies outside function bodies: globals, kernels, names and the call graph.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
 use super::{Error, Part, Place, Verdict, function_error, require, verify_extent};
@@ -123,9 +123,11 @@ fn verify_param(param: &KernelParam) -> Verdict {
 
 /// Refuses recursion, and barriers in functions that run for one work-item. The bodies are valid.
 pub(super) fn verify_calls(module: &Module) -> Result<(), Error> {
-    let order = callees_first(module).map_err(|cycle| {
-        let (caller, call) = cycle.closing_call;
+    let order = module.callees_first().map_err(|cycle| {
+        let (callee, caller) = (cycle.0[0], cycle.0[cycle.0.len() - 1]);
         let function = &module.functions[caller];
+        let closes = |&call: &Value| matches!(*function.op(call), Op::Call(id, _) if id == callee);
+        let call = calls_and_barriers(function).find(closes).expect("the cycle has this call");
         function_error(caller, function, Part::Instruction(call), cycle.describe(module))
     })?;
     let mut waits = EntitySet::<FunctionId>::new();
@@ -145,58 +147,6 @@ pub(super) fn verify_calls(module: &Module) -> Result<(), Error> {
         }
     }
     Ok(())
-}
-
-/// Functions that each call the next.
-pub(crate) struct Cycle {
-    functions: Vec<FunctionId>,
-    /// Where the last calls the first.
-    closing_call: (FunctionId, Value),
-}
-
-impl Cycle {
-    pub fn describe(&self, module: &Module) -> String {
-        let names: Vec<_> = self.functions.iter().map(|&id| &*module.functions[id].name).collect();
-        format!("recursion is not allowed: {} -> {}", names.join(" -> "), names[0])
-    }
-}
-
-/// Every function, after those that it calls.
-pub(crate) fn callees_first(module: &Module) -> Result<Vec<FunctionId>, Cycle> {
-    #[derive(Clone, Copy, Default, PartialEq)]
-    enum State {
-        #[default]
-        New,
-        Open,
-        Done,
-    }
-    let mut states = SecondaryMap::<FunctionId, State>::new();
-    let mut order = Vec::new();
-    let enter = |id| (id, calls_and_barriers(&module.functions[id]));
-    for root in module.functions.keys() {
-        let mut path = Vec::from_iter((states[root] == State::New).then(|| enter(root)));
-        while let Some((caller, rest)) = path.last_mut() {
-            states[*caller] = State::Open;
-            let next = rest.find_map(|value| match *module.functions[*caller].op(value) {
-                Op::Call(callee, _) if states[callee] != State::Done => Some((value, callee)),
-                _ => None,
-            });
-            match next {
-                Some((call, callee)) if states[callee] == State::Open => {
-                    let closing_call = (*caller, call);
-                    let functions = path.iter().map(|(id, _)| *id).skip_while(|&id| id != callee);
-                    return Err(Cycle { functions: functions.collect(), closing_call });
-                }
-                Some((_, callee)) => path.push(enter(callee)),
-                None => {
-                    states[*caller] = State::Done;
-                    order.push(*caller);
-                    path.pop();
-                }
-            }
-        }
-    }
-    Ok(order)
 }
 
 /// The calls, barriers and sub-group operations that can run.

@@ -8,7 +8,7 @@ mod body;
 mod declarations;
 mod typing;
 
-pub(crate) use declarations::{callees_first, reachable_operations};
+pub(crate) use declarations::reachable_operations;
 pub(crate) use typing::operand_type;
 
 use crate::{Block, Function, FunctionId, Global, Module, Value};

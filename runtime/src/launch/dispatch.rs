@@ -2,6 +2,9 @@
 //!
 //! Each thread starts on a stretch of its own, the same from launch to launch so that its cache
 //! stays warm. It takes that in shrinking chunks, and then helps with the others' stretches.
+//!
+//! Groups that may wait for each other are instead taken one at a time and in order, by all the
+//! threads at once. So as many of them as there are threads are sure to run side by side.
 
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
@@ -35,6 +38,8 @@ pub(super) struct Dispatch<'a> {
     pub(super) is_measured: bool,
     /// Whether the time per item may be far from what is expected.
     pub(super) has_loops: bool,
+    /// Whether a group may not end until another has run.
+    pub(super) may_wait: bool,
     pub(super) flushes_subnormals: bool,
 }
 
@@ -71,8 +76,10 @@ impl Dispatch<'_> {
         // Help is called only between chunks, and an unknown loop may make the first one endless.
         let least_threads = if self.has_loops && !self.is_measured { 2 } else { 1 };
         let threads = worth.max(least_threads).min(most_threads);
-
-        let most_chunk = (MOST_ITEMS_PER_CHUNK / group_items).max(1);
+        let (threads, stretches, most_chunk) = match self.may_wait {
+            true => (most_threads, 1, 1),
+            false => (threads, threads, (MOST_ITEMS_PER_CHUNK / group_items).max(1)),
+        };
         let least_chunk = match (threads, self.has_loops && most_threads > 1) {
             (_, true) => {
                 ((NANOSECONDS_PER_CHUNK / per_group) as u64).min(groups / (4 * most_threads))
@@ -81,13 +88,13 @@ impl Dispatch<'_> {
             (_, false) => (NANOSECONDS_PER_CHUNK / per_group) as u64,
         };
         let bound =
-            |index: u64| (u128::from(groups) * u128::from(index) / u128::from(threads)) as u64;
+            |index: u64| (u128::from(groups) * u128::from(index) / u128::from(stretches)) as u64;
         let stretch = |index| Stretch { next: bound(index).into(), end: bound(index + 1) };
         let work = Work {
             dispatch: self,
             launch,
             scratch_size: self.code.scratch_size(launch),
-            stretches: (0..threads).map(stretch).collect(),
+            stretches: (0..stretches).map(stretch).collect(),
             least_chunk: least_chunk.clamp(1, most_chunk),
             most_chunk,
             failure: OnceLock::new(),
@@ -103,6 +110,9 @@ impl Dispatch<'_> {
         };
         let team_size = pool::with_team(&help, |team| {
             team.recruit(threads as usize);
+            if self.may_wait {
+                team.insist(threads as usize);
+            }
             // The launch may prove longer than expected, or workers may come free.
             let begun = ((team.size() as u64) < most_threads).then(Instant::now);
             let look_for_help = || {

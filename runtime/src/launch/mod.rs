@@ -24,7 +24,7 @@ use crate::process::{lock, shielded};
 use crate::reshape::Form;
 use crate::stop::StopFlag;
 use crate::{
-    Argument, Buffer, Error, FaultReport, Kernel, NdRange, Settings, Stage, Target, limits, survey,
+    Argument, Buffer, Error, FaultReport, Kernel, NdRange, Settings, Stage, Target, limits, footprint,
 };
 pub(crate) use children::ENQUEUE_PREFIX;
 use children::{Family, Parent};
@@ -204,6 +204,7 @@ impl Kernel {
             nanoseconds_per_item: choice.nanoseconds_per_item,
             is_measured: choice.is_measured,
             has_loops: launcher.optimized.traits.has_loops,
+            may_wait: launcher.optimized.traits.may_wait,
             flushes_subnormals: self.program().0.flushes_subnormals,
         };
         let mut threads_used = 1;
@@ -336,7 +337,7 @@ impl Kernel {
         let sizes =
             objects.filter(|(role, _)| **role == Role::Local).map(|(_, object)| object.size);
         let (needed, limit) =
-            (survey::total(sizes.chain([self.local_memory()])), limits::LOCAL_MEMORY);
+            (footprint::total(sizes.chain([self.local_memory()])), limits::LOCAL_MEMORY);
         if needed <= limit {
             return Ok(());
         }

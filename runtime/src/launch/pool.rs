@@ -97,10 +97,19 @@ impl Team<'_> {
 
     /// Asks those of the first `size - 1` workers that are idle and have not been asked.
     pub(super) fn recruit(&mut self, size: usize) {
-        if self.size() >= size {
-            return;
-        }
-        for (index, slot) in POOL.get().workers[..size - 1].iter().enumerate() {
+        self.ask(size, size.saturating_sub(1));
+    }
+
+    /// Reaches `size` even if other launches hold the usual workers, by starting further ones.
+    pub(super) fn insist(&mut self, size: usize) {
+        self.ask(size, usize::MAX);
+    }
+
+    fn ask(&mut self, size: usize, candidates: usize) {
+        for (index, slot) in POOL.get().workers.iter().enumerate().take(candidates) {
+            if self.size() >= size {
+                return;
+            }
             let Some(Worker { mailbox, thread }) = slot.get_or_init(|| Worker::start(index + 1))
             else {
                 continue;

@@ -1,7 +1,7 @@
 //! Puts `native_` forms in the place of precise ones in a finished module, to see what they change.
 
-use cranecl_ir::{Builder, Element, Function, FunctionId, Module, Op, Terminator};
-use rustc_hash::FxHashSet;
+use cranecl_ir::analysis::CallGraph;
+use cranecl_ir::{Builder, Element, Function, FunctionId, Module, Terminator};
 
 use super::NATIVE;
 use crate::table::Body;
@@ -37,19 +37,10 @@ const SWAPS: &[(&str, &[&str])] = &[
 impl NativeSwap {
     /// The swaps that would change `root` or something that it calls.
     pub fn find(module: &Module, root: FunctionId) -> Vec<Self> {
-        let (mut reached, mut pending) = (FxHashSet::default(), vec![root]);
-        while let Some(caller) = pending.pop() {
-            for value in module.functions[caller].values.values() {
-                if let Op::Call(callee, _) = value.op
-                    && reached.insert(callee)
-                {
-                    pending.push(callee);
-                }
-            }
-        }
+        let calls = CallGraph::new(module, [root]);
         let swap = |&(name, natives)| {
             let symbol = format!("builtin.{name}.float");
-            let function = *reached.iter().find(|&&id| module.functions[id].name == symbol)?;
+            let function = *calls.order().iter().find(|&&id| module.functions[id].name == symbol)?;
             Some(Self { name, natives, function })
         };
         SWAPS.iter().filter_map(swap).collect()

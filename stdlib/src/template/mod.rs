@@ -128,7 +128,7 @@ impl Emitter {
                 space: Space::Constant,
                 size: initial.len() as u64,
                 align: size,
-                initial,
+                initial: initial.into(),
                 relocations: Vec::new(),
             })
         });
@@ -144,7 +144,7 @@ impl Emitter {
                 space: Space::Local,
                 size: (element.cell().bytes() * length).into(),
                 align: (element.cell().bytes() * length).next_power_of_two().min(64),
-                initial: Vec::new(),
+                initial: Default::default(),
                 relocations: Vec::new(),
             })
         });

@@ -96,7 +96,7 @@ pub fn allocate(module: &mut Module, builder: &mut Builder, space: Space, bytes:
             space: if space == Space::Generic { Space::Global } else { space },
             size,
             align: 16,
-            initial: bytes.to_vec(),
+            initial: bytes.into(),
             relocations: Vec::new(),
         });
         return builder.push(Op::Global(global), Type::Ptr);

@@ -9,14 +9,14 @@ mod likely;
 mod order;
 mod transfer;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
 pub use self::likely::likely_strides;
 pub use self::order::Order;
 use self::transfer::{counter_shape, leaf_shape, transfer};
 use super::{Graph, Loop};
-use crate::{Block, Function, Op, Terminator, Value};
+use crate::{Block, Function, Op, Space, Terminator, Value};
 
 /// What the lanes of a packet hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,6 +95,8 @@ pub struct Inputs<'a> {
     pub params: &'a [Shape],
     /// The shape of each value that was saved before a barrier. Those left out vary.
     pub saved: &'a [Shape],
+    /// The blocks in which lanes may find different contents at one address.
+    pub unsettled: Option<&'a EntitySet<Block>>,
 }
 
 /// Places in the order, ascending.
@@ -190,6 +192,12 @@ impl Shapes {
                             let is_lost = self.mixes[block] || round >= MAX_ROUNDS;
                             let joined = shapes.flatten().reduce(Shape::join);
                             joined.filter(|_| !is_lost).unwrap_or_default()
+                        }
+                        Op::Load(access, _)
+                            if access.space != Space::Constant
+                                && inputs.unsettled.is_some_and(|it| it.contains(block)) =>
+                        {
+                            Shape::Varying
                         }
                         _ => transfer(function, value, inputs, |operand| self.of(operand)),
                     };

@@ -9,12 +9,11 @@ mod splice;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::splice::{Site, splice_calls};
-use super::call_graph::CallGraph;
-use super::{Options, copy, merge_blocks, simplify};
-use crate::analysis::{Cfg, Dominators, Loops, Objects};
+use super::{MAX_INLINED_SIZE, Options, copy, merge_blocks, simplify};
+use crate::analysis::{CallGraph, Cfg, Does, Dominators, Loops, Objects};
 use crate::edit::size_of;
 use crate::{Function, FunctionId, Inlining, Linkage, Module, Op, Type};
 
@@ -36,6 +35,10 @@ const PROGRAM_BUDGET: usize = 100_000;
 pub(super) struct Inliner<'a> {
     graph: &'a CallGraph,
     options: &'a Options,
+    /// How many calls lead to each function.
+    callers: FxHashMap<FunctionId, usize>,
+    /// The functions that have callers outside the graph.
+    kept: FxHashSet<FunctionId>,
     /// The sizes of the callees as they are now.
     sizes: FxHashMap<FunctionId, usize>,
     trials: FxHashMap<Constants, (Rc<Function>, usize)>,
@@ -64,8 +67,14 @@ impl Deref for Body<'_> {
 
 impl<'a> Inliner<'a> {
     pub fn new(graph: &'a CallGraph, options: &'a Options) -> Self {
-        let budget = PROGRAM_BUDGET + graph.nodes.values().map(|node| node.size).sum::<usize>();
+        let budget = PROGRAM_BUDGET + total_size(graph);
+        let mut callers = FxHashMap::default();
+        for &callee in graph.order().iter().flat_map(|&id| &graph[id].calls) {
+            *callers.entry(callee).or_default() += 1;
+        }
         Self {
+            callers,
+            kept: FxHashSet::default(),
             graph,
             options,
             sizes: FxHashMap::default(),
@@ -75,11 +84,16 @@ impl<'a> Inliner<'a> {
         }
     }
 
+    /// Notes functions that stay, whoever else calls them.
+    pub fn keep(&mut self, roots: impl IntoIterator<Item = FunctionId>) {
+        self.kept.extend(roots);
+    }
+
     /// Whether `callee` must be inlined, must not be, or (none) may be.
     fn verdict(&self, module: &Module, callee: FunctionId) -> Option<bool> {
         let function = &module.functions[callee];
         match function.inlining {
-            _ if self.graph.nodes[&callee].holds_barrier => Some(true),
+            _ if pauses(module, self.graph, callee) => Some(true),
             _ if self.options.inline_only_barriers => Some(false),
             _ if function.linkage == Linkage::Imported => Some(false),
             Inlining::Always => Some(true),
@@ -90,10 +104,10 @@ impl<'a> Inliner<'a> {
 
     /// Whether every call to `callee` is replaced by its unoptimized body.
     pub fn is_absorbed(&self, module: &Module, callee: FunctionId) -> bool {
-        let node = &self.graph.nodes[&callee];
+        let node = &self.graph[callee];
         let is_trivial = node.size <= TRIVIAL && node.calls.is_empty();
-        !node.is_root
-            && (node.callers == 1 || is_trivial)
+        !self.kept.contains(&callee)
+            && (self.callers.get(&callee) == Some(&1) || is_trivial)
             && self.verdict(module, callee) != Some(false)
     }
 
@@ -173,4 +187,25 @@ impl<'a> Inliner<'a> {
         }
         self.trials.get(&key).cloned()
     }
+}
+
+/// The first function that would pass [`MAX_INLINED_SIZE`] by the calls that have to be inlined.
+pub(super) fn too_large(module: &Module, graph: &CallGraph) -> Option<FunctionId> {
+    let (limit, mut sizes) = (MAX_INLINED_SIZE + total_size(graph), FxHashMap::default());
+    let is_forced =
+        |&&id: &&FunctionId| pauses(module, graph, id) || module.functions[id].inlining == Inlining::Always;
+    graph.order().iter().copied().find(|&id| {
+        let inlined = graph[id].calls.iter().filter(is_forced).map(|callee| sizes[callee]);
+        let size = inlined.fold(graph[id].size, usize::saturating_add);
+        sizes.insert(id, size);
+        size > limit
+    })
+}
+
+fn pauses(module: &Module, graph: &CallGraph, id: FunctionId) -> bool {
+    graph[id].does.intersects(Does::PAUSE) && module.functions[id].inlining != Inlining::Cold
+}
+
+fn total_size(graph: &CallGraph) -> usize {
+    graph.order().iter().map(|&id| graph[id].size).sum()
 }

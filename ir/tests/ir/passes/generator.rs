@@ -6,7 +6,7 @@ use cranecl_ir::text::Keyword;
 use cranecl_ir::{
     Access, AtomicOp, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Escape, Function,
     FunctionId, Inlining, Module, Op, Query, Space, SubGroupOp, Terminator, Type, UnaryOp, Value,
-    tie_escapes,
+    keep_in_loops,
 };
 use fastrand::Rng;
 
@@ -67,7 +67,7 @@ pub fn random_module(seed: u64) -> Module {
     let mut kernel = module.functions[id].clone();
     escapes.push((id, Generator::fill(&mut kernel, &module, &helpers, has_sub_groups, &mut rng)));
     module.functions[id] = kernel;
-    tie_escapes(&mut module, &escapes);
+    keep_in_loops(&mut module, &escapes);
     module
 }
 
