@@ -48,4 +48,4 @@ pub use kernel::{Kernel, Param, Report};
 pub use pipe::Pipe;
 pub use program::{Program, Source};
 pub use range::NdRange;
-pub use settings::{Cancel, Settings};
+pub use settings::{Cancel, Settings, Strategy};

@@ -23,6 +23,23 @@ pub struct Settings(pub(crate) runtime::Settings);
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(runtime::Cancel);
 
+/// A way to run a kernel, read from text such as `x,width=16,bits=256` or `scalar`.
+///
+/// ```
+/// let settings = cranecl::Settings::new().strategy("x,width=16".parse()?);
+/// # Ok::<(), cranecl::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Strategy(runtime::Wish);
+
+impl std::str::FromStr for Strategy {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> Result<Self, crate::Error> {
+        Ok(Self(text.parse().map_err(runtime::Error::Settings)?))
+    }
+}
+
 impl Settings {
     /// Every core, no time limit, and widths chosen for each kernel.
     pub fn new() -> Self {
@@ -37,13 +54,29 @@ impl Settings {
 
     /// Sets how many work-items run in lockstep: 1, 4, 8, 16, 32 or 64.
     pub fn width(mut self, width: u8) -> Self {
-        self.0.width = Some(width);
+        self.0.strategy.width = Some(width);
         self
     }
 
     /// Sets the widest registers to use: 128, 256 or 512 bits.
     pub fn vector_bits(mut self, bits: u16) -> Self {
-        self.0.vector_bits = Some(bits);
+        self.0.strategy.vector_bits = Some(bits);
+        self
+    }
+
+    /// Forces a strategy, or the parts of it that are given. [`Report::explain`](crate::Report::explain)
+    /// lists a kernel's strategies, and one that it cannot take gives way to the nearest.
+    pub fn strategy(mut self, strategy: Strategy) -> Self {
+        let limit = self.0.strategy.vector_bits;
+        self.0.strategy =
+            runtime::Wish { vector_bits: strategy.0.vector_bits.or(limit), ..strategy.0 };
+        self
+    }
+
+    /// Whether other strategies are timed against the first guess once the kernel has run for long
+    /// enough, as is the default. Without that, timings are repeatable.
+    pub fn tune(mut self, tunes: bool) -> Self {
+        self.0.tuning = if tunes { runtime::Tuning::Auto } else { runtime::Tuning::Off };
         self
     }
 

@@ -174,12 +174,18 @@ impl Subject {
     /// Whether the limit holds for these arguments.
     pub fn promises(&self, [x, y, _]: Arguments) -> bool {
         let Some((least, most)) = self.domain else { return true };
-        let is_special = x == 0.0 || !x.is_finite();
+        let is_special = |x: f64| x == 0.0 || !x.is_finite();
         let is_inside = (least..=most).contains(&x.abs());
         match (self.grade, self.function.name) {
-            (Grade::Half, _) => is_inside || is_special,
-            (_, "powr") => is_inside && x > 0.0 && y.abs() <= 4.0,
-            (_, "log" | "log2" | "log10" | "rsqrt") => is_inside && x > 0.0,
+            // The specification lets a `half_` function flush a subnormal result.
+            (Grade::Half, "exp" | "exp2" | "exp10" | "powr") => {
+                let result = self.plain([x, y, 0.0]);
+                result == 0.0 || result.is_nan() || result >= 1.001 * f64::from(f32::MIN_POSITIVE)
+            }
+            (Grade::Native, "powr") => {
+                (is_inside && y.abs() <= 4.0) || is_special(x) || is_special(y) || x < 0.0
+            }
+            (Grade::Half | Grade::Native, _) => is_inside || is_special(x),
             _ => is_inside,
         }
     }
@@ -227,8 +233,6 @@ impl fmt::Display for Subject {
 
 type Promise = (Limit, Option<(f64, f64)>);
 
-const NORMAL: Option<(f64, f64)> = Some((f32::MIN_POSITIVE as f64, f32::MAX as f64));
-
 fn precise_limit(function: &Function, format: Format) -> Limit {
     let Some((half, others)) = function.limits else { return Limit::Nearest };
     let ulps = if format == Format::Half { half } else { others };
@@ -249,7 +253,7 @@ fn relaxed_limit(name: &str) -> Option<Promise> {
 fn half_limit(name: &str) -> Option<Promise> {
     let domain = match name {
         "sin" | "cos" | "tan" => Some((0.0, 65536.0)),
-        "rsqrt" => NORMAL,
+        "exp" | "exp2" | "exp10" | "powr" => Some((0.0, f64::INFINITY)),
         _ => native_limit(name).map(|_| None)?,
     };
     Some((Limit::Ulps(8192.0), domain))
@@ -258,13 +262,14 @@ fn half_limit(name: &str) -> Option<Promise> {
 /// The specification leaves these to the implementation. They are what the manual promises.
 fn native_limit(name: &str) -> Option<Promise> {
     Some(match name {
-        "sin" | "cos" => (Limit::Absolute(-12), Some((0.0, 1000.0))),
-        "tan" => (Limit::Relative(-12), Some((0.0, 1.57))),
-        "exp" => (Limit::Relative(-13), Some((0.0, 87.0))),
-        "exp2" => (Limit::Relative(-13), Some((0.0, 126.0))),
-        "exp10" => (Limit::Relative(-13), Some((0.0, 37.0))),
-        "log" | "log2" | "log10" | "rsqrt" => (Limit::Relative(-11), NORMAL),
-        "powr" => (Limit::Relative(-12), Some((power_of_two(-30), power_of_two(30)))),
+        "sin" | "cos" => (Limit::Absolute(-21), Some((0.0, 10000.0))),
+        "tan" => (Limit::Relative(-19), Some((0.0, 1.5))),
+        "exp" => (Limit::Relative(-20), Some((0.0, 87.0))),
+        "exp2" => (Limit::Relative(-20), Some((0.0, 126.0))),
+        "exp10" => (Limit::Relative(-20), Some((0.0, 37.0))),
+        "log" | "log2" | "log10" => (Limit::Relative(-19), None),
+        "rsqrt" => (Limit::Relative(-20), None),
+        "powr" => (Limit::Relative(-18), Some((power_of_two(-8), power_of_two(8)))),
         "sqrt" | "recip" | "divide" => (Limit::Nearest, None),
         _ => return None,
     })

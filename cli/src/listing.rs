@@ -21,11 +21,7 @@ pub fn error(file: &SourceFile, position: Position, message: &str) -> String {
 pub fn explanation(kernel: &Kernel, report: &Report) -> String {
     let Some(explanation) = report.explanation() else { return kernel.explain(report) };
     let regions = (1..).zip(&explanation.regions).map(|(number, region)| {
-        let verdict = match region.width {
-            1 => "is not vectorized".into(),
-            width => format!("is vectorized at width {width}"),
-        };
-        let label = format!("region {number} {verdict}: {}", region.reason);
+        let label = format!("region {number} is {region}");
         (region.position, AnnotationKind::Primary, label)
     });
     let remarks = explanation.remarks.iter();
@@ -44,17 +40,11 @@ pub fn explanation(kernel: &Kernel, report: &Report) -> String {
         }
     }
     notes.extend(report.notes().into_iter().map(|note| Level::NOTE.message(note)));
-    let [x, y, z] = report.local_size;
-    let title = format!(
-        "kernel `{}`: {}-bit registers, groups of {x}x{y}x{z}, {} thread{}",
-        kernel.name(),
-        explanation.vector_bits,
-        report.threads,
-        if report.threads == 1 { "" } else { "s" },
-    );
+    let title = format!("kernel `{}`: {}", kernel.name(), report.headline());
     let snippets = drawn.into_iter().map(|(file, marks)| snippet(&files[file], marks));
-    let report = Group::with_title(Level::NOTE.primary_title(title));
-    terminal::renderer().render(&[report.elements(snippets).elements(notes)])
+    let group = Group::with_title(Level::NOTE.primary_title(title));
+    let drawn = terminal::renderer().render(&[group.elements(snippets).elements(notes)]);
+    format!("{drawn}\n{}", kernel.rivals_and_advice(report))
 }
 
 /// A table of what the interpreter did on each line.

@@ -2,16 +2,20 @@
 
 use std::time::Duration;
 
-use cranecl_runtime::{Safety, Settings, Specialization};
+use cranecl_runtime::{Safety, Settings, Specialization, Tuning, Wish};
 
 use crate::passes::PassFlags;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Code")]
 pub struct CodeFlags {
-    /// Work-items in a packet: 1 (scalar), 4, 8, 16, 32 or 64 [default: chosen for each region]
+    /// Work-items in a packet: 1 (scalar), 4, 8, 16, 32 or 64 [default: chosen]
     #[arg(long, value_name = "N")]
     width: Option<u8>,
+
+    /// Force a strategy, as --explain prints them, or a part of one: x,width=16,bits=256
+    #[arg(long, value_name = "TEXT")]
+    strategy: Option<Wish>,
 
     /// The widest registers to use: 128, 256 or 512 [default: the widest available]
     #[arg(long, value_name = "BITS")]
@@ -47,6 +51,10 @@ pub struct LaunchFlags {
     /// When to compile for this launch's sizes and arguments
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     specialize: When,
+
+    /// When to time other strategies against the first guess
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    tune: When,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -58,10 +66,14 @@ enum When {
 
 impl CodeFlags {
     pub fn settings(&self) -> Settings {
+        let wish = self.strategy.unwrap_or_default();
         Settings {
             safety: if self.unchecked { Safety::Unchecked } else { Safety::Checked },
-            width: self.width,
-            vector_bits: self.vector_bits,
+            strategy: Wish {
+                width: self.width.or(wish.width),
+                vector_bits: self.vector_bits.or(wish.vector_bits),
+                ..wish
+            },
             minimal_inlining: self.passes.minimal_inlining,
             ..Settings::default()
         }
@@ -78,6 +90,11 @@ impl LaunchFlags {
                 When::Auto => Specialization::Auto,
                 When::Never => Specialization::Never,
                 When::Always => Specialization::Always,
+            },
+            tuning: match self.tune {
+                When::Auto => Tuning::Auto,
+                When::Never => Tuning::Off,
+                When::Always => Tuning::Eager,
             },
             ..code.settings()
         }

@@ -57,7 +57,7 @@ pub(crate) fn assemble(
     };
     let frame = compiled.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset as usize);
     let (bytes, code_size, offsets) = if machine.is_wide {
-        let mark_at = |offset| note_at(offset).map_or(Mark::Scalar, |note| note.1);
+        let mark_at = |offset| note_at(offset).map_or(Mark::Unmarked, |note| note.1);
         let widened = widen(compiled.code_buffer(), machine.vector_bits(), mark_at)
             .map_err(Failure::NotWidened)?;
         (widened.bytes, widened.code_size, widened.offsets)

@@ -3,17 +3,19 @@
 //! A [`Variant`] says what may be assumed about the launch. The result, a [`Compiled`], runs any
 //! range of work-groups on the calling thread. This crate knows nothing of OpenCL C or of threads.
 //!
-//! The stages are `prepare`, `vectorize`, `finish`, `lower`, `assemble` with `widen`, and `run`.
+//! The stages are `prepare`, `strategy`, `vectorize`, `finish`, `lower`, `assemble` with `widen`, and `run`.
 
 mod assemble;
 mod finish;
 mod frame;
 mod listing;
 mod lower;
+mod operations;
 mod prepare;
 mod report;
 mod run;
 mod safety;
+mod strategy;
 mod tables;
 mod target;
 mod variant;
@@ -24,6 +26,7 @@ pub use cranecl_ir::{Fault, FaultKind, Geometry, Launch, Object, Stop};
 pub use report::{Error, Explanation, RegionReport, Stage};
 pub use run::Compiled;
 pub use safety::Safety;
+pub use strategy::{Candidate, Extent, Lanes, Strategy, Wish};
 pub use target::Target;
 pub use variant::{Facts, Variant};
 
@@ -33,54 +36,154 @@ use cranecl_ir::{Function, Kernel, Module, text, verifier};
 
 use assemble::{Assembly, Failure};
 use frame::Layout;
+use prepare::Prepared;
 use tables::Tables;
 use target::Machine;
 
-/// Compiles `kernel` for this machine. `module` is linked and optimized.
-pub fn compile(module: &Module, kernel: &Kernel, variant: &Variant) -> Result<Compiled, Error> {
-    let target = Target::host()?;
-    without_panics(|| {
-        let (job, functions) = Job::assemble(module, kernel, variant, &target, false)?;
-        Compiled::new(
-            target.isa(job.machine),
-            &functions,
-            (job.layout, job.tables),
-            module.host_calls.clone(),
-            job.explanation,
-            variant.clone(),
-        )
-    })
+/// One kernel of a linked and optimized module, and what it is to be compiled for.
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "the types say it")]
+pub struct Subject<'a> {
+    pub module: &'a Module,
+    pub kernel: &'a Kernel,
+    pub variant: &'a Variant,
+    pub target: &'a Target,
+    pub extent: Extent,
 }
 
-/// The text of one stage of compiling `kernel` for `target`.
-pub fn emit(
-    module: &Module,
-    kernel: &Kernel,
-    variant: &Variant,
-    target: &Target,
-    stage: Stage,
-) -> Result<String, Error> {
-    without_panics(|| {
-        if stage == Stage::Asm {
-            let (_, functions) = Job::assemble(module, kernel, variant, target, true)?;
-            return Ok(functions.iter().map(|f| format!("{}:\n{}", f.name, f.listing)).collect());
-        }
-        let mut job = Job::vectorize(module, kernel, variant, target.machine(variant))?;
-        if stage == Stage::Graph {
-            return Ok(text::graph(module, &job.functions));
-        }
-        let count = 0..job.functions.len();
-        let print = |index: usize| match stage {
-            Stage::Clif => {
-                format!("; {}\n{}", job.functions[index].name.clone(), job.lower(index, target).0)
+/// A kernel that is ready for a strategy, with those that it can take.
+pub struct Survey<'a> {
+    subject: Subject<'a>,
+    prepared: Prepared,
+    has_packets: bool,
+    layout: Layout,
+    tables: Tables,
+    candidates: Vec<Candidate>,
+}
+
+impl<'a> Subject<'a> {
+    /// Lists the strategies that come closest to `wish`. `items` says what the work-items along
+    /// the kernel's x are.
+    pub fn survey(self, items: Lanes, wish: Wish) -> Result<Survey<'a>, Error> {
+        without_panics(|| {
+            let machine = self.target.machine(self.variant, wish.vector_bits.unwrap_or(512));
+            let may_be_items = wish.lanes.map_or(wish.width != Some(1), Lanes::are_items);
+            let mut survey = self.prepare(may_be_items && machine.has_vectors);
+            let setting = (machine, self.extent);
+            survey.candidates =
+                strategy::list(&survey.prepared, self.variant, setting, items, wish);
+            Ok(survey)
+        })
+    }
+
+    fn prepare(self, has_packets: bool) -> Survey<'a> {
+        let (mut layout, mut tables) = (Layout::new(), Tables::default());
+        let Self { module, kernel, variant, .. } = self;
+        let prepared =
+            prepare::prepare(module, kernel, variant, has_packets, &mut layout, &mut tables);
+        Survey { subject: self, prepared, has_packets, layout, tables, candidates: Vec::new() }
+    }
+}
+
+impl Survey<'_> {
+    /// The strategies, best guess first. There is at least one.
+    pub fn candidates(&self) -> &[Candidate] {
+        &self.candidates
+    }
+
+    /// Compiles the best guess. The target is this machine.
+    pub fn compile(self) -> Result<Compiled, Error> {
+        let Subject { module, variant, target, .. } = self.subject;
+        without_panics(|| {
+            let (job, functions) = self.assemble(false)?;
+            Compiled::new(
+                target.isa(job.machine),
+                &functions,
+                (job.layout, job.tables),
+                module.host_calls.clone(),
+                job.explanation,
+                variant.clone(),
+            )
+        })
+    }
+
+    /// The text of one stage of compiling the best guess.
+    pub fn emit(self, stage: Stage) -> Result<String, Error> {
+        let Subject { module, target, .. } = self.subject;
+        without_panics(|| {
+            if stage == Stage::Asm {
+                let (job, functions) = self.assemble(true)?;
+                let refusal =
+                    job.explanation.not_widened.map(|it| format!("; not widened: {it}\n"));
+                let listings = functions.iter().map(|f| format!("{}:\n{}", f.name, f.listing));
+                return Ok(refusal.into_iter().chain(listings).collect());
             }
-            _ => text::print_function(module, &job.functions[index]),
-        };
-        Ok(count.map(print).collect())
-    })
+            let strategy = self.candidates[0].strategy;
+            let mut job = self.vectorize(strategy)?;
+            if stage == Stage::Graph {
+                return Ok(text::graph(module, &job.functions));
+            }
+            let count = 0..job.functions.len();
+            let print = |index: usize| match stage {
+                Stage::Clif => {
+                    format!(
+                        "; {}\n{}",
+                        job.functions[index].name.clone(),
+                        job.lower(index, target).0
+                    )
+                }
+                _ => text::print_function(module, &job.functions[index]),
+            };
+            Ok(count.map(print).collect())
+        })
+    }
+
+    fn vectorize(self, strategy: Strategy) -> Result<Job, Error> {
+        let subject @ Subject { module, kernel, variant, target, extent } = self.subject;
+        let advice =
+            if self.has_packets { strategy::advice(&self.prepared, extent) } else { Vec::new() };
+        let has_packets = strategy.lanes.are_items();
+        let Survey { prepared, mut layout, mut tables, .. } =
+            if self.has_packets == has_packets { self } else { subject.prepare(has_packets) };
+        let machine = target.machine(variant, strategy.vector_bits);
+        let (mut functions, mut explanation) =
+            vectorize::vectorize(&prepared, variant, (strategy, machine), &mut layout, &mut tables);
+        (explanation.advice, explanation.specialized) = (advice, variant.facts.describe(kernel));
+        for function in &mut functions {
+            finish::finish(function, machine, &mut layout);
+            if cfg!(debug_assertions) {
+                verifier::verify_vectorized(module, function).map_err(Error::internal)?;
+            }
+        }
+        Ok(Job { machine, layout, tables, functions, explanation })
+    }
+
+    /// Goes all the way, and again with narrower registers if widening refuses an instruction.
+    fn assemble(mut self, is_listed: bool) -> Result<(Job, Vec<Assembly>), Error> {
+        let subject @ Subject { module, target, .. } = self.subject;
+        let (mut strategy, mut refusal) = (self.candidates[0].strategy, None);
+        loop {
+            let mut job = self.vectorize(strategy)?;
+            job.explanation.not_widened = refusal;
+            let (count, machine) = (0..job.functions.len(), job.machine);
+            let assemble = |index: usize| {
+                let lowered = job.lower(index, target);
+                let (name, isa) = (&job.functions[index].name, (&**target.isa(machine), machine));
+                assemble::assemble(name, lowered, isa, is_listed.then_some(module))
+            };
+            match count.map(assemble).collect() {
+                Ok(functions) => return Ok((job, functions)),
+                Err(Failure::Error(error)) => return Err(error),
+                Err(Failure::NotWidened(widen::Refusal(instruction))) => {
+                    (strategy.vector_bits, refusal) = (strategy.vector_bits / 2, Some(instruction));
+                    self = subject.prepare(strategy.lanes.are_items());
+                }
+            }
+        }
+    }
 }
 
-/// A kernel on its way through the stages.
+/// A kernel on its way through the later stages.
 struct Job {
     machine: Machine,
     layout: Layout,
@@ -91,26 +194,6 @@ struct Job {
 }
 
 impl Job {
-    fn vectorize(
-        module: &Module,
-        kernel: &Kernel,
-        variant: &Variant,
-        machine: Machine,
-    ) -> Result<Self, Error> {
-        let (mut layout, mut tables) = (Layout::new(), Tables::default());
-        let prepared = prepare::prepare(module, kernel, variant, &mut layout, &mut tables);
-        let (mut functions, explanation) =
-            vectorize::vectorize(&prepared, variant, machine, &mut layout, &mut tables);
-        let machine = machine.limited_to(explanation.vector_bits);
-        for function in &mut functions {
-            finish::finish(function, machine);
-            if cfg!(debug_assertions) {
-                verifier::verify_vectorized(module, function).map_err(Error::internal)?;
-            }
-        }
-        Ok(Self { machine, layout, tables, functions, explanation })
-    }
-
     fn lower(
         &mut self,
         index: usize,
@@ -118,42 +201,6 @@ impl Job {
     ) -> (cranelift_codegen::ir::Function, lower::Notes) {
         let isa = (&**target.isa(self.machine), self.machine);
         lower::lower(&self.functions[index], index == 0, isa, &mut self.layout)
-    }
-
-    /// Goes all the way, and again with narrower registers if widening refuses an instruction.
-    fn assemble(
-        module: &Module,
-        kernel: &Kernel,
-        variant: &Variant,
-        target: &Target,
-        is_listed: bool,
-    ) -> Result<(Self, Vec<Assembly>), Error> {
-        let (mut machine, mut refusal) = (target.machine(variant), None);
-        loop {
-            let mut job = Self::vectorize(module, kernel, variant, machine)?;
-            machine = job.machine;
-            job.explanation.not_widened = refusal;
-            job.explanation.specialized = variant.facts.describe(kernel);
-            let count = 0..job.functions.len();
-            let assemble = |index: usize| {
-                let lowered = job.lower(index, target);
-                let name = &job.functions[index].name;
-                assemble::assemble(
-                    name,
-                    lowered,
-                    (&**target.isa(machine), machine),
-                    is_listed.then_some(module),
-                )
-            };
-            match count.map(assemble).collect() {
-                Ok(functions) => return Ok((job, functions)),
-                Err(Failure::Error(error)) => return Err(error),
-                Err(Failure::NotWidened(widen::Refusal(instruction))) => {
-                    (machine, refusal) =
-                        (machine.limited_to(machine.vector_bits() / 2), Some(instruction));
-                }
-            }
-        }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use cranecl_ir::Position;
 
+use crate::Strategy;
+
 /// Why a kernel could not be compiled.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -36,18 +38,31 @@ pub enum Stage {
 }
 
 /// How a kernel was compiled.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Explanation {
+    /// The strategy that the code follows.
+    pub strategy: Strategy,
     /// The stretches between barriers, in source order.
     pub regions: Vec<RegionReport>,
-    /// The register width in use.
-    pub vector_bits: u16,
     /// The facts of the launch that the code relies on, in words.
     pub specialized: Vec<String>,
     /// The instruction that could not be widened, if one sent the kernel back to 128 bits.
     pub not_widened: Option<String>,
     /// Remarks on single places: kinds of access, divergent branches, saved values, checks.
     pub remarks: Vec<(Position, String)>,
+    /// Where the source holds the kernel back, and what could be done about it.
+    pub advice: Vec<(Position, String)>,
+}
+
+impl Explanation {
+    pub(crate) fn new(
+        strategy: Strategy,
+        regions: Vec<RegionReport>,
+        remarks: Vec<(Position, String)>,
+    ) -> Self {
+        let (specialized, not_widened, advice) = Default::default();
+        Self { strategy, regions, specialized, not_widened, remarks, advice }
+    }
 }
 
 /// How one region was compiled.
@@ -57,6 +72,15 @@ pub struct RegionReport {
     pub position: Position,
     /// Work-items in a packet; 1 if it is not vectorized.
     pub width: u8,
-    /// Why it has that width.
-    pub reason: String,
+    /// Why it is not.
+    pub reason: Option<&'static str>,
+}
+
+impl std::fmt::Display for RegionReport {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.reason {
+            Some(reason) => write!(formatter, "not vectorized: {reason}"),
+            None => write!(formatter, "vectorized at width {}", self.width),
+        }
+    }
 }

@@ -44,22 +44,28 @@ impl Target {
         static HOST: OnceLock<Result<Target, Error>> = OnceLock::new();
         let detect = || {
             let builder = cranelift_native::builder();
-            Self::new(builder.map_err(|_| Error::UnknownTarget(Triple::host().to_string()))?, true)
+            let builder = builder.map_err(|_| Error::UnknownTarget(Triple::host().to_string()))?;
+            Self::new(builder, Extras::detect())
         };
         HOST.get_or_init(detect).clone()
     }
 
     /// The baseline machine of a target triple, for [`emit`](crate::emit) only. For x86-64 that is
-    /// one with SSE 4.2.
-    pub fn from_triple(triple: &str) -> Result<Self, Error> {
-        let unknown = || Error::UnknownTarget(triple.into());
+    /// one with SSE 4.2, while `x86-64-v3` has AVX2 and `x86-64-v4` has AVX-512.
+    pub fn from_triple(name: &str) -> Result<Self, Error> {
+        let (triple, processor) = match name {
+            "x86-64-v3" => ("x86_64-unknown-linux-gnu", "haswell"),
+            "x86-64-v4" => ("x86_64-unknown-linux-gnu", "icelake-server"),
+            _ => (name, "nehalem"),
+        };
+        let unknown = || Error::UnknownTarget(name.into());
         let parsed: Triple = triple.parse().map_err(|_| unknown())?;
         let is_x86 = parsed.architecture == Architecture::X86_64;
         let mut builder = isa::lookup(parsed).map_err(|_| unknown())?;
         if is_x86 {
-            builder.enable("nehalem").map_err(Error::internal)?;
+            builder.enable(processor).map_err(Error::internal)?;
         }
-        Self::new(builder, false)
+        Self::new(builder, Some(Extras { is_intel: true }))
     }
 
     /// Whether a fused multiply-add is one instruction.
@@ -72,10 +78,9 @@ impl Target {
         self.machine.vector_bits()
     }
 
-    /// The machine as `variant` uses it.
-    pub(crate) fn machine(&self, variant: &Variant) -> Machine {
-        let packet_bits = variant.width.map_or(512, |width| 32 * u16::from(width));
-        match self.machine.limited_to(variant.vector_bits.unwrap_or(512).min(packet_bits)) {
+    /// The machine as `variant` uses it, with registers of at most `bits`.
+    pub(crate) fn machine(&self, variant: &Variant, bits: u16) -> Machine {
+        match self.machine.limited_to(bits) {
             machine if variant.plain_avx2 => {
                 Machine { fast_masked_stores: false, has_evex: false, ..machine.limited_to(256) }
             }
@@ -95,7 +100,7 @@ impl Target {
         finish(&isa::Builder::from_target_isa(isa), machine.is_wide, "single_pass")
     }
 
-    fn new(mut builder: isa::Builder, is_host: bool) -> Result<Self, Error> {
+    fn new(mut builder: isa::Builder, extras: Option<Extras>) -> Result<Self, Error> {
         let narrow = finish(&builder, false, "backtracking")?;
         let is_x86 = narrow.triple().architecture == Architecture::X86_64;
         if !is_x86 && !matches!(narrow.triple().architecture, Architecture::Aarch64(_)) {
@@ -104,7 +109,7 @@ impl Target {
         let flags = narrow.isa_flags();
         let has =
             |name: &str| flags.iter().any(|flag| flag.name == name && flag.as_bool() == Some(true));
-        let extras = Extras::detect().filter(|_| is_host && has("has_avx2") && has("has_fma"));
+        let extras = extras.filter(|_| has("has_avx2") && has("has_fma"));
         let has_evex = extras.is_some() && has("has_avx512vl") && has("has_avx512dq");
         let machine = Machine {
             is_x86,

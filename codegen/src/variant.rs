@@ -4,17 +4,13 @@ use cranecl_ir::Kernel;
 
 use crate::Safety;
 
-/// One way of compiling a kernel. Every variant computes the same results.
+/// What a kernel is compiled for, whatever the strategy. Every variant computes the same results.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Variant {
     /// What is tested, and what a failed test does.
     pub safety: Safety,
     /// Whether loops and calls watch [`Launch::stop`](crate::Launch::stop).
     pub interruptible: bool,
-    /// Work-items in a packet: 1, or a power of two from 4 to 64. Chosen for the kernel if `None`.
-    pub width: Option<u8>,
-    /// The widest registers to use: 128, 256 or 512 bits. The machine's widest if `None`.
-    pub vector_bits: Option<u16>,
     /// Whether 256-bit code is what every AVX2 processor gets, so that any of them can test it.
     pub plain_avx2: bool,
     /// Whether the launch is so small that compile time matters more than run time.
@@ -38,8 +34,9 @@ pub struct Facts {
     pub global_offset: Option<[u64; 3]>,
     /// No global id, offset included, reaches [`Self::SMALL`], and no object is as large.
     pub small: bool,
-    /// No two pointer parameters' objects overlap, unless neither is written.
-    pub disjoint: bool,
+    /// A class for each parameter. Objects of different classes do not overlap, unless neither is
+    /// written. Past the end of the list, the class is the index.
+    pub alias_classes: Option<Vec<u32>>,
     /// The bits of scalar parameters.
     pub values: Vec<Option<u64>>,
     /// The sizes of the objects that pointer parameters point to the start of.
@@ -70,7 +67,10 @@ impl Facts {
             facts.extend(known(&self.values).then(|| format!("`{}`", param.name)));
             facts.extend(known(&self.sizes).then(|| format!("the size of `{}`", param.name)));
         }
-        facts.extend(self.disjoint.then(|| "buffers that do not overlap".into()));
+        facts.extend(self.alias_classes.as_ref().map(|classes| match classes.is_empty() {
+            true => "buffers that do not overlap".into(),
+            false => "which buffers overlap".into(),
+        }));
         facts.extend(self.small.then(|| "objects under 2 GiB".into()));
         facts
     }

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::AtomicU32;
 
-use cranecl_codegen::{Compiled, Facts, Geometry, Launch, Object, Variant, compile};
+use cranecl_codegen::{
+    Compiled, Extent, Facts, Geometry, Lanes, Launch, Object, Subject, Target, Variant, Wish,
+};
 use cranecl_ir::Type::{self, *};
 use cranecl_ir::{
     Access, BinaryOp, Builder, Cell, Condition, ConvertOp, Function, Host, HostCallData, Kernel,
@@ -142,14 +144,12 @@ fn check(ty: Type, operations: &[Operation], values: Vec<u64>) {
         [(1, 128, false), (4, 128, false), (16, 256, true), (16, 256, false), (32, 512, false)];
     for (width, bits, plain_avx2) in kinds {
         let facts = Facts { small: true, ..Facts::default() };
-        let variant = Variant {
-            width: Some(width),
-            vector_bits: Some(bits),
-            plain_avx2,
-            facts,
-            ..Variant::default()
-        };
-        let code = compile(&module, &module.kernels[0], &variant).unwrap();
+        let variant = &Variant { plain_avx2, facts, ..Variant::default() };
+        let wish = Wish { width: Some(width), vector_bits: Some(bits), ..Wish::default() };
+        let (kernel, target, extent) =
+            (&module.kernels[0], &Target::host().unwrap(), Extent::default());
+        let subject = Subject { module: &module, kernel, variant, target, extent };
+        let code = subject.survey(Lanes::X, wish).unwrap().compile().unwrap();
         assert_eq!(code.explanation().not_widened, None);
         let results = run(&code, &pairs, operations.len());
         for (operation, results) in operations.iter().zip(results.chunks(pairs.len())) {
@@ -221,6 +221,7 @@ fn module(ty: Type, operations: &[Operation], items: usize) -> Module {
         type_name: "ulong*".into(),
         kind: ParamKind::Pointer { space: Space::Global, pointee: None, stride: 8 },
         qualifiers: Default::default(),
+        fields: None,
     };
     let mut module = Module::default();
     let function = module.functions.push(function);

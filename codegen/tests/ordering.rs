@@ -1,6 +1,6 @@
 //! The order of memory accesses on AArch64. An emulator on x86 cannot show it, so this reads the code.
 
-use cranecl_codegen::{Stage, Target, Variant, emit};
+use cranecl_codegen::{Extent, Lanes, Stage, Subject, Target, Variant};
 use cranecl_ir::text;
 
 #[test]
@@ -24,8 +24,11 @@ fn no_load_passes_an_earlier_atomic() {
              }}"
         );
         let module = text::parse("k.cir", &ir).unwrap();
-        let variant = Variant { width: Some(1), ..Variant::default() };
-        let code = emit(&module, &module.kernels[0], &variant, &target, Stage::Asm).unwrap();
+        let (kernel, variant, extent) =
+            (&module.kernels[0], &Variant::default(), Extent::default());
+        let subject = Subject { module: &module, kernel, variant, target: &target, extent };
+        let code =
+            subject.survey(Lanes::X, "scalar".parse().unwrap()).unwrap().emit(Stage::Asm).unwrap();
         let (_, after_store) = code.split_once("stlxr").expect(&code);
         let (between, _) = after_store.split_once("ldrsb").expect(&code);
         assert!(between.contains("dmb ish"), "{atomic}\n{code}");

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+pub use cranecl_ir::Request;
 use cranecl_ir::{Inlining, KernelParam, Linkage};
 use cranelift_entity::{PrimaryMap, entity_impl};
 
@@ -60,27 +61,6 @@ pub struct Capture {
     pub copy: VariableId,
     /// The type of an array, of which only the address is kept.
     pub array: Option<TypeId>,
-}
-
-/// What a kernel asks of the runtime about device queues. Each is a host call.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Request {
-    /// A queue, flags, a range, the last three of [`Self::Marker`], a block, the sizes of its local
-    /// memory, and its captures.
-    Enqueue,
-    /// A queue, a count of events, their address, and the address for the new event.
-    Marker,
-    DefaultQueue,
-    CreateUserEvent,
-    RetainEvent,
-    ReleaseEvent,
-    IsValidEvent,
-    SetUserEventStatus,
-    CaptureProfile,
-    WorkGroupSize,
-    PreferredMultiple,
-    SubGroupCount,
-    MaxSubGroupSize,
 }
 
 #[derive(Default)]

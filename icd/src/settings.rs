@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use cranecl_runtime::Safety;
+use cranecl_runtime::{Safety, Tuning};
 
 /// What the environment asks for.
 #[derive(Clone, Default)]
@@ -39,7 +39,7 @@ pub(crate) fn print(message: &str) {
 
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
-const VARIABLES: [(&str, Setter); 6] = [
+const VARIABLES: [(&str, Setter); 8] = [
     ("CRANECL_CHECK", |settings, text| {
         settings.launch.safety = if switch(text)? { Safety::Checked } else { Safety::Unchecked };
         Ok(())
@@ -52,9 +52,15 @@ const VARIABLES: [(&str, Setter); 6] = [
         Ok(())
     }),
     ("CRANECL_THREADS", |settings, text| number(text).map(|n| settings.launch.threads = Some(n))),
-    ("CRANECL_WIDTH", |settings, text| number(text).map(|n| settings.launch.width = Some(n))),
+    ("CRANECL_TUNE", |settings, text| {
+        switch(text).map(|on| settings.launch.tuning = if on { Tuning::Auto } else { Tuning::Off })
+    }),
+    ("CRANECL_STRATEGY", |settings, text| text.parse().map(|it| settings.launch.strategy = it)),
+    ("CRANECL_WIDTH", |settings, text| {
+        number(text).map(|n| settings.launch.strategy.width = Some(n))
+    }),
     ("CRANECL_VECTOR_BITS", |settings, text| {
-        number(text).map(|n| settings.launch.vector_bits = Some(n))
+        number(text).map(|n| settings.launch.strategy.vector_bits = Some(n))
     }),
 ];
 
@@ -106,7 +112,10 @@ mod tests {
         assert_eq!(settings.launch.safety, Safety::Checked);
         assert_eq!(settings.launch.timeout, Some(Duration::from_millis(250)));
         assert_eq!(settings.launch.threads, Some(3));
-        assert_eq!((settings.launch.width, settings.launch.vector_bits), (Some(8), Some(128)));
+        assert_eq!(
+            (settings.launch.strategy.width, settings.launch.strategy.vector_bits),
+            (Some(8), Some(128))
+        );
     }
 
     #[test]
@@ -118,7 +127,7 @@ mod tests {
             ("CRANECL_WIDTH", "4"),
         ]);
         assert_eq!(
-            (settings.launch.timeout, settings.launch.threads, settings.launch.width),
+            (settings.launch.timeout, settings.launch.threads, settings.launch.strategy.width),
             (None, None, Some(4))
         );
         assert_eq!(complaints.len(), 2);

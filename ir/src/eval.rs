@@ -1,7 +1,7 @@
 //! The meaning of each arithmetic instruction, on bit patterns.
 //!
 //! Constant folding, the front end's constant expressions and the interpreter all use this, and
-//! generated code must agree with it but for NaN payloads and the two estimates.
+//! generated code must agree with it but for NaN payloads.
 
 use half::f16;
 

@@ -6,6 +6,7 @@
 pub mod analysis;
 mod builder;
 pub mod edit;
+mod enqueue;
 pub mod eval;
 mod function;
 pub mod interpreter;
@@ -23,14 +24,16 @@ mod types;
 pub mod verifier;
 
 pub use builder::Builder;
+pub use enqueue::Request;
 pub use function::{
     Block, BlockData, Function, Inlining, Linkage, Slot, SlotData, Terminator, Value, ValueData,
 };
 pub use launch::{Fault, FaultKind, Geometry, Launch, Object, Stop};
 pub use link::{LinkError, LinkTarget, link};
 pub use module::{
-    Element, FunctionId, Global, GlobalData, Host, HostCall, HostCallData, ImageAccess, ImageShape,
-    Kernel, KernelParam, Module, ParamKind, Position, Qualifiers, Relocation, SourceFile,
+    Element, FieldRun, FunctionId, Global, GlobalData, Host, HostCall, HostCallData, ImageAccess,
+    ImageShape, Kernel, KernelParam, Module, ParamKind, Position, Qualifiers, Relocation,
+    SourceFile,
 };
 pub use op::{AtomicOp, BinaryOp, Condition, ConvertOp, Effect, Op, Query, UnaryOp};
 pub use packet::{PacketOp, Spread, Touch, Unit};

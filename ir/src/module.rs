@@ -37,6 +37,9 @@ pub struct Module {
     /// The passes that an experiment leaves out of the pipeline. No result depends on them, and
     /// neither the text form nor linking keeps them.
     pub skipped_passes: Vec<&'static str>,
+    /// Whether arithmetic will take subnormal numbers for zero, so that even `x * 1` has an effect.
+    /// The runtime says so before it optimizes.
+    pub flushes_subnormals: bool,
 }
 
 /// A place in the source. Lines and columns count from 1, and line 0 means unknown.
@@ -134,6 +137,37 @@ pub struct KernelParam {
     pub kind: ParamKind,
     /// The qualifiers of a pointer and of what it points to.
     pub qualifiers: Qualifiers,
+    /// The numbers in the struct that it is or points to, by rising offset. Unions and pointers are
+    /// left out. `None` if that is not known, as in IR text.
+    pub fields: Option<Arc<[FieldRun]>>,
+}
+
+/// Adjacent numbers of one type in a struct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FieldRun {
+    /// The offset of the first, in bytes.
+    pub offset: u64,
+    /// Their type.
+    pub element: Element,
+    /// How many there are.
+    pub count: u64,
+}
+
+impl FieldRun {
+    /// The offset just past the last number.
+    pub fn end(&self) -> u64 {
+        self.offset + self.count * u64::from(self.element.cell().bytes())
+    }
+
+    /// Adds this to a list, as part of the last run if it continues that.
+    pub fn append_to(self, runs: &mut Vec<Self>) {
+        match runs.last_mut() {
+            Some(last) if (last.element, last.end()) == (self.element, self.offset) => {
+                last.count += self.count;
+            }
+            _ => runs.push(self),
+        }
+    }
 }
 
 /// Type qualifiers, as `CL_KERNEL_ARG_TYPE_QUALIFIER` reports them. They are promises, not facts.

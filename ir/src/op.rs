@@ -129,9 +129,9 @@ pub enum UnaryOp {
     Trunc,
     /// Rounds to the nearest whole number, ties to even.
     RoundEven,
-    /// `1 / x` of a normal `F32`, to a relative error of 1.5 × 2^-12 or better.
+    /// `1 / x` of an `F32`. It is exact, as no estimate is the same in registers of every size.
     ReciprocalEstimate,
-    /// `1 / sqrt(x)` of a normal `F32`, to a relative error of 1.5 × 2^-12 or better.
+    /// `1 / sqrt(x)` of an `F32`, likewise.
     RsqrtEstimate,
 }
 

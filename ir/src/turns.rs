@@ -77,7 +77,9 @@ impl<P: Ord> Turns<P> {
             }
             if let Some(first) = self.queue.pop_front() {
                 let lanes = first..self.items.len().min(first + self.size);
-                if self.items[lanes.clone()].iter().any(can_run) || self.hold_collective(lanes.clone()) {
+                if self.items[lanes.clone()].iter().any(can_run)
+                    || self.hold_collective(lanes.clone())
+                {
                     self.running = lanes;
                     self.queue.push_back(first);
                 }
@@ -98,7 +100,9 @@ impl<P: Ord> Turns<P> {
             return false;
         };
         let operands: [_; MAX_SUB_GROUP_SIZE] = std::array::from_fn(|lane| match items.get(lane) {
-            Some((Pause::Collective(place, .., operands), _)) if place == earliest => Some(*operands),
+            Some((Pause::Collective(place, .., operands), _)) if place == earliest => {
+                Some(*operands)
+            }
             _ => None,
         });
         let results = op.evaluate(ty, &operands[..self.size]);

@@ -1,6 +1,6 @@
 //! Kernel arguments: testing them against the parameters, and turning them into IR words.
 
-use cranecl_ir::{Element, Geometry, ImageAccess, KernelParam, Object, ParamKind, Space};
+use cranecl_ir::{Element, ImageAccess, KernelParam, Object, ParamKind, Space};
 use smallvec::SmallVec;
 
 use crate::{Error, ImageLayout};
@@ -190,8 +190,8 @@ pub(crate) struct Words {
     pub(crate) bits: SmallVec<[u64; 24]>,
     pub(crate) objects: SmallVec<[Object; 24]>,
     pub(crate) roles: SmallVec<[Role; 24]>,
-    /// Whether the words end in those that [`Form::Offset`](crate::reshape::Form::Offset) takes.
-    pub(crate) has_offsets: bool,
+    /// How far into its object each pointer leads. Empty if that is zero for all.
+    pub(crate) offsets: Vec<u64>,
     /// See [`Launch::indirect`](cranecl_ir::Launch::indirect).
     pub(crate) indirect: Vec<(u64, Object)>,
 }
@@ -208,14 +208,10 @@ impl Words {
         for (param, argument) in kernel.params.iter().zip(arguments) {
             argument.check(param)?;
             words.push_argument(param.kind, argument);
-        }
-        words.has_offsets = arguments.iter().any(|it| matches!(it, Argument::Within(_, 1..)));
-        if words.has_offsets {
-            words.push_integers(arguments.iter().filter_map(|argument| match *argument {
-                Argument::Buffer(_) => Some(0),
-                Argument::Within(_, offset) => Some(offset as u64),
-                _ => None,
-            }));
+            if let Argument::Within(_, offset @ 1..) = *argument {
+                words.offsets.resize(words.bits.len() - 1, 0);
+                words.offsets.push(offset as u64);
+            }
         }
         Ok(words)
     }
@@ -227,32 +223,34 @@ impl Words {
         self.indirect.sort_unstable_by_key(|&(address, _)| address);
     }
 
-    pub(crate) fn push_integers(&mut self, integers: impl IntoIterator<Item = u64>) {
+    fn push_integers(&mut self, integers: impl IntoIterator<Item = u64>) {
         integers.into_iter().for_each(|bits| self.push(Role::Integer, bits, Object::default()));
     }
 
-    /// Adds the words that [`Form::Part`](crate::reshape::Form::Part) takes.
-    pub(crate) fn push_whole(&mut self, whole: Geometry) {
-        self.push_integers([whole.local_size, whole.global_size, whole.global_offset].concat());
+    pub(crate) fn offset(&self, index: usize) -> u64 {
+        self.offsets.get(index).copied().unwrap_or(0)
     }
 
-    /// Whether no memory that may be written is also reached through another parameter.
-    pub(crate) fn are_disjoint(&self) -> bool {
-        let words = self.roles.iter().zip(self.bits.iter().zip(&self.objects));
-        let mut spans: SmallVec<[_; 16]> = words
-            .filter(|(role, (_, object))| **role == Role::Memory && object.size != 0)
-            .map(|(_, (&start, object))| (start, start + object.size, object.writable))
-            .collect();
-        spans.sort_unstable();
-        let (mut any_end, mut writable_end) = (0, 0);
-        spans.into_iter().all(|(start, end, writable)| {
-            let is_clear = start >= if writable { any_end } else { writable_end };
-            any_end = end.max(any_end);
-            if writable {
-                writable_end = end;
+    /// See [`Facts::alias_classes`](cranecl_codegen::Facts). Empty if no writable memory is shared.
+    pub(crate) fn alias_classes(&self) -> Vec<u32> {
+        let memory = (0..self.roles.len()).filter(|&it| self.roles[it] == Role::Memory);
+        let mut spans: SmallVec<[_; 16]> =
+            memory.map(|it| (self.bits[it], it, self.objects[it])).collect();
+        spans.retain(|span| span.2.size != 0);
+        spans.sort_unstable_by_key(|span| span.0);
+        let (mut classes, mut end) = (Vec::new(), 0);
+        let touches_next = |a: &(u64, usize, Object), b: &(u64, usize, Object)| {
+            end = end.max(a.0 + a.2.size);
+            b.0 < end
+        };
+        for cluster in spans.chunk_by(touches_next) {
+            if cluster.len() > 1 && cluster.iter().any(|span| span.2.writable) {
+                classes.extend(classes.len() as u32..self.roles.len() as u32);
+                let least = cluster.iter().map(|span| span.1).min().unwrap_or(0);
+                cluster.iter().for_each(|span| classes[span.1] = least as u32);
             }
-            is_clear
-        })
+        }
+        classes
     }
 
     fn push_argument(&mut self, kind: ParamKind, argument: &Argument<'_>) {

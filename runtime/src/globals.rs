@@ -25,13 +25,33 @@ impl Globals {
                 offset
             }));
         }
-        let mut memory = Memory::aligned(end, align)?;
+        let memory = Memory::aligned(end, align)?;
         let base = memory.as_ptr().expose_provenance();
         let address = |offset: &Option<usize>| offset.map_or(0, |offset| (base + offset) as u64);
         let addresses: Vec<_> = offsets.iter().map(address).collect();
-        for (global, offset) in module.globals.values().zip(offsets) {
-            let Some(offset) = offset else { continue };
-            let bytes = &mut memory.bytes_mut()[offset..][..global.size as usize];
+        let globals = Self { addresses, _memory: memory };
+        // SAFETY: nothing else knows the memory yet.
+        unsafe { globals.initialize(module, |space| space != Space::Local) };
+        Ok(globals)
+    }
+
+    /// Writes the initial value of each object whose space `is_chosen`.
+    ///
+    /// # Safety
+    /// Nothing else uses those objects meanwhile, and `module` is the one that they were made for.
+    pub(crate) unsafe fn initialize(&self, module: &Module, is_chosen: impl Fn(Space) -> bool) {
+        let addresses = &self.addresses;
+        for (global, &address) in module.globals.values().zip(addresses) {
+            if !is_chosen(global.space) {
+                continue;
+            }
+            let start = std::ptr::with_exposed_provenance_mut(address as usize);
+            // SAFETY: the object lies in our memory, and the caller keeps others out of it.
+            let bytes: &mut [u8] =
+                unsafe { std::slice::from_raw_parts_mut(start, global.size as usize) };
+            // Pages that are still zero stay untouched.
+            let rest = bytes[global.initial.len()..].chunks_mut(4096);
+            rest.filter(|page| page.iter().any(|&byte| byte != 0)).for_each(|page| page.fill(0));
             bytes[..global.initial.len()].copy_from_slice(&global.initial);
             for relocation in &global.relocations {
                 let target = addresses[relocation.target.as_u32() as usize];
@@ -39,6 +59,5 @@ impl Globals {
                 bytes[relocation.offset as usize..][..pointer.len()].copy_from_slice(&pointer);
             }
         }
-        Ok(Self { addresses, _memory: memory })
     }
 }

@@ -2,13 +2,13 @@
 
 use std::sync::OnceLock;
 
-use cranecl_codegen::{Facts, Stage, Target};
+use cranecl_codegen::{Extent, Facts, Lanes, Stage, Subject, Target};
 use cranecl_ir::KernelParam;
 
+use crate::footprint::Footprint;
 use crate::launch::{Launcher, general_variant};
 use crate::optimized::Optimized;
 use crate::process::{PerProcess, shielded};
-use crate::footprint::Footprint;
 use crate::{Error, Program, Settings, limits};
 
 /// A kernel. It holds no arguments, so any number of threads can launch it at once.
@@ -113,10 +113,19 @@ impl Kernel {
         let target = triple.map_or_else(Target::host, Target::from_triple)?;
         let optimized = &self.launcher(settings.minimal_inlining)?.optimized;
         let local_size = self.required_local_size();
-        let facts = Facts { small: true, disjoint: true, local_size, ..Facts::default() };
+        let facts =
+            Facts { small: true, alias_classes: Some(Vec::new()), local_size, ..Facts::default() };
         let variant = general_variant(settings, facts);
-        let (module, kernel) = (&optimized.module, optimized.kernel());
-        Ok(shielded(|| cranecl_codegen::emit(module, kernel, &variant, &target, stage))??)
+        let (module, usual) = (&optimized.module, Extent::default());
+        let extent = Extent { local_size: local_size.unwrap_or(usual.local_size), ..usual };
+        let subject = Subject {
+            module,
+            kernel: &module.kernels[0],
+            variant: &variant,
+            target: &target,
+            extent,
+        };
+        Ok(shielded(|| subject.survey(Lanes::X, settings.strategy)?.emit(stage))??)
     }
 
     pub(crate) fn definition(&self) -> &cranecl_ir::Kernel {

@@ -23,19 +23,18 @@ mod pipe;
 pub mod process;
 mod program;
 mod range;
-mod reshape;
 mod settings;
 mod source;
 mod stop;
 
 pub use cranecl_codegen::{
-    Error as CodegenError, Explanation, RegionReport, Safety, Stage, Target,
+    Error as CodegenError, Explanation, Lanes, RegionReport, Safety, Stage, Strategy, Target, Wish,
 };
 pub use cranecl_frontend::Options;
 pub use cranecl_ir as ir;
 pub use cranecl_ir::{
-    Element, Fault, FaultKind, ImageAccess, ImageShape, KernelParam, ParamKind, Qualifiers,
-    SUB_GROUP_SIZES, Space,
+    Element, Fault, FaultKind, FieldRun, ImageAccess, ImageShape, KernelParam, ParamKind,
+    Qualifiers, SUB_GROUP_SIZES, Space,
 };
 
 pub use argument::{Argument, ArgumentProblem, Buffer, DeviceQueue};
@@ -43,12 +42,12 @@ pub use error::Error;
 pub use fault::FaultReport;
 pub use image::{Addressing, Filter, ImageFormat, ImageLayout, ImageProblem, Sampler};
 pub use kernel::Kernel;
-pub use launch::{Report, default_threads, parallel_for};
+pub use launch::{Report, Rival, default_threads, parallel_for};
 pub use memory::Memory;
 pub use optimized::extract;
 pub use pipe::Pipe;
 pub use program::{Program, ProgramKind};
 pub use range::{NdRange, RangeProblem};
-pub use settings::{Printer, Settings, SharedHost, Specialization};
+pub use settings::{Printer, Settings, SharedHost, Specialization, Tuning};
 pub use source::{EXTENSIONS, FEATURES, Source};
 pub use stop::Cancel;

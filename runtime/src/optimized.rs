@@ -6,28 +6,19 @@ use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::process::shielded;
-use crate::reshape::{self, Form};
 
 /// A module with one kernel. Its globals and host calls have the ids that the program gave them.
-#[derive(Clone)]
 pub(crate) struct Optimized {
     pub(crate) module: Module,
-    pub(crate) traits: Traits,
-    pub(crate) private_bytes: u64,
-}
-
-/// What a launch needs to know of the kernel's summary.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Traits {
+    /// What the kernel does. A `local` argument counts as a variable.
+    pub(crate) does: Does,
+    /// What the functions that it calls do.
+    pub(crate) callees_do: Does,
+    /// See [`Summary`](cranecl_ir::analysis::Summary).
     pub(crate) cost: f64,
-    pub(crate) has_loops: bool,
-    pub(crate) sees_groups: bool,
-    pub(crate) cooperates: bool,
-    pub(crate) has_sub_groups: bool,
-    pub(crate) may_wait: bool,
-    pub(crate) prefers_y: bool,
-    pub(crate) sees_extent: bool,
-    pub(crate) callee_sees_extent: bool,
+    pub(crate) private_bytes: u64,
+    /// See [`may_prefer_y`](passes::reshape::may_prefer_y).
+    pub(crate) may_prefer_y: bool,
 }
 
 impl Optimized {
@@ -45,37 +36,19 @@ impl Optimized {
         })?
     }
 
-    pub(crate) fn kernel(&self) -> &Kernel {
-        &self.module.kernels[0]
-    }
-
-    /// The same kernel in another form.
-    pub(crate) fn reshaped(&self, form: Form) -> Self {
-        let mut module = self.module.clone();
-        form.apply(&mut module);
-        Self::of(module)
-    }
-
     fn of(module: Module) -> Self {
         let (kernel, calls) = (&module.kernels[0], CallGraph::of_kernels(&module));
         let summary = &calls[kernel.function];
-        let does = |things| summary.does.intersects(things);
         let is_local = |kind| matches!(kind, ParamKind::Pointer { space: Space::Local, .. });
-        let cooperates = does(Does::BARRIER | Does::LOCAL_VARIABLE | Does::SUB_GROUPS)
-            || kernel.params.iter().any(|param| is_local(param.kind));
-        let sees_groups = cooperates || does(Does::GROUP_QUERY | Does::WAIT);
-        let traits = Traits {
+        let has_local = kernel.params.iter().any(|param| is_local(param.kind));
+        Self {
+            does: summary.does | if has_local { Does::LOCAL_VARIABLE } else { Does::empty() },
+            callees_do: summary.calls.iter().map(|&callee| calls[callee].does).collect(),
             cost: summary.cost,
-            has_loops: does(Does::LOOP),
-            sees_groups,
-            cooperates,
-            has_sub_groups: does(Does::SUB_GROUPS),
-            may_wait: does(Does::WAIT),
-            prefers_y: !sees_groups && reshape::prefers_y(&module.functions[kernel.function]),
-            sees_extent: does(Does::EXTENT_QUERY),
-            callee_sees_extent: summary.calls.iter().any(|&id| calls[id].does.contains(Does::EXTENT_QUERY)),
-        };
-        Self { private_bytes: summary.private_bytes, traits, module }
+            private_bytes: summary.private_bytes,
+            may_prefer_y: passes::reshape::may_prefer_y(&module.functions[kernel.function]),
+            module,
+        }
     }
 }
 
@@ -86,12 +59,14 @@ pub fn extract(program: &Module, kernels: &[Kernel]) -> Module {
         host_calls: program.host_calls.clone(),
         files: program.files.clone(),
         skipped_passes: program.skipped_passes.clone(),
+        flushes_subnormals: program.flushes_subnormals,
         ..Module::default()
     };
     let roots = kernels.iter().map(|kernel| kernel.function);
     let reached = callees_first(roots, |id| callees(&program.functions[id]));
     let copy = |id| (id, module.functions.push(program.functions[id].clone()));
-    let renamed: FxHashMap<_, _> = reached.expect("calls form no cycle").into_iter().map(copy).collect();
+    let renamed: FxHashMap<_, _> =
+        reached.expect("calls form no cycle").into_iter().map(copy).collect();
     for kernel in kernels {
         module.kernels.push(Kernel { function: renamed[&kernel.function], ..kernel.clone() });
     }

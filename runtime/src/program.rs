@@ -2,11 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cranecl_ir::{LinkTarget, Module};
+use cranecl_ir::{LinkTarget, Module, Request, Space};
 
 use crate::globals::Globals;
 use crate::kernel::KernelState;
-use crate::launch::ENQUEUE_PREFIX;
 use crate::process::shielded;
 use crate::source::{Origin, Translation, split_options};
 use crate::{Error, Kernel, SharedHost, Source, binary, footprint};
@@ -175,6 +174,17 @@ impl Program {
         }
     }
 
+    /// Gives the program-scope variables their initial values again.
+    ///
+    /// # Safety
+    /// No kernel of the program is running.
+    pub unsafe fn reset_variables(&self) {
+        if let Some(globals) = self.0.globals.get() {
+            // SAFETY: the caller's promise.
+            unsafe { globals.initialize(self.module(), |space| space == Space::Global) };
+        }
+    }
+
     /// The kernel that runs an enqueued block.
     pub(crate) fn block(&self, name: &[u8]) -> Option<Kernel> {
         let first = self.first_block();
@@ -238,13 +248,16 @@ impl Units {
         let target = if is_executable { LinkTarget::Executable } else { LinkTarget::Library };
         let mut module = shielded(|| cranecl_ir::link(modules, target))?
             .map_err(|error| refuse(error.to_string()))?;
+        if flushes_subnormals && is_executable {
+            cranecl_ir::passes::flush_subnormals(&mut module);
+        }
         let mut kernels = Vec::new();
         if is_executable {
             module.kernels.sort_by_cached_key(|it| it.is_block().then(|| it.name.clone()));
             let footprints = shielded(|| footprint::check_limits(&module))?.map_err(refuse)?;
             kernels.extend(footprints.into_iter().map(KernelState::new));
         }
-        let enqueues = module.host_calls.values().any(|call| call.name.starts_with(ENQUEUE_PREFIX));
+        let enqueues = module.host_calls.values().any(|call| Request::named(&call.name).is_some());
         let globals = OnceLock::new();
         let state = ProgramState {
             kind,

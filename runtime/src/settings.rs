@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Cancel, DeviceQueue, Error, Safety, limits};
+use crate::{Cancel, DeviceQueue, Error, Safety, Wish, limits};
 
 /// The settings of a launch. The default is unchecked, and chooses everything else.
 #[derive(Clone, Debug, Default)]
@@ -13,10 +13,10 @@ pub struct Settings {
     pub safety: Safety,
     /// The most threads to use, the caller's included. One for each core if `None`.
     pub threads: Option<usize>,
-    /// Work-items in a packet: 1, or a power of two from 4 to 64.
-    pub width: Option<u8>,
-    /// The widest registers to use: 128, 256 or 512 bits.
-    pub vector_bits: Option<u16>,
+    /// The parts of the strategy that are not to be chosen.
+    pub strategy: Wish,
+    /// Whether other strategies are timed against the first guess.
+    pub tuning: Tuning,
     /// Whether to do without what only some AVX2 processors have. For tests.
     pub plain_avx2: bool,
     /// How long the kernel may run. Compiling does not count.
@@ -49,6 +49,20 @@ pub enum Specialization {
     Always,
 }
 
+/// Whether other strategies are timed against the first guess. A forced one has no rivals.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tuning {
+    /// Once the kernel has run long enough to repay it.
+    #[default]
+    Auto,
+    /// Never, which makes timings repeatable.
+    Off,
+    /// At once, whatever it costs.
+    Eager,
+    /// Strategies change at random, as often as they can. For tests.
+    Restless(u64),
+}
+
 /// Receives the output of `printf`, whole calls at a time, from any thread.
 #[derive(Clone)]
 pub struct Printer(pub Arc<PrintFunction>);
@@ -75,19 +89,11 @@ impl Settings {
     /// Tests the numbers, as each launch does.
     pub fn validate(&self) -> Result<(), Error> {
         let most = limits::THREADS;
-        let message = match *self {
-            Self { threads: Some(threads), .. } if !(1..=most).contains(&threads) => {
-                format!("the thread count must be from 1 to {most}, not {threads}")
-            }
-            Self { width: Some(width), .. } if !matches!(width, 1 | 4 | 8 | 16 | 32 | 64) => {
-                format!("the width must be 1, 4, 8, 16, 32 or 64, not {width}")
-            }
-            Self { vector_bits: Some(bits), .. } if !matches!(bits, 128 | 256 | 512) => {
-                format!("the vector bits must be 128, 256 or 512, not {bits}")
-            }
-            _ => return Ok(()),
-        };
-        Err(Error::Settings(message))
+        if let Some(threads) = self.threads.filter(|threads| !(1..=most).contains(threads)) {
+            let message = format!("the thread count must be from 1 to {most}, not {threads}");
+            return Err(Error::Settings(message));
+        }
+        self.strategy.validate().map_err(Error::Settings)
     }
 
     pub(crate) fn is_interruptible(&self) -> bool {

@@ -111,12 +111,17 @@ fn a_constant_exponent_keeps_the_limit_and_the_edge_cases() {
 }
 
 #[test]
-fn half_forms_of_huge_angles_stay_in_range() {
-    for name in ["sin", "cos", "tan"] {
-        let subject =
-            Subject::new(Function::named(name).unwrap(), Grade::Half, Format::Float).unwrap();
-        for case in measure(&subject, &[6e7, -2e20, 3e38].map(|x| subject.fit([x, 0.0, 0.0]))) {
-            assert!(case.ulps <= 8192.0, "{subject}: {case:?}");
+fn large_angles_are_right_on_each_side_of_every_change_of_method() {
+    let powers = [16, 17, 30, 42, 43, 44].map(|exponent| 2_f64.powi(exponent));
+    let angles =
+        powers.into_iter().flat_map(|it| (-20..20).map(move |n| it + it * f64::from(n) / 97.0));
+    for (name, format) in
+        ["sin", "cos", "tan"].into_iter().flat_map(|it| [(it, Format::Float), (it, Format::Double)])
+    {
+        let subject = precise(name, format);
+        let inputs: Vec<_> = angles.clone().map(|x| subject.fit([x, 0.0, 0.0])).collect();
+        for case in measure(&subject, &inputs) {
+            assert!(!case.is_wrong, "{subject}: {case:?}");
         }
     }
 }

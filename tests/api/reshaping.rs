@@ -14,7 +14,11 @@ fn buffer(values: &mut [u64]) -> Buffer {
 
 /// The interpreter, and checked and unchecked code of several kinds.
 fn modes() -> [Settings; 5] {
-    let code = |safety, width| Settings { safety, width: Some(width), ..Settings::default() };
+    let code = |safety, width| Settings {
+        safety,
+        strategy: format!("width={width}").parse().unwrap(),
+        ..Settings::default()
+    };
     [
         Settings { interpret: true, ..code(Safety::Checked, 1) },
         code(Safety::Unchecked, 1),

@@ -1,6 +1,7 @@
 //! Sub-groups, which no regrouping of a launch may change.
 
 use cranecl::NdRange;
+use cranecl_runtime::{Program, Source};
 
 use crate::kernel;
 
@@ -37,4 +38,23 @@ fn a_chosen_local_size_has_whole_sub_groups_where_it_can() {
     let mut out = [1_u32; 1000];
     sizes.launch(1000, (&mut out,)).unwrap();
     assert_eq!(out, [0; 1000]);
+}
+
+#[test]
+fn a_helper_from_another_unit_counts_the_lanes_that_leave_together() {
+    let units = [
+        "int count(void) { return sub_group_non_uniform_reduce_add(1); }",
+        "int count(void);
+        kernel void k(global int *out) {
+            for (int turn = 0;; turn++)
+                if (get_global_id(0) / 2 == turn) { out[get_global_id(0)] = count(); break; }
+        }",
+    ];
+    let source = |text: &str| Source::new("unit", text.as_bytes()).with_options("-cl-std=CL3.0");
+    let units = units.map(|text| Program::compile(source(text).unwrap()).unwrap());
+    let binary = Program::link(&units, "").unwrap().binary().unwrap();
+    let kernel = cranecl::Program::from_binary(&binary).unwrap().kernel("k").unwrap();
+    let mut out = [0_i32; 8];
+    kernel.launch(NdRange::new([8]).local([8]), (&mut out,)).unwrap();
+    assert_eq!(out, [2; 8]);
 }

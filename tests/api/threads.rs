@@ -188,3 +188,23 @@ fn a_forked_child_has_threads_and_time_limits_of_its_own() {
     use_everything();
     in_child(use_everything);
 }
+
+#[test]
+fn groups_that_wait_for_each_other_run_side_by_side() {
+    let waiting = kernel(
+        "kernel void k(volatile global int *arrived, int count) {
+            atomic_inc(arrived);
+            while (*arrived < count) {}
+        }",
+    );
+    let settings = Settings::new().threads(3).timeout(Duration::from_secs(60));
+    let launches = || {
+        for local in [1, 16].repeat(10) {
+            let (range, mut arrived) = (NdRange::new([3 * local]).local([local]), [0_i32]);
+            waiting.launch_with(range, (&mut arrived, 3 * local as i32), &settings).unwrap();
+            assert_eq!(arrived, [3 * local as i32]);
+        }
+    };
+    // The second caller finds the usual workers busy.
+    thread::scope(|scope| (0..2).for_each(|_| drop(scope.spawn(launches))));
+}

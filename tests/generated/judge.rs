@@ -8,18 +8,20 @@ use anyhow::{Context, Result, bail, ensure};
 use cranecl_runtime::ir::text;
 use cranecl_runtime::{
     Argument, Buffer, Kernel, NdRange, Program, Report, Safety, Settings, Source, Specialization,
+    Tuning, Wish,
 };
 use fastrand::Rng;
 
 use crate::guarded::Guarded;
 use crate::launch::{Launch, OUTPUTS, Results};
+use crate::registers;
 
 /// The first argument of a child process. The others are a seed and the numbers of its modes.
 pub const CHILD_FLAG: &str = "--judge";
 /// The modes of each seed. Any three in a row have each register width, and one is specialized.
 pub const MODES: usize = 3;
 /// When a child is taken to hang.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 /// What a child reports having done to a kernel at least once, each on a line of its own.
 pub const FEATS: [&str; 6] = [REREAD, VECTORIZED, WIDE, WIDEST, RESPECIALIZED, OVERLAPPED];
 const REREAD: &str = "gave the same IR text and results after printing and parsing";
@@ -151,32 +153,36 @@ fn announce(report: &Report) -> Result<()> {
         println!("{VECTORIZED}");
     }
     for (bits, feat) in [(256, WIDE), (512, WIDEST)] {
-        if explanation.vector_bits == bits && widths().any(|width| 32 * u16::from(width) >= bits) {
+        if explanation.strategy.vector_bits == bits
+            && widths().any(|width| 32 * u16::from(width) >= bits)
+        {
             println!("{feat}");
         }
     }
     Ok(())
 }
 
-fn interpreted() -> Settings {
+pub fn interpreted() -> Settings {
     Settings { interpret: true, safety: Safety::Checked, ..Settings::default() }
 }
 
 /// One of a seed's modes, with the name that the runner of kernel files knows it by.
-fn settings(seed: u64, mode: usize) -> (String, Settings) {
+pub fn settings(seed: u64, mode: usize) -> (String, Settings) {
     const AUTO: u8 = 0;
     let mut random = Rng::with_seed(seed.rotate_left(8) ^ mode as u64);
     let checked = random.bool();
-    let bits = [128, 256, 512][mode % MODES];
+    let mut sizes = [512, 256, 128].into_iter().skip(2 - mode % MODES);
+    let bits = sizes.find(|&bits| registers::are_present(bits)).unwrap_or(128);
     // A packet of many registers is slow to compile, so it is drawn less often.
-    let (registers, widths) = match bits {
+    let (machine, widths) = match bits {
         128 => ("128", [1, 1, 1, 4, 4, 4, 4, 4, 8, 8, 16, AUTO]),
         256 => {
             (["avx2", "256"][random.usize(..2)], [8, 8, 8, 8, 8, 8, 8, 16, 32, AUTO, AUTO, AUTO])
         }
         _ => ("512", [16, 16, 16, 16, 16, 16, 16, 16, 32, 32, AUTO, AUTO]),
     };
-    let width = random.choice(widths).filter(|&width| width != AUTO);
+    let is_restless = std::env::var_os("CRANECL_TEST_RESTLESS").is_some();
+    let width = random.choice(widths).filter(|&width| width != AUTO && !is_restless);
     let (form, specialization) = match random.u8(..3) {
         _ if (seed as usize + mode).is_multiple_of(MODES) => ("special", Specialization::Always),
         0 => ("general", Specialization::Never),
@@ -184,19 +190,21 @@ fn settings(seed: u64, mode: usize) -> (String, Settings) {
         _ => ("quick", Specialization::Auto),
     };
     let settings = Settings {
-        width,
+        strategy: Wish { width, vector_bits: Some(bits), ..Wish::default() },
+        tuning: if width.is_none() { Tuning::Restless(seed) } else { Tuning::Off },
+        // With one thread, even two groups make two shares.
+        threads: (width.is_none() && random.bool()).then_some(1),
         safety: if checked { Safety::Checked } else { Safety::Unchecked },
         specialization,
-        vector_bits: Some(bits),
-        plain_avx2: registers == "avx2",
+        plain_avx2: machine == "avx2",
         minimal_inlining: form == "calls",
         // A limit changes the code, so half of the modes go without.
         timeout: random.bool().then_some(PATIENCE),
         ..Settings::default()
     };
-    let width = width.map_or("auto".to_owned(), |width| format!("w{width}"));
+    let width = width.map_or("restless".to_owned(), |width| format!("w{width}"));
     (
-        format!("{width}-{}-{registers}-{form}", if checked { "checked" } else { "unchecked" }),
+        format!("{width}-{}-{machine}-{form}", if checked { "checked" } else { "unchecked" }),
         settings,
     )
 }

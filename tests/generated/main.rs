@@ -7,9 +7,13 @@ mod guarded;
 mod judge;
 mod launch;
 mod reduce;
+#[path = "../kernel_files/registers.rs"]
+mod registers;
+mod small;
 mod tree;
 mod types;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -20,7 +24,8 @@ use libtest_mimic::{Arguments, Trial};
 use judge::{FEATS, judge};
 use launch::{Launch, Results};
 
-const QUICK_SEEDS: &str = "0..12";
+const QUICK_SEEDS: Range<u64> = 0..12;
+const QUICK_SMALL_SEEDS: Range<u64> = 0..100;
 
 /// How many kernels each of [`FEATS`] holds for.
 static COUNTS: [AtomicUsize; FEATS.len()] = [const { AtomicUsize::new(0) }; FEATS.len()];
@@ -38,9 +43,15 @@ fn main() -> Result<ExitCode> {
     if arguments.first().is_some_and(|first| first == judge::CHILD_FLAG) {
         return judge::serve(&arguments[1..]).map(|()| ExitCode::SUCCESS);
     }
+    if arguments.first().is_some_and(|first| first == small::CHILD_FLAG) {
+        return small::serve(&arguments[1..]).map(|()| ExitCode::SUCCESS);
+    }
     let variable = |name| std::env::var(name).ok();
-    let seeds = variable("CRANECL_TEST_SEEDS").unwrap_or(QUICK_SEEDS.to_owned());
-    let (first, end) = seeds.split_once("..").context("CRANECL_TEST_SEEDS takes FIRST..END")?;
+    let seeds = |usual: Range<u64>| -> Result<Range<u64>> {
+        let Some(seeds) = variable("CRANECL_TEST_SEEDS") else { return Ok(usual) };
+        let (first, end) = seeds.split_once("..").context("CRANECL_TEST_SEEDS takes FIRST..END")?;
+        Ok(first.parse()?..end.parse()?)
+    };
     let modes =
         variable("CRANECL_TEST_MODE_COUNT").map_or(Ok(judge::MODES), |count| count.parse())?;
     let plan = Plan {
@@ -48,14 +59,17 @@ fn main() -> Result<ExitCode> {
         directory: variable("CRANECL_TEST_WRITE").map(PathBuf::from),
         reduces: variable("CRANECL_TEST_REDUCE").is_some(),
     };
-    let trials = (first.parse::<u64>()?..end.parse()?).map(|seed| {
+    let trials = seeds(QUICK_SEEDS)?.map(|seed| {
         let plan = plan.clone();
         let test = move || check(seed, &plan).map_err(|error| format!("{error:#}").into());
         Trial::test(format!("seed-{seed}"), test)
     });
+    let small = small::trials(seeds(QUICK_SMALL_SEEDS)?, modes);
+    let trials = trials.chain(small).chain(registers::skipped());
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials.collect());
-    if conclusion.num_passed > 0 {
-        println!("Of those that passed:");
+    small::print_counts();
+    if COUNTS[0].load(Ordering::Relaxed) > 0 {
+        println!("Of the large kernels that passed:");
         for (count, feat) in COUNTS.iter().zip(FEATS) {
             println!("{:7} {feat}", count.load(Ordering::Relaxed));
         }

@@ -7,6 +7,7 @@ mod data;
 mod guarded;
 mod mode;
 mod piglit;
+mod registers;
 mod run;
 
 use std::path::{Path, PathBuf};
@@ -34,11 +35,13 @@ fn main() -> Result<()> {
         }
     }
     ensure!(!trials.is_empty(), "{} holds no kernel file", root.display());
+    trials.extend(registers::skipped());
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
 
 fn trial(name: String, path: PathBuf) -> Result<Trial> {
-    let modes = mode::chosen(&name)?;
+    let mut modes = mode::chosen(&name)?;
+    modes.retain(|mode| mode.settings.strategy.vector_bits.is_none_or(registers::are_present));
     let file = read(&path);
     let is_for_another_device = file.as_ref().is_ok_and(|file| file.is_for_another_device);
     let trial = Trial::test(name.clone(), move || {

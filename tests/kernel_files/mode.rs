@@ -3,11 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use cranecl_runtime::{Safety, Settings, Specialization};
+use cranecl_runtime::{Safety, Settings, Specialization, Tuning, Wish};
 
 const WIDTHS: [Option<u8>; 7] = [Some(1), Some(4), Some(8), Some(16), None, Some(32), Some(64)];
 /// How many of the widths every file gets by default.
 const USUAL_WIDTHS: usize = 5;
+
+/// The machines that are only compiled for: the name of the mode, the target and the width.
+const FOREIGN: [(&str, &str, u8); 2] =
+    [("aarch64", "aarch64-unknown-linux-gnu", 4), ("avx512", "x86-64-v4", 16)];
 
 #[derive(Clone)]
 pub struct Mode {
@@ -29,20 +33,24 @@ pub fn chosen(file: &str) -> Result<Vec<Mode>> {
     let Ok(patterns) = std::env::var("CRANECL_TEST_MODES") else {
         // Neighbouring widths take turns at being checked.
         let first = usize::from(random.bool());
-        let mut modes = vec![interpreted(), reread(), quick(first == 0), foreign(first == 1)];
+        let mut modes = vec![interpreted(), reread(), quick(first == 0)];
+        modes.extend(FOREIGN.map(|machine| foreign(machine, first == 1)));
         for (index, &width) in WIDTHS[..USUAL_WIDTHS].iter().enumerate() {
             modes.extend(random.choice(compiled(width, (first + index) % 2 == 0)));
         }
         for (width, checked) in [(16, first == 0), (32, first == 1)] {
             let mut widest = compiled(Some(width), checked);
-            widest.retain(|mode| mode.settings.vector_bits == Some(512));
+            widest.retain(|mode| mode.settings.strategy.vector_bits == Some(512));
             modes.extend(random.choice(widest));
         }
+        modes.extend(chosen_strategies(first == 0));
         return Ok(modes);
     };
     let mut modes = vec![interpreted(), reread()];
     for checked in [true, false] {
-        modes.extend([quick(checked), foreign(checked)]);
+        modes.push(quick(checked));
+        modes.extend(chosen_strategies(checked));
+        modes.extend(FOREIGN.map(|machine| foreign(machine, checked)));
     }
     for checked in [true, false] {
         modes.extend(WIDTHS.into_iter().flat_map(|width| compiled(width, checked)));
@@ -70,9 +78,24 @@ fn quick(checked: bool) -> Mode {
     Mode { name: format!("quick-{}", checking(checked)), settings: base(checked), triple: None }
 }
 
-fn foreign(checked: bool) -> Mode {
-    let name = format!("aarch64-{}", checking(checked));
-    Mode { name, settings: base(checked), triple: Some("aarch64-unknown-linux-gnu") }
+fn foreign((name, triple, width): (&str, &'static str, u8), checked: bool) -> Mode {
+    let settings =
+        Settings { strategy: Wish { width: Some(width), ..Wish::default() }, ..base(checked) };
+    Mode { name: format!("{name}-{}", checking(checked)), settings, triple: Some(triple) }
+}
+
+/// The kinds of lanes that no width asks for, and strategies that change as often as they can.
+fn chosen_strategies(checked: bool) -> Vec<Mode> {
+    let special = Settings { specialization: Specialization::Always, ..base(checked) };
+    let mode = |name: &str, settings| Mode {
+        name: format!("{name}-{}", checking(checked)),
+        settings,
+        triple: None,
+    };
+    let forced =
+        |text: &str| mode(text, Settings { strategy: text.parse().unwrap(), ..special.clone() });
+    let restless = Settings { tuning: Tuning::Restless(1), threads: Some(1), ..special.clone() };
+    ["y"].map(forced).into_iter().chain([mode("restless", restless)]).collect()
 }
 
 fn compiled(width: Option<u8>, checked: bool) -> Vec<Mode> {
@@ -85,8 +108,7 @@ fn compiled(width: Option<u8>, checked: bool) -> Vec<Mode> {
         }
         for form in ["general", "special", "calls"] {
             let settings = Settings {
-                width,
-                vector_bits: Some(bits),
+                strategy: Wish { width, vector_bits: Some(bits), ..Wish::default() },
                 plain_avx2: registers == "avx2",
                 specialization: if form == "special" {
                     Specialization::Always

@@ -24,8 +24,10 @@ pub fn file(file: &KernelFile, modes: &[Mode]) -> Result<()> {
         let outcome = match mode.triple {
             Some(triple) => program.kernels().try_for_each(|kernel| {
                 let code = kernel.emit(Stage::Asm, Some(triple), &mode.settings)?;
-                ensure!(code.contains("ret"), "`{}` never returns:\n{code}", kernel.name());
-                Ok(())
+                let is_vectorized =
+                    |case: &Case| case.kernel == kernel.name() && case.vectorized == Some(true);
+                check_listing(&code, triple, file.cases.iter().any(is_vectorized))
+                    .with_context(|| format!("in `{}`:\n{code}", kernel.name()))
             }),
             None => file.cases.iter().try_for_each(|case| {
                 launch(&program, case, &mode.settings, &mut pipes)
@@ -41,6 +43,22 @@ pub fn file(file: &KernelFile, modes: &[Mode]) -> Result<()> {
         }
     }
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
+    Ok(())
+}
+
+/// Tests code that cannot be run here: all of it decodes, and it uses whole registers if it should.
+fn check_listing(code: &str, triple: &str, is_vectorized: bool) -> Result<()> {
+    let instructions = || code.lines().map(|line| line.split(';').next().unwrap_or(line));
+    let has = |word: &str| instructions().any(|line| line.contains(word));
+    ensure!(!has("(bad)"), "an instruction does not decode");
+    ensure!(!code.starts_with("; not widened"), "widening refused an instruction");
+    ensure!(instructions().any(|line| line.split_whitespace().any(|it| it == "ret")), "no return");
+    let registers: &[&str] = match triple {
+        "x86-64-v4" if code.contains("sub_group") => &["ymm"],
+        "x86-64-v4" => &["zmm"],
+        _ => &[".4s", ".2d", ".16b", " q"],
+    };
+    ensure!(!is_vectorized || registers.iter().any(|name| has(name)), "no vector instruction");
     Ok(())
 }
 
@@ -224,7 +242,7 @@ fn check_vectorization(
     let refused = report.explanation().and_then(|explanation| explanation.not_widened.as_ref());
     ensure!(refused.is_none(), "widening refused {refused:?}");
     if let Some((expected, explanation)) = case.vectorized.zip(report.explanation())
-        && settings.width.is_some_and(|width| width > 1)
+        && settings.strategy.width.is_some_and(|width| width > 1)
     {
         let is_vectorized = explanation.regions.iter().all(|region| region.width > 1);
         ensure!(is_vectorized == expected, "{}", kernel.explain(report));

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use cranecl_runtime::Element;
+use cranecl_runtime::{Element, FieldRun};
 
-use crate::data::{Array, Item, Problem, number};
+use crate::data::{Array, DataFile, Item, Problem, number, record};
 
 /// A scalar or vector: one number for every component, a number for each, or a file.
 pub fn vector(text: &str, element: Element, components: u8) -> Result<Array, Problem> {
-    let array = match text.strip_prefix('@') {
-        Some(path) => load(path, element, components)?,
+    let array = match DataFile::of_value(text)? {
+        Some(file) => load(&file, element, components)?,
         None if text.contains(':') => return Err(format!("expected a number, not `{text}`")),
         None => list(text, element)?,
     };
@@ -23,23 +23,24 @@ pub fn vector(text: &str, element: Element, components: u8) -> Result<Array, Pro
     Array::from_fn(element, vec![room], |index| numbers[index % given])
 }
 
-/// A struct, from a file of its bytes.
-pub fn record(text: &str, size: u64) -> Result<Array, Problem> {
-    let path = text.strip_prefix('@').ok_or(format!("expected @FILE with its {size} bytes"))?;
-    Array::load(Path::new(path), None)
+/// A struct, from a file.
+pub fn one_record(text: &str, size: u64, fields: Option<&[FieldRun]>) -> Result<Array, Problem> {
+    let file = DataFile::of_value(text)?.ok_or(format!("expected @FILE with its {size} bytes"))?;
+    let array = Array::load(&file, None)?;
+    record::check(&array, &file, size, fields).map(|()| array)
 }
 
 /// The memory behind a pointer to vectors of `pointee`, or else to records of `stride` bytes.
 pub fn buffer(
     text: &str,
     pointee: Option<(Element, u8)>,
-    stride: u64,
+    (stride, fields): (u64, Option<&[FieldRun]>),
     seed: u64,
 ) -> Result<Array, Problem> {
-    let Some((element, components)) = pointee else { return records(text, stride, seed) };
+    let Some((element, components)) = pointee else { return records(text, stride, fields, seed) };
     let is_listed = !text.starts_with('@') && !text.contains(':');
-    let array = match text.strip_prefix('@') {
-        Some(path) => load(path, element, components)?,
+    let array = match DataFile::of_value(text)? {
+        Some(file) => load(&file, element, components)?,
         None if is_listed && text.contains(',') => list(text, element)?,
         None => generate(text, element, seed, |shape| {
             shape.extend((components > 1).then_some(u64::from(components)));
@@ -56,9 +57,21 @@ pub fn buffer(
     }
 }
 
-fn records(text: &str, stride: u64, seed: u64) -> Result<Array, Problem> {
-    let array = match text.strip_prefix('@') {
-        Some(path) => Array::load(Path::new(path), None)?,
+fn records(
+    text: &str,
+    stride: u64,
+    fields: Option<&[FieldRun]>,
+    seed: u64,
+) -> Result<Array, Problem> {
+    let array = match DataFile::of_value(text)? {
+        Some(file) => {
+            let array = Array::load(&file, None)?;
+            // A pointer to `void` takes anything.
+            if stride > 1 {
+                record::check(&array, &file, stride, fields)?;
+            }
+            array
+        }
         None if stride > 1 && !text.starts_with("zeros:") => {
             return Err(format!("expected @FILE, zeros:N or null, not `{text}`"));
         }
@@ -67,24 +80,20 @@ fn records(text: &str, stride: u64, seed: u64) -> Result<Array, Problem> {
         })?,
     };
     let size = array.memory.size() as u64;
-    match array.item {
-        Item::Other(_, record) if stride > 1 && record as u64 != stride => Err(format!(
-            "each takes {stride} bytes, but the file's records take {record}; \
-             a NumPy dtype needs align=True to be padded as in C"
-        )),
-        _ if size.is_multiple_of(stride) => Ok(array),
-        _ => Err(format!("each takes {stride} bytes, which does not divide the file's {size}")),
+    if !size.is_multiple_of(stride) {
+        return Err(format!("each takes {stride} bytes, which does not divide the file's {size}"));
     }
-}
-
-/// A file that holds numbers of exactly this type.
-fn load(path: &str, element: Element, components: u8) -> Result<Array, Problem> {
-    let array = Array::load(Path::new(path), Some((element, components)))?;
-    require_type(&array, element, path)?;
     Ok(array)
 }
 
-pub fn require_type(array: &Array, element: Element, path: &str) -> Result<(), Problem> {
+/// A file that holds numbers of exactly this type.
+fn load(file: &DataFile, element: Element, components: u8) -> Result<Array, Problem> {
+    let array = record::as_numbers(Array::load(file, Some((element, components)))?);
+    require_type(&array, element, file)?;
+    Ok(array)
+}
+
+pub fn require_type(array: &Array, element: Element, path: &DataFile) -> Result<(), Problem> {
     let (found, wanted) = (array.item.name(), Item::Number(element).name());
     if found == wanted {
         return Ok(());

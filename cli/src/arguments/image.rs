@@ -1,11 +1,9 @@
 //! Images and samplers.
 
-use std::path::Path;
-
 use cranecl_runtime::{Addressing, Element, Filter, ImageFormat, ImageLayout, ImageShape, Sampler};
 
 use super::buffer::{generate, require_type};
-use crate::data::{Array, Format, Item, Problem, number};
+use crate::data::{Array, DataFile, Format, Item, Problem, number, record};
 
 /// Each channel type's prefix, numbers and `CL_` code. The first for a type of number is its default.
 const CHANNEL_TYPES: [(&str, Element, u32); 12] = [
@@ -42,8 +40,8 @@ pub fn image(text: &str, shape: ImageShape, seed: u64) -> Result<(ImageLayout, A
     let stated = CHANNEL_TYPES.iter().find(|entry| entry.0 == prefix);
     let text = if stated.is_some() { rest } else { text };
     let element = stated.map(|entry| entry.1);
-    let mut pixels = match text.strip_prefix('@') {
-        Some(path) => load(path, element)?,
+    let mut pixels = match DataFile::of_value(text)? {
+        Some(file) => load(&file, element)?,
         None => generate(text, element.unwrap_or(Element::Float), seed, |shape| {
             shape.extend((shape.len() == axes && !is_depth).then_some(4));
         })?,
@@ -78,11 +76,13 @@ pub fn image(text: &str, shape: ImageShape, seed: u64) -> Result<(ImageLayout, A
     Ok((layout.map_err(|error| error.to_string())?, pixels))
 }
 
-fn load(path: &str, element: Option<Element>) -> Result<Array, Problem> {
-    if Format::of(Path::new(path)) == Format::Raw {
-        return Err(format!("an image needs a shape, so `{path}` must be a .npy or .png file"));
+fn load(path: &DataFile, element: Option<Element>) -> Result<Array, Problem> {
+    if path.format == Format::Raw {
+        return Err(format!(
+            "an image needs a shape, so `{path}` must be a .npy file or a picture"
+        ));
     }
-    let pixels = Array::load(Path::new(path), element.map(|element| (element, 4)))?;
+    let pixels = record::as_numbers(Array::load(path, element.map(|element| (element, 4)))?);
     element.map_or(Ok(()), |element| require_type(&pixels, element, path))?;
     Ok(pixels)
 }

@@ -124,18 +124,19 @@ impl Value {
     fn parse(param: &KernelParam, text: &str) -> Result<Self, Problem> {
         let seed =
             param.name.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte));
+        let fields = param.fields.as_deref();
         Ok(match param.kind {
             ParamKind::Value { element, components } => {
                 Self::Bytes(buffer::vector(text, element, components)?)
             }
-            ParamKind::Aggregate { size } => Self::Bytes(buffer::record(text, size)?),
+            ParamKind::Aggregate { size } => Self::Bytes(buffer::one_record(text, size, fields)?),
             ParamKind::Pointer { space: Space::Local, .. } => {
                 let size = text.strip_prefix("local:").and_then(|size| size.parse().ok());
                 Self::Local(size.ok_or(format!("expected local:BYTES, not `{text}`"))?)
             }
             ParamKind::Pointer { .. } if text == "null" => Self::Null,
             ParamKind::Pointer { pointee, stride, .. } => {
-                Self::Buffer(buffer::buffer(text, pointee, stride, seed)?)
+                Self::Buffer(buffer::buffer(text, pointee, (stride, fields), seed)?)
             }
             ParamKind::Image(shape, _) => {
                 let (layout, pixels) = image::image(text, shape, seed)?;

@@ -3,11 +3,13 @@
 mod npy;
 pub mod number;
 pub mod output;
-mod png;
+mod picture;
+pub mod record;
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use cranecl_runtime::{Element, Memory};
+use image::ImageFormat;
 use npyz::DType;
 
 /// What went wrong with some data, in words. The caller adds whose data it was.
@@ -31,21 +33,58 @@ pub enum Item {
     Other(DType, usize),
 }
 
-/// The kinds of file, by their names' endings.
+/// A file of data, as the user names it.
+#[derive(Clone)]
+pub struct DataFile {
+    pub path: PathBuf,
+    pub format: Format,
+}
+
+/// The kinds of file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Npy,
-    Png,
+    Picture(ImageFormat),
     Raw,
 }
 
-impl Format {
-    pub fn of(path: &Path) -> Self {
-        match path.extension().map(|ending| ending.to_ascii_lowercase()) {
-            Some(ending) if ending == "npy" => Self::Npy,
-            Some(ending) if ending == "png" => Self::Png,
-            _ => Self::Raw,
+impl DataFile {
+    /// The format follows from the name's ending, unless the name starts with `raw:`.
+    pub fn new(name: &str) -> Result<Self, Problem> {
+        if let Some(path) = name.strip_prefix("raw:") {
+            return Ok(Self { path: path.into(), format: Format::Raw });
         }
+        let path = PathBuf::from(name);
+        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let picture = ImageFormat::from_extension(&ending).filter(ImageFormat::reading_enabled);
+        let format = match (ending.to_str(), picture) {
+            (Some("npy"), _) => Format::Npy,
+            (Some("bin" | "raw"), _) => Format::Raw,
+            (_, Some(picture)) => Format::Picture(picture),
+            _ => {
+                return Err(format!(
+                    "the format of `{name}` is not known: use .npy, a picture such as .png or .jpg, \
+                     or, for plain bytes without a header, .bin or `raw:{name}`"
+                ));
+            }
+        };
+        Ok(Self { path, format })
+    }
+
+    /// The file of an argument's value, if that is `@FILE`, `@raw:FILE` or `raw:@FILE`.
+    pub fn of_value(text: &str) -> Result<Option<Self>, Problem> {
+        match text.strip_prefix("raw:") {
+            Some(rest) => {
+                Self::new(&format!("raw:{}", rest.strip_prefix('@').unwrap_or(rest))).map(Some)
+            }
+            None => text.strip_prefix('@').map(Self::new).transpose(),
+        }
+    }
+}
+
+impl std::fmt::Display for DataFile {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.path.display().fmt(formatter)
     }
 }
 
@@ -87,28 +126,20 @@ impl Array {
 
     /// Reads a file. `wanted` is the vector type to make of a picture or of raw bytes; without it a
     /// picture keeps its depth, and raw bytes are bytes.
-    pub fn load(path: &Path, wanted: Option<(Element, u8)>) -> Result<Self, Problem> {
-        let file = std::fs::read(path).map_err(|error| error.to_string());
-        let array = file.and_then(|bytes| match Format::of(path) {
+    pub fn load(file: &DataFile, wanted: Option<(Element, u8)>) -> Result<Self, Problem> {
+        let bytes = std::fs::read(&file.path).map_err(|error| error.to_string());
+        let array = bytes.and_then(|bytes| match file.format {
             Format::Npy => npy::read(&bytes),
-            Format::Png => png::read(&bytes, wanted),
-            Format::Raw => Self::from_raw(path, &bytes, wanted),
+            Format::Picture(format) => picture::read(&bytes, format, wanted),
+            Format::Raw => Self::from_raw(&bytes, wanted),
         });
-        array.map_err(|problem| format!("cannot read `{}`: {problem}", path.display()))
+        array.map_err(|problem| format!("cannot read `{file}`: {problem}"))
     }
 
-    fn from_raw(path: &Path, bytes: &[u8], wanted: Option<(Element, u8)>) -> Result<Self, Problem> {
-        // Taken as raw bytes, these would give wrong numbers without a word.
-        const NOT_RAW: &str = "bmp csv gif gz h5 jpeg jpg json mat npz pt tif tiff tsv webp xlsx";
-        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+    fn from_raw(bytes: &[u8], wanted: Option<(Element, u8)>) -> Result<Self, Problem> {
         let element = wanted.map_or(Element::Uchar, |(element, _)| element);
         let size = number::size(element);
-        let is_text = ending == "txt" && size > 1;
-        if is_text || NOT_RAW.split(' ').any(|known| ending == known) {
-            return Err(
-                "the formats are .npy, .png and raw bytes; convert it, or name it .bin".into()
-            );
-        } else if bytes.starts_with(b"\x93NUMPY") || bytes.starts_with(b"\x89PNG\r\n") {
+        if size > 1 && (bytes.starts_with(b"\x93NUMPY") || bytes.starts_with(b"\x89PNG\r\n")) {
             return Err("it holds a NumPy array or a PNG picture, so name it .npy or .png".into());
         } else if !bytes.len().is_multiple_of(size) {
             return Err(format!(

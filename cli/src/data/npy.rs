@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use cranecl_runtime::Element;
-use npyz::{DType, DTypeError, Endianness, NpyHeader, Order, TypeChar, TypeWrite, WriterBuilder};
+use npyz::{DType, DTypeError, Endianness, TypeChar, TypeWrite, WriterBuilder};
+use py_literal::Value;
 
-use super::{Array, Item, Problem, byte_count};
+use super::{Array, Item, Problem, byte_count, number};
 
 /// Each type with its code and its name in NumPy.
 const TYPES: [(Element, &str, &str); 11] = [
@@ -30,10 +31,38 @@ pub fn type_name(element: Element) -> &'static str {
     entry(element).2
 }
 
-pub fn read(mut bytes: &[u8]) -> Result<Array, Problem> {
-    let header = NpyHeader::from_reader(&mut bytes)
-        .map_err(|error| format!("it is not a NumPy array file ({error})"))?;
-    let (dtype, mut shape) = (header.dtype(), header.shape().to_vec());
+/// The type, the shape, whether the order is Fortran's, and the data. `npyz` would refuse a field
+/// that has a title, as those of pyopencl's vector types do.
+fn split_header(file: &[u8]) -> Option<(DType, Vec<u64>, bool, &[u8])> {
+    let ([major, _], rest) = file.strip_prefix(b"\x93NUMPY")?.split_first_chunk()?;
+    let (length, rest) = rest.split_at_checked(if *major == 1 { 2 } else { 4 })?;
+    let (text, data) = rest.split_at_checked(number::load(length) as usize)?;
+    let header: Value = String::from_utf8_lossy(text).trim().parse().ok()?;
+    let entry = |name: &str| {
+        let is_named = |entry: &&(Value, Value)| entry.0.as_string().is_some_and(|it| it == name);
+        Some(&header.as_dict()?.iter().find(is_named)?.1)
+    };
+    let dtype = DType::parse(&without_titles(entry("descr")?).to_string()).ok()?;
+    let lengths = entry("shape")?.as_tuple()?.iter();
+    let shape = lengths.map(|it| it.as_integer()?.try_into().ok()).collect::<Option<_>>()?;
+    Some((dtype, shape, entry("fortran_order")?.as_boolean()?, data))
+}
+
+/// A record is a list of `(name, type)`, where the name may be `(title, name)`.
+fn without_titles(descr: &Value) -> Value {
+    let field = |field: &Value| match field.as_tuple().map(Vec::as_slice) {
+        Some([name, ty, shape @ ..]) => {
+            let name = name.as_tuple().and_then(|pair| pair.last()).unwrap_or(name);
+            Value::Tuple([&[name.clone(), without_titles(ty)], shape].concat())
+        }
+        _ => field.clone(),
+    };
+    descr.as_list().map_or_else(|| descr.clone(), |it| Value::List(it.iter().map(field).collect()))
+}
+
+pub fn read(file: &[u8]) -> Result<Array, Problem> {
+    let (dtype, mut shape, is_fortran, bytes) =
+        split_header(file).ok_or("it is not a NumPy array file")?;
     let size = dtype.num_bytes().filter(|&size| size > 0);
     let size = size.ok_or("it holds Python objects, not numbers")?;
     let item = Item::Other(dtype.clone(), size);
@@ -42,9 +71,9 @@ pub fn read(mut bytes: &[u8]) -> Result<Array, Problem> {
         return Err(format!("it has {given} bytes of data, which is not {shape:?} of {name}"));
     }
     let mut array = Array::zeros(item, shape.clone())?;
-    match header.order() {
-        Order::C => array.memory.bytes_mut().copy_from_slice(bytes),
-        Order::Fortran => transpose(bytes, array.memory.bytes_mut(), &shape, size),
+    match is_fortran {
+        false => array.memory.bytes_mut().copy_from_slice(bytes),
+        true => transpose(bytes, array.memory.bytes_mut(), &shape, size),
     }
     let Some((element, is_big_endian, parts)) = number_type(&dtype) else {
         return match has_big_endian_part(&dtype) {
@@ -60,7 +89,7 @@ pub fn read(mut bytes: &[u8]) -> Result<Array, Problem> {
 }
 
 /// The type of the numbers, whether they are big-endian, and how many make an item.
-fn number_type(dtype: &DType) -> Option<(Element, bool, usize)> {
+pub fn number_type(dtype: &DType) -> Option<(Element, bool, usize)> {
     let DType::Plain(plain) = dtype else { return None };
     let (letter, parts) = match plain.type_char() {
         TypeChar::Bool => ("u", 1),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::{Array, Format, Problem, npy, png};
+use super::{Array, DataFile, Format, Problem, npy, picture};
 use crate::failure::{Failure, Outcome};
 use crate::terminal;
 
@@ -26,22 +26,22 @@ pub fn print(name: &str, array: &Array) -> Outcome {
 }
 
 /// Finds, before the kernel runs, what would keep an array from being saved.
-pub fn check(path: &Path, array: &Array) -> Result<(), Problem> {
+pub fn check(DataFile { path, format }: &DataFile, array: &Array) -> Result<(), Problem> {
     if path.is_dir() {
         return Err("it is a folder".into());
     } else if !folder(path).is_dir() {
         return Err(format!("there is no folder `{}`", folder(path).display()));
     }
-    if Format::of(path) == Format::Png { png::Layout::of(array).map(drop) } else { Ok(()) }
+    if matches!(format, Format::Picture(_)) { picture::Layout::of(array).map(drop) } else { Ok(()) }
 }
 
 /// Saves each array. No file changes until all have been written.
-pub fn save(arrays: &[(&Path, &Array)]) -> Outcome {
+pub fn save(arrays: &[(&DataFile, &Array)]) -> Outcome {
     let _exit = terminal::delay_exit();
-    let drafts = arrays.iter().map(|&(path, array)| {
-        Draft::write(path, |file| match Format::of(path) {
+    let drafts = arrays.iter().map(|&(DataFile { path, format }, array)| {
+        Draft::write(path, |file| match *format {
             Format::Npy => npy::write(array, file),
-            Format::Png => png::write(array, file),
+            Format::Picture(format) => picture::write(array, path, format, file),
             Format::Raw => file.write_all(array.memory.bytes()),
         })
     });

@@ -64,7 +64,10 @@ impl Kernels {
             safety: Safety::Unchecked,
             threads: Some(1),
             specialization: Specialization::Always,
-            vector_bits: Some(self.registers.bits),
+            strategy: cranecl_runtime::Wish {
+                vector_bits: Some(self.registers.bits),
+                ..Default::default()
+            },
             plain_avx2: self.registers.plain_avx2,
             ..Settings::default()
         };

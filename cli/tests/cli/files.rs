@@ -4,7 +4,7 @@ use crate::{Folder, PASS, taking};
 fn npy(descr: &str, is_fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
     let order = if is_fortran { "True" } else { "False" };
     let header = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': {shape}, }}");
-    [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), data].concat()
+    [b"\x93NUMPY\x01\x00\xf6\x00", format!("{header:245}\n").as_bytes(), data].concat()
 }
 
 fn png(width: u32, colours: png::ColorType, depth: png::BitDepth, row: &[u8]) -> Vec<u8> {
@@ -63,10 +63,12 @@ fn a_file_that_would_be_misread_is_refused() {
         ),
         ("a.npy", npy("'<f4'", false, "(3,)", &[0; 8]), "it has 8 bytes of data"),
         ("a.npy", b"1 2 3 4\n".to_vec(), "it is not a NumPy array file"),
-        ("a.dat", npy("'<f4'", false, "(1,)", &[0; 4]), "name it .npy or .png"),
-        ("a.csv", b"1,2,3,4\n".to_vec(), "the formats are .npy, .png and raw bytes"),
+        ("a.bin", npy("'<f4'", false, "(1,)", &[0; 4]), "name it .npy or .png"),
+        ("a.csv", b"1,2,3,4\n".to_vec(), "the format of `a.csv` is not known"),
+        ("a.dat", b"1 2 3 4\n".to_vec(), "`raw:a.dat`"),
+        ("a.wav", b"RIFF\0\0\0\0WAVE".to_vec(), "the format of `a.wav` is not known"),
         ("a.bin", vec![0; 5], "its 5 bytes are no whole number of floats"),
-        ("a.png", vec![0; 8], "it is not a whole PNG picture"),
+        ("a.png", vec![0; 8], "it is not a whole picture"),
     ] {
         folder.write(name, bytes);
         folder.fail(&format!("{PASS}@{name}"), 2, message);
@@ -120,8 +122,106 @@ fn a_failed_run_leaves_the_old_files() {
     folder.fail(&format!("{run} --global 4 --out x=no/x.npy"), 2, "there is no folder `no`");
     folder.fail(&format!("{run} --global 4 --out x=x.png"), 2, "a picture is made of");
     if cfg!(target_os = "linux") {
-        folder.fail(&format!("{run} --global 4 --out x=/dev/full"), 1, "cannot write `/dev/full`");
+        folder.fail(
+            &format!("{run} --global 4 --out x=raw:/dev/full"),
+            1,
+            "cannot write `/dev/full`",
+        );
     }
     assert_eq!(folder.read("old.npy"), b"old");
     assert_eq!(std::fs::read_dir(&folder.0).unwrap().count(), 2);
+}
+
+#[test]
+fn bytes_are_taken_and_saved_only_when_asked_for() {
+    let folder = taking("global uchar*");
+    folder.write("in.dat", [1, 2, 3]);
+    for value in ["@raw:in.dat", "raw:@in.dat"] {
+        assert_eq!(
+            folder.succeed(&format!("{PASS}{value} --out x=raw:o.csv")).stdout,
+            "x = 1 2 3\n"
+        );
+        assert_eq!(folder.read("o.csv"), [1, 2, 3]);
+    }
+    for name in ["o.tsv", "o.npz", "o"] {
+        folder.fail(&format!("{PASS}iota:4 --out x={name}"), 2, "is not known");
+        assert!(!folder.path(name).exists());
+    }
+}
+
+#[test]
+fn a_struct_takes_the_same_types_at_the_same_offsets() {
+    let folder = Folder::with_kernel(
+        "typedef struct { float3 v; struct { int n[2]; } inner; } S; kernel void k(global S *x) {}",
+    );
+    let padded = |fields: &str| format!("[{fields}, ('', '|V8')]");
+    for (descr, shape, problem) in [
+        (padded("('a', '<f4', (4,)), ('b', '<i4'), ('c', '<i4')"), "(1,)", ""),
+        (padded("('a', '<f4', (3,)), ('', '|V4'), ('b', [('c', '<i4', (2,))])"), "(1,)", ""),
+        ("'|u1'".into(), "(1, 32)", ""),
+        (
+            padded("('a', '<f4', (4,)), ('b', '<i4'), ('c', '<f4')"),
+            "(1,)",
+            "byte 20 the struct has int32, but `a.npy` has float32",
+        ),
+        (padded("('a', '<f4', (3,)), ('b', '<i4', (2,)), ('', '|V4')"), "(1,)", "has no number"),
+        ("'<f8'".into(), "(4,)", "at byte 0 the struct has float32, but `a.npy` has float64"),
+        ("'<f4'".into(), "(8,)", "at byte 16 the struct has int32"),
+    ] {
+        folder.write("a.npy", npy(&descr, false, shape, &[0; 32]));
+        match problem {
+            "" => drop(folder.succeed(&format!("{PASS}@a.npy"))),
+            _ => folder.fail(&format!("{PASS}@a.npy"), 2, problem),
+        }
+    }
+}
+
+#[test]
+fn vectors_whose_fields_have_titles_are_read() {
+    let folder = taking("global short2*");
+    let descr = "[(('x', 's0'), '<i2'), (('y', 's1'), '<i2')]";
+    folder.write("a.npy", npy(descr, false, "(2,)", &[1, 0, 2, 0, 3, 0, 4, 0]));
+    assert_eq!(folder.succeed(&format!("{PASS}@a.npy")).stdout, "x =\n  1 2\n  3 4\n");
+}
+
+#[test]
+fn the_usual_picture_formats_are_saved_and_read() {
+    let folder = taking("global uchar4*");
+    folder.write("in.pgm", b"P5\n# grey\n2 1\n255\n\x80\x80");
+    let grey = "x =\n  128 128 128 255\n  128 128 128 255\n";
+    for (ending, start) in [
+        ("jpg", &b"\xff\xd8"[..]),
+        ("bmp", b"BM"),
+        ("gif", b"GIF8"),
+        ("tif", b"II*"),
+        ("webp", b"RIFF"),
+        ("ppm", b"P6"),
+        ("pgm", b"P5"),
+    ] {
+        assert_eq!(folder.succeed(&format!("{PASS}@in.pgm --out x=o.{ending}")).stdout, grey);
+        let saved = folder.read(&format!("o.{ending}"));
+        assert!(saved.starts_with(start), "{ending}");
+        assert_eq!(folder.succeed(&format!("{PASS}@o.{ending}")).stdout, grey, "{ending}");
+        folder.write(&format!("cut.{ending}"), &saved[..saved.len() / 2]);
+        folder.fail(&format!("{PASS}@cut.{ending}"), 2, "it is not a whole picture");
+    }
+}
+
+#[test]
+fn each_repeat_starts_from_the_initial_variables() {
+    let folder = Folder::with_kernel(
+        "global int a = 5, b; kernel void k(global int *x) { x[0] = ++a; x[1] = ++b; }",
+    );
+    let ended = folder.succeed("run k.cl -cl-std=CL2.0 --global 1 --arg x=0,0 --out x --repeat 3");
+    assert_eq!(ended.stdout, "x = 6 1\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn printing_to_a_full_disk_fails() {
+    let folder = Folder::with_kernel("kernel void k() { printf(\"x\"); }");
+    let full = std::fs::File::create("/dev/full").unwrap();
+    let output = folder.command("run k.cl --global 1").stdout(full).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("output of `printf`"));
 }

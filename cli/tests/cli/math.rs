@@ -41,22 +41,17 @@ fn every_half_can_be_tried() {
 }
 
 #[test]
-fn the_narrowest_registers_have_no_estimate_of_rsqrt() {
+fn the_quick_forms_of_rsqrt_have_the_same_errors_in_all_registers() {
     let folder = Folder::with_kernel("");
-    folder.succeed("math rsqrt --vector-bits 128 --samples 3000 --rounds 0 --json m.json");
-    let json: Value = serde_json::from_slice(&folder.read("m.json")).unwrap();
-    let function = &json["functions"][0];
-    let native = &function["forms"][2];
-    assert_eq!((&function["vector_bits"], &native["form"]), (&128.into(), &"native".into()));
-    assert!(native["worst_ulp"].as_f64().unwrap() <= 2.0);
-}
-
-/// Two binades hold every case of the estimate, and the command fails if one is past its limit.
-#[test]
-fn the_estimate_of_rsqrt_keeps_its_limits_with_plain_avx2() {
-    let folder = Folder::with_kernel("");
-    let ended = folder.succeed("math rsqrt --plain-avx2 --range 1,4 --samples 20000 --rounds 0");
-    assert_contains(&ended.stdout, &["half_", "native_"]);
+    // Two binades hold every case, and the command fails if one is past its limit.
+    let errors = ["--vector-bits 128", "--plain-avx2", ""].map(|flag| {
+        folder.succeed(&format!(
+            "math rsqrt {flag} --range 1,4 --samples 9000 --rounds 0 --json m.json"
+        ));
+        let json: Value = serde_json::from_slice(&folder.read("m.json")).unwrap();
+        [1, 2].map(|form| json["functions"][0]["forms"][form]["worst_ulp"].as_f64().unwrap())
+    });
+    assert_eq!(errors, [errors[0]; 3]);
 }
 
 #[test]
@@ -77,19 +72,19 @@ fn each_swap_is_compared_alone_and_with_the_rest() {
          kernel void other(global float *x) { *x = tan(*x); }
          kernel void k(global float *a, global float *b, global double *c) {
              size_t i = get_global_id(0);
-             a[i] = wave(a[i]), b[i] = log(b[i] - 1), c[i] = exp(c[i]);
+             a[i] = wave(a[i]), b[i] = pow(b[i] - 1, b[i] + 2), c[i] = exp(c[i]);
          }",
     );
     let ended = folder.succeed(
-        "run k.cl --kernel k --global 4 --arg a=0,1,2,3 --arg b=0,2,2,2 --arg c=0,1,2,3 --out b \
+        "run k.cl --kernel k --global 4 --arg a=0,1,2,3000 --arg b=0,2,2,2 --arg c=0,1,2,3 --out b \
          --compare-native --repeat 1",
     );
-    assert_contains(&ended.stdout, &["NaN"]);
+    assert_eq!(ended.stdout, "b = 1 1 1 1\n");
     let rows: Vec<_> = ended.stderr.lines().skip(1).collect();
     assert_eq!(rows.len(), 5, "{}", ended.stderr);
     assert_contains(rows[0], &["as written", "the same"]);
-    assert_contains(rows[1], &["sin -> native_sin", "`a`: 3 of 4 differ, by up to"]);
-    assert_contains(rows[2], &["log -> native_log", "`b`: 1 of 4 differ; 1 to or from"]);
+    assert_contains(rows[1], &["sin -> native_sin", "of 4 differ, by up to"]);
+    assert_contains(rows[2], &["pow -> native_powr", "`b`: 1 of 4 differ; 1 to or from"]);
     assert_contains(rows[3], &["all of these", "`a`"]);
     assert_contains(rows[4], &["`b`"]);
 }

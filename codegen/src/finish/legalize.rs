@@ -45,8 +45,8 @@ impl Expander<'_, '_> {
         Some(match *op {
             Op::Convert(HalfToFloat, a) if !is_marked => self.half_to_float(a),
             Op::Convert(FloatToHalf, a) if !is_marked => self.float_to_half(a),
-            Op::Unary(UnaryOp::ReciprocalEstimate, a) if !is_marked => self.reciprocal(a),
-            Op::Unary(UnaryOp::RsqrtEstimate, a) if !is_marked => {
+            Op::Unary(UnaryOp::ReciprocalEstimate, a) => self.reciprocal(a),
+            Op::Unary(UnaryOp::RsqrtEstimate, a) => {
                 let root = self.unary(UnaryOp::Sqrt, a);
                 self.reciprocal(root)
             }

@@ -2,15 +2,17 @@
 
 mod legalize;
 mod logic;
+mod park;
 mod place;
 mod ramps;
 
 use cranecl_ir::analysis::{Cfg, Graph};
 use cranecl_ir::{Effect, Function, Op, PacketOp, passes};
 
+use crate::frame::Layout;
 use crate::target::Machine;
 
-pub(crate) fn finish(function: &mut Function, machine: Machine) {
+pub(crate) fn finish(function: &mut Function, machine: Machine, layout: &mut Layout) {
     passes::clean_up(function);
     let mut graph = Graph::new(function);
     count_lanes(function, &graph.cfg);
@@ -20,6 +22,7 @@ pub(crate) fn finish(function: &mut Function, machine: Machine) {
         logic::merge_logic(function, &graph.cfg);
     }
     place::place(function, &mut graph, machine);
+    park::park(function, &graph, layout);
 }
 
 /// Folding can leave arithmetic with nothing but one-lane operands, which then has one lane too.

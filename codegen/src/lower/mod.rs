@@ -248,9 +248,15 @@ impl Lowerer<'_> {
 
     fn arguments(&mut self, from: Block, to: Block) -> Vec<BlockArg> {
         let mut arguments = Vec::new();
+        // The phis of a block mostly list their edges in one order.
+        let mut place = 0;
         for &phi in self.source.phis(to) {
-            let edge = incoming(self.source, phi).iter().find(|edge| edge.0 == from);
-            let &(_, value) = edge.expect("a phi lists each predecessor");
+            let edges = incoming(self.source, phi);
+            if edges[place].0 != from {
+                place =
+                    edges.iter().position(|edge| edge.0 == from).expect("a phi lists each edge");
+            }
+            let value = edges[place].1;
             match self.source.values[phi].lanes {
                 1 => arguments.push(self.scalar(value).into()),
                 lanes => {

@@ -8,6 +8,7 @@ use iced_x86::Code;
 
 use super::scalar::{float_unary, plain_binary};
 use super::{Lowered, Lowerer, Registers, register_type};
+use crate::operations::{self, Form, Operation};
 use crate::widen::{Operand::*, Placeholder};
 
 impl<'a> Lowerer<'a> {
@@ -100,26 +101,18 @@ impl<'a> Lowerer<'a> {
     }
 
     fn vector_unary(&mut self, op: UnaryOp, a: Value, lanes: u8) -> Registers {
-        let estimate = match op {
-            UnaryOp::Not => {
-                let ones = self.constant(register_type(self.source.ty(a)), |_| u64::MAX);
-                return self.zip([a], lanes, |this, [a]| this.lanewise().bxor(ones, a));
-            }
-            // These give the same at 256 bits as at 512, so a kernel's variants agree.
-            UnaryOp::ReciprocalEstimate if self.machine.has_evex => {
-                Code::EVEX_Vrcp14ps_ymm_k1z_ymmm256b32
-            }
-            UnaryOp::RsqrtEstimate if self.machine.has_evex => {
-                Code::EVEX_Vrsqrt14ps_ymm_k1z_ymmm256b32
-            }
-            UnaryOp::ReciprocalEstimate => Code::VEX_Vrcpps_ymm_ymmm256,
-            UnaryOp::RsqrtEstimate => Code::VEX_Vrsqrtps_ymm_ymmm256,
-            _ => {
-                return self
-                    .zip_freely([a], lanes, |this, [a]| float_unary(this.lanewise(), op, a));
-            }
-        };
-        self.zip_freely([a], lanes, |this, [a]| this.special_unary(estimate, &[Result, First], a))
+        let form = operations::form(Operation::Unary(op), self.source.ty(a), self.machine);
+        if let Some(Form::Cranelift(opcode)) = form {
+            return self.zip_freely([a], lanes, |this, [a]| {
+                let ty = this.type_of(a);
+                let (instruction, dfg) = this.lanewise().Unary(opcode, ty, a);
+                dfg.first_result(instruction)
+            });
+        } else if op != UnaryOp::Not {
+            return self.zip_freely([a], lanes, |this, [a]| float_unary(this.lanewise(), op, a));
+        }
+        let ones = self.constant(register_type(self.source.ty(a)), |_| u64::MAX);
+        self.zip([a], lanes, |this, [a]| this.lanewise().bxor(ones, a))
     }
 
     fn vector_binary(&mut self, op: BinaryOp, mut a: Value, mut b: Value, lanes: u8) -> Registers {
@@ -128,43 +121,30 @@ impl<'a> Lowerer<'a> {
         if matches!(op, Add | Mul | And | Or | Xor | FAdd | FMul) && self.is_fresh(a, lanes) {
             (a, b) = (b, a);
         }
-        let code = match op {
-            Shl | UShr | SShr | RotateLeft => return self.shift(op, a, b, lanes),
-            SMulHigh | UMulHigh => {
-                return self.zip_freely([a, b], lanes, |this, [a, b]| {
-                    this.multiply_high(op == SMulHigh, a, b)
-                });
-            }
-            _ if !self.machine.is_wide => None,
-            FMin if is_long => Some(Code::VEX_Vminpd_ymm_ymm_ymmm256),
-            FMax if is_long => Some(Code::VEX_Vmaxpd_ymm_ymm_ymmm256),
-            FMin => Some(Code::VEX_Vminps_ymm_ymm_ymmm256),
-            FMax => Some(Code::VEX_Vmaxps_ymm_ymm_ymmm256),
-            _ if !is_long => None,
-            Mul if self.fits_32_bits(a) && self.fits_32_bits(b) => {
-                Some(Code::VEX_Vpmuludq_ymm_ymm_ymmm256)
-            }
-            _ if !self.machine.has_evex => None,
-            Mul => Some(Code::EVEX_Vpmullq_ymm_k1z_ymm_ymmm256b64),
-            SMin => Some(Code::EVEX_Vpminsq_ymm_k1z_ymm_ymmm256b64),
-            SMax => Some(Code::EVEX_Vpmaxsq_ymm_k1z_ymm_ymmm256b64),
-            UMin => Some(Code::EVEX_Vpminuq_ymm_k1z_ymm_ymmm256b64),
-            UMax => Some(Code::EVEX_Vpmaxuq_ymm_k1z_ymm_ymmm256b64),
-            _ => None,
+        let is_short_product = op == Mul && is_long && self.fits_32_bits(a) && self.fits_32_bits(b);
+        let form = match is_short_product && self.machine.is_wide {
+            true => Some(Form::Avx2(Code::VEX_Vpmuludq_ymm_ymm_ymmm256)),
+            false => operations::form(Operation::Binary(op), self.source.ty(a), self.machine),
         };
-        match (code, op) {
-            (Some(code), _) => {
+        match (form, op) {
+            (Some(Form::Avx2(code) | Form::Evex(code)), _) => {
                 self.zip([a, b], lanes, |this, [a, b]| this.special_binary(code, a, b))
             }
+            (Some(Form::Cranelift(opcode)), _) => self.zip([a, b], lanes, |this, [a, b]| {
+                let ty = this.type_of(a);
+                let (instruction, dfg) = this.lanewise().Binary(opcode, ty, a, b);
+                dfg.first_result(instruction)
+            }),
+            (None, Shl | UShr | SShr | RotateLeft) => self.shift(op, a, b, lanes),
+            (None, SMulHigh | UMulHigh) => self
+                .zip_freely([a, b], lanes, |this, [a, b]| this.multiply_high(op == SMulHigh, a, b)),
             (None, FMin | FMax) => self.zip_freely([a, b], lanes, |this, [a, b]| {
                 this.float_extreme(op, a, b, Self::lanewise)
             }),
-            (None, Mul) if is_long => {
+            (None, Mul) => {
                 self.zip_freely([a, b], lanes, |this, [a, b]| this.lanewise().imul(a, b))
             }
-            (None, _) => {
-                self.zip([a, b], lanes, |this, [a, b]| plain_binary(this.lanewise(), op, a, b))
-            }
+            (None, _) => unreachable!("{op:?} is expanded"),
         }
     }
 

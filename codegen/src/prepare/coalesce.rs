@@ -3,7 +3,7 @@
 //! Across a packet each of them is strided or scattered, and so is moved lane by lane. Joined, the
 //! same work moves up to 16 bytes, and often the packet becomes contiguous.
 
-use cranecl_ir::analysis::{Axis, Graph, Shape, Shapes};
+use cranecl_ir::analysis::{Aliasing, Assumptions, Axis, Graph, Location, Shape, Shapes};
 use cranecl_ir::edit::rewrite_block;
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, ConvertOp, Effect, Function, Op, PacketOp, Space, Type,
@@ -23,6 +23,7 @@ struct Member {
     place: usize,
     base: Value,
     displacement: i64,
+    location: Location,
     access: Access,
     stored: Option<Value>,
 }
@@ -30,12 +31,17 @@ struct Member {
 /// Members in address order that fill 2, 4, 8 or 16 bytes.
 type Run = Vec<Member>;
 
-pub(super) fn coalesce(function: &mut Function, exact: &mut ExactAddresses) {
+pub(super) fn coalesce(
+    function: &mut Function,
+    exact: &mut ExactAddresses,
+    assumptions: &Assumptions,
+) {
     let graph = Graph::new(function);
     let shapes = Shapes::estimate(function, &graph, Axis::X);
+    let aliasing = Aliasing::new(function, &graph.cfg, assumptions);
     let mut replacements = FxHashMap::default();
     for &block in graph.cfg.order() {
-        let runs = find_runs(function, block, |base| shapes.of(base));
+        let runs = find_runs(function, block, &aliasing, |base| shapes.of(base));
         if !runs.is_empty() {
             join_runs(function, block, &runs, exact, &mut replacements);
         }
@@ -48,7 +54,12 @@ pub(super) fn coalesce(function: &mut Function, exact: &mut ExactAddresses) {
     function.blocks.values_mut().for_each(|data| data.terminator.map_operands(replace));
 }
 
-fn find_runs(function: &Function, block: Block, shape: impl Fn(Value) -> Shape) -> Vec<Run> {
+fn find_runs(
+    function: &Function,
+    block: Block,
+    aliasing: &Aliasing<'_>,
+    shape: impl Fn(Value) -> Shape,
+) -> Vec<Run> {
     let mut runs = Vec::new();
     let (mut loads, mut stores): (Vec<Member>, Vec<Member>) = (Vec::new(), Vec::new());
     let mut close = |open: &mut Vec<Member>| split_into_runs(open, &shape, &mut runs);
@@ -68,12 +79,16 @@ fn find_runs(function: &Function, block: Block, shape: impl Fn(Value) -> Shape) 
             }
         };
         let (base, displacement) = function.split_address(address);
-        let member = Member { value, place, base, displacement, access, stored };
+        let location = aliasing.locate(function, access, address);
+        let member = Member { value, place, base, displacement, location, access, stored };
         // A run of stores happens at its last member, and a run of loads at its first.
-        if stores.len() >= WINDOW || stores.iter().any(|store| may_overlap(store, &member)) {
+        if stores.len() >= WINDOW
+            || stores.iter().any(|store| store.location.may_overlap(&location))
+        {
             close(&mut stores);
         }
-        if loads.len() >= WINDOW || stored.is_some() {
+        let is_overwritten = |load: &Member| load.location.may_share_object(&location);
+        if loads.len() >= WINDOW || stored.is_some() && loads.iter().any(is_overwritten) {
             close(&mut loads);
         }
         // Private arrays are better served by interleaving, and pointers keep their own cells.
@@ -84,16 +99,6 @@ fn find_runs(function: &Function, block: Block, shape: impl Fn(Value) -> Shape) 
     close(&mut loads);
     close(&mut stores);
     runs
-}
-
-fn may_overlap(a: &Member, b: &Member) -> bool {
-    let end =
-        |member: &Member| member.displacement.saturating_add(member.access.cell.bytes().into());
-    if a.base == b.base {
-        return a.displacement < end(b) && b.displacement < end(a);
-    }
-    let spaces = [a.access.space, b.access.space];
-    spaces[0] == spaces[1] || spaces.contains(&Space::Generic)
 }
 
 fn split_into_runs(open: &mut Vec<Member>, shape: &impl Fn(Value) -> Shape, runs: &mut Vec<Run>) {

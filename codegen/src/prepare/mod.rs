@@ -1,7 +1,8 @@
 //! Makes a kernel and its callees ready for the vectorizer, while they are still scalar.
 //!
 //! In order: specialize on the variant's facts, trace pointers to their objects, put addresses in
-//! 32-bit form, join adjacent accesses, add checks, and interleave private arrays.
+//! 32-bit form, join adjacent accesses, add checks, interleave private arrays, and cut the
+//! kernel into regions.
 
 mod canonical;
 mod checks;
@@ -14,13 +15,16 @@ mod pauses;
 mod provenance;
 pub(crate) mod regions;
 mod residues;
+mod schedule;
 mod specialize;
 mod sub_groups;
 
 pub(crate) use canonical::canonicalize;
-pub(crate) use pauses::{add_pauses, add_yields};
+pub(crate) use schedule::{Order, Schedule, ScheduledRegion};
 
-use cranecl_ir::analysis::{Assumptions, CallGraph, Graph, Ranges, Summary, callees, callees_first};
+use cranecl_ir::analysis::{
+    Assumptions, CallGraph, Graph, Ranges, Summary, callees, callees_first,
+};
 use cranecl_ir::{ConvertOp, Function, FunctionId, Kernel, Module, Op, PacketOp, Type, passes};
 use rustc_hash::FxHashMap;
 
@@ -28,12 +32,14 @@ use crate::frame::Layout;
 use crate::tables::Tables;
 use crate::{Facts, Variant};
 use provenance::Provenance;
+use schedule::Scheduler;
 
 /// A kernel and everything that it calls.
 pub(crate) struct Prepared {
     pub kernel: FunctionId,
     pub functions: FxHashMap<FunctionId, Function>,
     pub calls: CallGraph,
+    pub schedule: Schedule,
     pub sub_group_size: u8,
     /// Whether the kernel can tell its sub-groups, which packets then have to be.
     pub uses_sub_groups: bool,
@@ -56,10 +62,12 @@ struct Setting<'a> {
     assumptions: &'a Assumptions,
 }
 
+/// `has_packets` says that the lanes are to be work-items.
 pub(crate) fn prepare(
     module: &Module,
     kernel: &Kernel,
     variant: &Variant,
+    has_packets: bool,
     layout: &mut Layout,
     tables: &mut Tables,
 ) -> Prepared {
@@ -84,13 +92,15 @@ pub(crate) fn prepare(
     objects::register(setting, &functions, layout, tables);
     let traced = provenance::trace(&mut functions);
     for (id, function) in &mut functions {
+        // What is known of the kernel's parameters says nothing of a helper's.
+        let own = if *id == kernel.function { &assumptions } else { &Assumptions::default() };
         let graph = Graph::new(function);
         let mut provenance = Provenance::new(setting, *id, function, &graph.cfg, &traced);
         provenance.pass_to_callees(function, &graph.cfg, layout);
         let mut exact = narrow::narrow(function, &graph.cfg, &mut provenance, variant, layout);
         provenance.complete(function, layout);
-        if variant.width != Some(1) {
-            coalesce::coalesce(function, &mut exact);
+        if has_packets {
+            coalesce::coalesce(function, &mut exact, own);
         }
         if variant.safety.tests_accesses() {
             checks::add_checks(function, setting, &mut provenance, &exact, layout, tables);
@@ -101,13 +111,23 @@ pub(crate) fn prepare(
         if uses_sub_groups && !is_flat {
             residues::drop_lanes(function, &variant.facts, sub_group_size);
         }
-        if variant.width != Some(1) && !variant.quick {
+        if has_packets && !variant.quick {
             conditions::expose_uniform_conditions(function, &assumptions);
         }
     }
     let functions: FxHashMap<_, _> = functions.into_iter().collect();
     let calls = CallGraph::with_bodies(module, [kernel.function], |id| &functions[&id]);
-    Prepared { kernel: kernel.function, functions, calls, sub_group_size, uses_sub_groups, is_flat }
+    let kernel = kernel.function;
+    let scheduler = Scheduler {
+        kernel,
+        functions: &functions,
+        calls: &calls,
+        variant,
+        uses_sub_groups,
+        has_packets,
+    };
+    let schedule = scheduler.schedule(tables);
+    Prepared { kernel, functions, calls, schedule, sub_group_size, uses_sub_groups, is_flat }
 }
 
 fn finish(function: &mut Function, assumptions: &Assumptions) {

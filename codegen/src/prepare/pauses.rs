@@ -8,8 +8,8 @@ use cranecl_ir::analysis::{CallGraph, Does, Graph};
 use cranecl_ir::edit::{instructions, rename_predecessor, rewrite_block};
 use cranecl_ir::turns::{Pause, Place, cycle_ends};
 use cranecl_ir::{
-    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op, PacketOp, Space,
-    SubGroupOp, Terminator, Type, Value,
+    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op,
+    PacketOp, Space, SubGroupOp, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -69,7 +69,8 @@ pub(crate) fn add_pauses(
                 }
                 Op::SubGroup(op, ref operands) => {
                     let (place, ty) = ((place, index), kernel.ty(value));
-                    results.insert(value, hold_collective(builder, place, op, operands, ty, tables));
+                    results
+                        .insert(value, hold_collective(builder, place, op, operands, ty, tables));
                 }
                 _ => return true,
             }
@@ -130,7 +131,10 @@ fn yield_now_and_then(function: &mut Function, from: Block, to: Block) {
     let laps = read(&mut builder, header!(laps), Type::I64);
     let laps = builder.binary_constant(BinaryOp::Add, laps, 1);
     write(&mut builder, header!(laps), laps);
-    let (phase, zero) = (builder.binary_constant(BinaryOp::And, laps, LAPS_PER_TURN - 1), builder.int(Type::I64, 0));
+    let (phase, zero) = (
+        builder.binary_constant(BinaryOp::And, laps, LAPS_PER_TURN - 1),
+        builder.int(Type::I64, 0),
+    );
     let goes_on = builder.compare(Condition::Ne, phase, zero);
     builder.branch(goes_on, last, yielding);
     builder.block = yielding;

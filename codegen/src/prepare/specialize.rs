@@ -68,5 +68,5 @@ pub(super) fn assumptions(facts: &Facts, sub_group_size: u8) -> Assumptions {
         (Query::SubGroupLocalId, Interval { min: 0, max: size - 1 }),
     ]);
     queries.extend(items.map(|n| (Query::SubGroupId, Interval { min: 0, max: (n - 1) / size })));
-    Assumptions { queries, disjoint_params: facts.disjoint }
+    Assumptions { queries, alias_classes: facts.alias_classes.clone() }
 }

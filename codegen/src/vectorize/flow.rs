@@ -259,8 +259,9 @@ impl Emitter<'_, '_> {
         places.sort_unstable();
         places.dedup();
         let merge_place = |place: usize| {
-            let find =
-                |waiting: &Waiting| waiting.iter().find(|e| e.0 == place).map(|e| e.1.clone());
+            let find = |waiting: &Waiting| {
+                Some(waiting[waiting.binary_search_by_key(&place, |it| it.0).ok()?].1.clone())
+            };
             let found: Vec<_> =
                 edges.iter().map(|(from, waiting)| (*from, find(waiting))).collect();
             if let Some(first) = &found[0].1

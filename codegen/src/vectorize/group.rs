@@ -8,11 +8,11 @@ use cranecl_ir::{
 };
 
 use super::emitter::{Emitter, Scope};
-use super::plan::{Plan, PlannedRegion, Schedule};
 use super::storage::Storage;
 use super::{Vectorizer, rows};
 use crate::frame::{Service, Word, header, status};
 use crate::prepare::regions::FINISHED;
+use crate::prepare::{Order, Schedule, ScheduledRegion};
 use crate::tables::{Site, SiteIndex};
 
 /// What stays the same for one work-group.
@@ -26,7 +26,7 @@ struct Group<'g> {
     /// packet is done before the next starts, so all share one.
     memory: Value,
     context_size: u64,
-    /// See [`Plan::next_regions`].
+    /// The number under which each work-item saves its next region, if they may go different ways.
     next_regions: Option<u32>,
 }
 
@@ -38,11 +38,13 @@ struct Counter {
 }
 
 impl Vectorizer<'_> {
-    pub(super) fn group_function(&mut self, plan: &Plan) -> Function {
+    pub(super) fn group_function(&mut self) -> Function {
         let kernel = &self.prepared.functions[&self.prepared.kernel];
         let mut out = self.new_function(kernel.name.clone());
         let mut builder = Builder::new(&mut out, Function::ENTRY);
-        let storage = &plan.storage;
+        let plan = &self.prepared.schedule;
+        let (storage, next_regions) = self.storage();
+        let storage = &storage;
         let memory = if plan.regions.len() == 1 {
             let offset = self.layout.allocate(storage.size, storage.align);
             self.tables.private.extend(storage.exposed(Some(offset)));
@@ -62,7 +64,7 @@ impl Vectorizer<'_> {
             Some(size) => builder.int(Type::I64, size[dimension] as i64),
             None => builder.frame_word(header!(local_size[dimension]), Type::I64),
         });
-        if self.prepared.is_flat && plan.schedule != Schedule::InTurns {
+        if self.prepared.is_flat && plan.order != Order::InTurns {
             let one = builder.int(Type::I64, 1);
             let items = match self.variant.facts.local_size {
                 Some(size) => builder.int(Type::I64, size.iter().product::<u64>() as i64),
@@ -88,13 +90,13 @@ impl Vectorizer<'_> {
             storage,
             memory,
             context_size: self.layout.context_size,
-            next_regions: plan.next_regions,
+            next_regions,
         };
 
         let mut row_counters = Vec::new();
-        if plan.schedule == Schedule::InTurns {
+        if plan.order == Order::InTurns {
             self.turns(&mut builder, &group, plan, finished);
-        } else if plan.next_regions.is_some() {
+        } else if next_regions.is_some() {
             self.parting_regions(&mut builder, &group, plan, finished);
         } else {
             row_counters = self.regions(&mut builder, &group, plan, finished);
@@ -119,11 +121,36 @@ impl Vectorizer<'_> {
         builder.branch(has_more, head, done);
         builder.block = done;
         builder.terminate(Terminator::Return(vec![zero]));
-        let shares_storage = plan.regions.len() == 1 && storage.size > 0;
-        if plan.rows > 1 && !shares_storage && rows::stack(&mut out, &row_counters, plan.rows) {
-            self.remarks.push((plan.reports[0].position, "neighbouring rows run in lockstep"));
+        let rows = self.strategy.rows;
+        if rows > 1 && !rows::stack(&mut out, &row_counters, rows) {
+            self.strategy.rows = 1;
         }
         out
+    }
+
+    /// The memory of a packet, and [`Group::next_regions`].
+    fn storage(&mut self) -> (Storage, Option<u32>) {
+        let schedule = &self.prepared.schedule;
+        let lanes = schedule.regions.iter().map(|region| self.width(region)).max().unwrap_or(1);
+        let mut storage = Storage::new(&self.prepared.functions[&self.prepared.kernel], lanes);
+        for saved in &schedule.saved {
+            storage.add_saved(saved.ty, saved.shape);
+            self.remarks.push(match saved.shape {
+                Shape::Varying => (saved.position, "saved across a barrier for each work-item"),
+                Shape::Strided(_) => {
+                    (saved.position, "saved across a barrier once for each packet")
+                }
+            });
+        }
+        let next_regions = matches!(schedule.order, Order::Parting | Order::Yielding).then(|| {
+            storage.add_saved(Type::I32, Shape::Varying);
+            schedule.saved.len() as u32
+        });
+        (storage, next_regions)
+    }
+
+    fn width(&self, region: &ScheduledRegion) -> u8 {
+        if region.obstacle.is_some() { 1 } else { self.strategy.width }
     }
 
     /// Runs the regions of a group one after another, and goes on at `finished`. Gives the counters
@@ -132,7 +159,7 @@ impl Vectorizer<'_> {
         &mut self,
         builder: &mut Builder<'_>,
         group: &Group<'_>,
-        plan: &Plan,
+        plan: &Schedule,
         finished: Block,
     ) -> Vec<Value> {
         let mut row_counters = Vec::new();
@@ -143,7 +170,7 @@ impl Vectorizer<'_> {
         for (number, region) in plan.regions.iter().enumerate() {
             builder.block = if number == 0 { first } else { starts[number] };
             let (next, row) = self.region(builder, group, region, number);
-            row_counters.extend((region.width > 1).then_some(row));
+            row_counters.extend(region.obstacle.is_none().then_some(row));
             dispatch(builder, next, &region.successors, &starts);
         }
         row_counters
@@ -156,7 +183,7 @@ impl Vectorizer<'_> {
         &mut self,
         builder: &mut Builder<'_>,
         group: &Group<'_>,
-        plan: &Plan,
+        plan: &Schedule,
         finished: Block,
     ) {
         let mut starts: Vec<Block> =
@@ -172,7 +199,7 @@ impl Vectorizer<'_> {
             builder.block = if number == 0 { first } else { starts[number] };
             let (before_next, _) = self.region(builder, group, region, number);
             let mut next = builder.binary_constant(BinaryOp::Add, before_next, 1);
-            if plan.schedule == Schedule::Yielding
+            if plan.order == Order::Yielding
                 && plan.regions.get(number + 1).is_some_and(|later| !later.waits)
             {
                 // Those that yielded later in the kernel get their turn before anyone gets another.
@@ -190,7 +217,7 @@ impl Vectorizer<'_> {
         &mut self,
         builder: &mut Builder<'_>,
         group: &Group<'_>,
-        plan: &Plan,
+        plan: &Schedule,
         finished: Block,
     ) {
         let (from, [head, run, over, failed]) =
@@ -247,10 +274,11 @@ impl Vectorizer<'_> {
         &mut self,
         builder: &mut Builder<'_>,
         group: &Group<'_>,
-        region: &PlannedRegion,
+        region: &ScheduledRegion,
         number: usize,
     ) -> (Value, Value) {
-        let (width, lanes) = (i64::from(region.width), group.storage.lanes as i64);
+        let packet_width = self.width(region);
+        let (width, lanes) = (i64::from(packet_width), group.storage.lanes as i64);
         let mut next_region = builder.int(Type::I32, -1);
         let mut counters = Vec::new();
         for _ in 0..3 {
@@ -275,7 +303,7 @@ impl Vectorizer<'_> {
             let left = builder.binary(BinaryOp::Sub, group.local_size[0], id[0]);
             let left = builder.binary_constant(BinaryOp::UMin, left, width);
             let left = builder.convert(ConvertOp::Truncate, left, Type::I32);
-            let numbers = builder.packet(PacketOp::Steps(1), &[], Type::I32, region.width);
+            let numbers = builder.packet(PacketOp::Steps(1), &[], Type::I32, packet_width);
             mask = builder.compare(Condition::SLt, numbers, left);
         }
         let (memory, first_lane) = match group.context_size {
@@ -296,7 +324,7 @@ impl Vectorizer<'_> {
         };
         let out = Builder::new(builder.function, builder.block);
         let source = (&region.function, &region.graph, &region.shapes);
-        let mut emitter = Emitter::new(self, source, scope, out, region.width);
+        let mut emitter = Emitter::new(self, source, scope, out, packet_width);
         let next = match group.next_regions {
             Some(saved) => emitter.run_arrivals(saved, region, number, next_region),
             None => match (&region.successors[..], &emitter.function()[..]) {
@@ -330,7 +358,7 @@ impl Emitter<'_, '_> {
     fn run_arrivals(
         &mut self,
         saved: u32,
-        region: &PlannedRegion,
+        region: &ScheduledRegion,
         number: usize,
         earlier: Value,
     ) -> Value {
@@ -394,7 +422,7 @@ impl Emitter<'_, '_> {
 
     /// The region that this packet goes to. A checked launch stops unless all of its lanes, and the
     /// packet before it, say the same.
-    fn agree_on(&mut self, next: Value, earlier: Value, region: &PlannedRegion) -> Value {
+    fn agree_on(&mut self, next: Value, earlier: Value, region: &ScheduledRegion) -> Value {
         let (lanes, shape) = self.kept(next);
         let first = match shape {
             // Lane 0 of a packet is always a work-item.

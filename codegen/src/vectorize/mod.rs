@@ -11,28 +11,26 @@ mod flow;
 mod group;
 mod guards;
 mod memory;
-mod plan;
 mod rows;
 mod serial;
 mod storage;
 mod sub_group;
-mod width;
 
 use cranecl_ir::{Function, FunctionId, Position, Type};
 use rustc_hash::FxHashMap;
 
 use crate::frame::Layout;
-use crate::prepare::Prepared;
+use crate::prepare::{Prepared, ScheduledRegion};
 use crate::tables::Tables;
 use crate::target::Machine;
-use crate::{Explanation, Variant};
+use crate::{Explanation, RegionReport, Strategy, Variant};
 
 /// Gives the function that runs work-groups, then its helpers. Each takes the frame and gives a
 /// [`status`](crate::frame::status), and `Word::Function` counts them in this order.
 pub(crate) fn vectorize(
     prepared: &Prepared,
     variant: &Variant,
-    machine: Machine,
+    (strategy, machine): (Strategy, Machine),
     layout: &mut Layout,
     tables: &mut Tables,
 ) -> (Vec<Function>, Explanation) {
@@ -40,6 +38,7 @@ pub(crate) fn vectorize(
     let mut vectorizer = Vectorizer {
         prepared,
         variant,
+        strategy,
         machine,
         layout,
         tables,
@@ -48,8 +47,7 @@ pub(crate) fn vectorize(
         buffers,
         remarks,
     };
-    let plan = vectorizer.plan();
-    let mut functions = vec![vectorizer.group_function(&plan)];
+    let mut functions = vec![vectorizer.group_function()];
     while functions.len() <= vectorizer.instances.len() {
         functions.push(vectorizer.helper(functions.len() - 1));
     }
@@ -58,21 +56,20 @@ pub(crate) fn vectorize(
     remarks.sort_unstable();
     remarks.dedup();
     let remarks = remarks.into_iter().map(|(position, text)| (position, text.into())).collect();
-    (
-        functions,
-        Explanation {
-            regions: plan.reports,
-            vector_bits: vectorizer.machine.vector_bits(),
-            remarks,
-            ..Explanation::default()
-        },
-    )
+    let report = |region: &ScheduledRegion| RegionReport {
+        position: region.position,
+        width: if region.obstacle.is_some() { 1 } else { strategy.width },
+        reason: region.obstacle.map(|obstacle| obstacle.reason()),
+    };
+    let regions = prepared.schedule.regions.iter().map(report).collect();
+    (functions, Explanation::new(vectorizer.strategy, regions, remarks))
 }
 
 /// What all the functions of one variant share.
 struct Vectorizer<'a> {
     prepared: &'a Prepared,
     variant: &'a Variant,
+    strategy: Strategy,
     machine: Machine,
     layout: &'a mut Layout,
     tables: &'a mut Tables,

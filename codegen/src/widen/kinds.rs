@@ -1,81 +1,31 @@
-//! The instructions that widening knows. Any other that touches a vector register stops it.
+//! Kinds of instruction that widening treats apart.
 
 use iced_x86::Mnemonic::{self, *};
+use iced_x86::{Code, Instruction, OpKind};
+
+use crate::operations::{self, Origin};
 
 /// Whether the 256-bit form does to each half what the 128-bit form does, and reads or writes
 /// twice the memory. The mask moves also give twice the bits, which selection counts on.
-pub(super) fn widens(mnemonic: Mnemonic) -> bool {
-    is_fused(mnemonic)
-        || matches!(
-            mnemonic,
-            Vmovups
-                | Vmovupd
-                | Vmovdqu
-                | Vmovaps
-                | Vmovapd
-                | Vmovdqa
-                | Vmovmskps
-                | Vmovmskpd
-                | Vaddps
-                | Vaddpd
-                | Vsubps
-                | Vsubpd
-                | Vmulps
-                | Vmulpd
-                | Vdivps
-                | Vdivpd
-                | Vsqrtps
-                | Vsqrtpd
-                | Vroundps
-                | Vroundpd
-                | Vminps
-                | Vminpd
-                | Vmaxps
-                | Vmaxpd
-                | Vcmpps
-                | Vcmppd
-                | Vcvtdq2ps
-                | Vcvttps2dq
-                | Vblendvps
-                | Vblendvpd
-                | Vpblendvb
-                | Vandps
-                | Vandpd
-                | Vandnps
-                | Vandnpd
-                | Vorps
-                | Vorpd
-                | Vxorps
-                | Vxorpd
-                | Vpand
-                | Vpandn
-                | Vpor
-                | Vpxor
-                | Vpaddd
-                | Vpaddq
-                | Vpsubd
-                | Vpsubq
-                | Vpmulld
-                | Vpmuludq
-                | Vphaddd
-                | Vpminsd
-                | Vpminud
-                | Vpmaxsd
-                | Vpmaxud
-                | Vpcmpeqd
-                | Vpcmpeqq
-                | Vpcmpgtd
-                | Vpcmpgtq
-                | Vpshufd
-                | Vshufps
-                | Vpshufb
-                | Vpblendw
-                | Vpalignr
-                | Vpunpckldq
-                | Vpunpckhdq
-                | Vpunpcklqdq
-                | Vpunpckhqdq
-        )
+pub(super) fn widens(found: &Instruction) -> bool {
+    match operations::instruction(found.mnemonic()) {
+        Some((Origin::Lanewise, _)) => true,
+        Some((Origin::Shift, _)) => found.op2_kind() == OpKind::Immediate8,
+        _ => false,
+    }
+}
+
+/// The form that does to 512 bits what `wanted` does to 256, given operands twice as long.
+pub(super) fn at_512_bits(wanted: &Instruction) -> Option<Code> {
+    if matches!(wanted.mnemonic(), Vfmadd231ss | Vfmadd231sd) {
+        return Some(wanted.code());
+    }
+    Some(match operations::instruction(wanted.mnemonic())?.1? {
+        Code::EVEX_Vmovups_zmm_k1z_zmmm512 if wanted.op0_kind() == OpKind::Memory => {
+            Code::EVEX_Vmovups_zmmm512_k1z_zmm
+        }
+        code => code,
+    })
 }
 
 /// The multiply-adds, which also read their destination.
@@ -99,11 +49,6 @@ pub(super) fn is_fused(mnemonic: Mnemonic) -> bool {
             | Vfnmsub213ps
             | Vfnmsub213pd
     )
-}
-
-/// The shifts, which widen only with an immediate count.
-pub(super) fn is_shift(mnemonic: Mnemonic) -> bool {
-    matches!(mnemonic, Vpslld | Vpsllq | Vpsrld | Vpsrlq | Vpsrad)
 }
 
 /// The moves of whole registers that the register allocator makes.

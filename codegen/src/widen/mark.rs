@@ -5,6 +5,8 @@ use iced_x86::{Code, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
 /// What becomes of the machine instructions that Cranelift makes for one of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mark {
+    /// Nobody asked for them, so they may only be the register allocator's or touch no vector.
+    Unmarked,
     /// They stay as they are, and see only the lowest part of a register.
     Scalar,
     /// The same, but the call or return among them may reach code that was not widened.

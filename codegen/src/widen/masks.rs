@@ -1,12 +1,12 @@
 //! Writes 512-bit instructions, whose comparisons and blends go through the mask registers.
 //!
 //! Cranelift believes that a comparison fills a vector register. Here it fills a mask register,
-//! and the vector is *owed*. Blends and tests take the mask register, and the debt is paid only
-//! before an instruction that needs the vector itself, or where control flow meets.
+//! and the vector is *materialized lazily*. Blends and tests take the mask register, and the vector
+//! is filled only before an instruction that needs the vector itself, or where control flow meets.
 
 use iced_x86::{Code, Code::*, FlowControl, Instruction, Mnemonic::*, OpKind, Register};
 
-use super::forms::at_512_bits;
+use super::kinds::at_512_bits;
 use super::liveness::{self, RegisterSet, Use};
 use super::mark::copy_memory;
 use super::writer::Writer;
@@ -23,9 +23,9 @@ struct Mirror {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     /// The vector should hold the bits, spread over its lanes, and holds something stale.
-    Owed,
+    Stale,
     /// It holds them.
-    Paid,
+    Filled,
     /// The bits are only the signs of its lanes.
     Signs,
 }
@@ -52,7 +52,7 @@ impl<'a> Masks<'a> {
     pub fn arrive(&mut self, writer: &mut Writer<'_>, index: usize) -> Option<()> {
         self.index = index;
         if writer.is_target(&self.instructions[index]) {
-            self.pay(writer, self.uses[index].live_before)?;
+            self.materialize(writer, self.uses[index].live_before)?;
             self.forget(RegisterSet::MAX);
         }
         Some(())
@@ -67,7 +67,7 @@ impl<'a> Masks<'a> {
             FlowControl::ConditionalBranch => (at_target, 0),
             _ => (live_before, RegisterSet::MAX),
         };
-        self.pay(writer, needed)?;
+        self.materialize(writer, needed)?;
         self.forget(lost);
         Some(())
     }
@@ -96,8 +96,8 @@ impl<'a> Masks<'a> {
             Vpxord => Some(VEX_Kxorw_kr_kr_kr),
             _ => None,
         };
-        let owed = |operand| self.mirror(wanted.op_register(operand)).filter(Mirror::is_owed);
-        match (on_masks, owed(1), owed(2)) {
+        let stale = |operand| self.mirror(wanted.op_register(operand)).filter(Mirror::is_stale);
+        match (on_masks, stale(1), stale(2)) {
             (Some(code), Some(a), Some(b)) if a.lane == b.lane => {
                 let mask = self.free_mask(writer)?;
                 writer.encode(&Instruction::with3(code, mask, a.mask, b.mask).ok()?)?;
@@ -108,23 +108,24 @@ impl<'a> Masks<'a> {
                 self.mirrors[wanted.op0_register().number()] = Some(copied);
                 return Some(());
             }
-            _ => self.pay(writer, self.uses[self.index].reads)?,
+            _ => self.materialize(writer, self.uses[self.index].reads)?,
         }
         self.forget(self.uses[self.index].writes);
         writer.encode(&wanted)
     }
 
     fn compare(&mut self, writer: &mut Writer<'_>, mut new: Instruction, lane: u8) -> Option<()> {
-        self.pay(writer, self.uses[self.index].reads)?;
+        self.materialize(writer, self.uses[self.index].reads)?;
         let mask = self.free_mask(writer)?;
-        self.mirrors[new.op0_register().number()] = Some(Mirror { mask, lane, state: State::Owed });
+        self.mirrors[new.op0_register().number()] =
+            Some(Mirror { mask, lane, state: State::Stale });
         new.set_code(at_512_bits(&new)?);
         new.set_op0_register(mask);
         writer.encode(&new)
     }
 
     fn blend(&mut self, writer: &mut Writer<'_>, mut new: Instruction, lane: u8) -> Option<()> {
-        self.pay(writer, set_of(&new, 1) | set_of(&new, 2))?;
+        self.materialize(writer, set_of(&new, 1) | set_of(&new, 2))?;
         let Mirror { mask, lane, .. } = self.mask_of(writer, new.op3_register(), lane, true)?;
         new.set_code(match lane {
             1 => EVEX_Vpblendmb_zmm_k1z_zmm_zmmm512,
@@ -158,7 +159,7 @@ impl<'a> Masks<'a> {
             new.set_op_register(operand, self.recent);
         }
         let mask = self.free_mask(writer)?;
-        let mirror = Mirror { mask, lane: to, state: State::Owed };
+        let mirror = Mirror { mask, lane: to, state: State::Stale };
         self.mirrors[new.op0_register().number()] = Some(mirror);
         new.set_op0_register(mask);
         writer.encode(&new)
@@ -167,7 +168,7 @@ impl<'a> Masks<'a> {
     /// A load or store whose second operand says which lanes take part.
     fn masked_move(&mut self, writer: &mut Writer<'_>, old: &Instruction) -> Option<()> {
         let is_load = is_vector(old, 0);
-        self.pay(writer, set_of(old, 2))?;
+        self.materialize(writer, set_of(old, 2))?;
         let Mirror { mask, lane, .. } = self.mask_of(writer, old.op1_register(), 4, true)?;
         let mut new = Instruction::with(match (is_load, lane) {
             (true, 4) => EVEX_Vmovups_zmm_k1z_zmmm512,
@@ -200,7 +201,7 @@ impl<'a> Masks<'a> {
         {
             return Some(known);
         }
-        self.pay(writer, 1 << vector.number())?;
+        self.materialize(writer, 1 << vector.number())?;
         let code = match lane {
             1 => EVEX_Vpmovb2m_kr_zmm,
             4 => EVEX_Vpmovd2m_kr_zmm,
@@ -220,23 +221,23 @@ impl<'a> Masks<'a> {
         let mask = masks.clone().find(|&mask| self.holders(mask) == 0).or(masks.next())?;
         self.turn += 1;
         let holders = self.holders(mask);
-        self.pay(writer, holders)?;
+        self.materialize(writer, holders)?;
         self.forget(holders);
         Some(mask)
     }
 
-    /// Fills those of the vector registers that are owed. The flags stay as they are.
-    fn pay(&mut self, writer: &mut Writer<'_>, vectors: RegisterSet) -> Option<()> {
+    /// Fills those of the vector registers that are stale. The flags stay as they are.
+    fn materialize(&mut self, writer: &mut Writer<'_>, vectors: RegisterSet) -> Option<()> {
         for (number, mirror) in (0u32..).zip(&mut self.mirrors) {
             let Some(mirror) = mirror.as_mut().filter(|_| vectors >> number & 1 == 1) else {
                 continue;
             };
-            if mirror.is_owed() {
+            if mirror.is_stale() {
                 let code: Code =
                     if mirror.lane == 4 { EVEX_Vpmovm2d_zmm_kr } else { EVEX_Vpmovm2q_zmm_kr };
                 let fill = Instruction::with2(code, Register::ZMM0 + number, mirror.mask).ok()?;
                 writer.encode(&fill)?;
-                mirror.state = State::Paid;
+                mirror.state = State::Filled;
             }
         }
         Some(())
@@ -261,8 +262,8 @@ impl<'a> Masks<'a> {
 }
 
 impl Mirror {
-    fn is_owed(&self) -> bool {
-        self.state == State::Owed
+    fn is_stale(&self) -> bool {
+        self.state == State::Stale
     }
 }
 

@@ -1,7 +1,7 @@
 //! Re-encodes Cranelift's 128-bit code for 256-bit or 512-bit registers.
 //!
 //! Invariant: each vector that Cranelift saw stands for two or four 128-bit parts, and each
-//! instruction is one of these, by its [`Mark`] and the lists in [`kinds`]:
+//! instruction is one of these, by its [`Mark`] and the table in `operations`:
 //!
 //! - lanewise: it does the same to every part, and only its length changes;
 //! - scalar: it is meant for the lowest part or for no vector at all, and stays;
@@ -11,7 +11,6 @@
 //! The stack holds nothing but spills, so scaling every offset from `rsp` scales every slot.
 //! Anything else is an error, and the kernel is compiled again for narrower registers.
 
-mod forms;
 mod kinds;
 mod liveness;
 mod mark;
@@ -28,6 +27,7 @@ use iced_x86::{
     Register,
 };
 
+use kinds::widens;
 use masks::Masks;
 use writer::Writer;
 
@@ -206,12 +206,6 @@ fn is_allocators_move(found: &Instruction) -> bool {
     kinds::is_legacy_move(found.mnemonic()) && (!has_memory || found.memory_base() == Register::RSP)
 }
 
-fn widens(found: &Instruction) -> bool {
-    let is_immediate_shift =
-        kinds::is_shift(found.mnemonic()) && found.op2_kind() == OpKind::Immediate8;
-    kinds::widens(found.mnemonic()) || is_immediate_shift
-}
-
 /// Whether `user` reads what `load` loaded just once, as the operand that may be memory.
 fn can_fold(load: &Instruction, user: &Instruction, mark: Mark) -> bool {
     let loaded = load.op0_register();
@@ -224,7 +218,7 @@ fn can_fold(load: &Instruction, user: &Instruction, mark: Mark) -> bool {
     let is_load = load.encoding() == EncodingKind::VEX && load.op1_kind() == OpKind::Memory;
     let takes_memory = match mark {
         Mark::Replaced(replacement) => replacement.replaces(user) && replacement.can_fold(),
-        Mark::Lanewise => kinds::widens(user.mnemonic()),
+        Mark::Lanewise => widens(user),
         _ => false,
     };
     let overwrites_operand = kinds::is_fused(user.mnemonic()) && user.op0_register() == loaded;

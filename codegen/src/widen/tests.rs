@@ -29,3 +29,19 @@ fn a_scalar_instruction_finds_its_constant_whatever_its_immediate() {
         }
     }
 }
+
+#[test]
+fn a_vector_instruction_that_nobody_marked_is_refused() {
+    // `vaddps`, `addps` and `vpshufd`, each with a return.
+    let cases: [&[u8]; 3] = [
+        &[0xc5, 0xf0, 0x58, 0xc2, 0xc3],
+        &[0x0f, 0x58, 0xc1, 0xc3],
+        &[0xc5, 0xf9, 0x70, 0xc1, 0, 0xc3],
+    ];
+    for bits in [256, 512] {
+        for code in cases {
+            assert!(widen(code, bits, |_| Mark::Unmarked).is_err(), "{code:x?}");
+        }
+        assert!(widen(cases[0], bits, |_| Mark::Lanewise).is_ok());
+    }
+}

@@ -32,6 +32,7 @@ impl Checker<'_, '_> {
             type_name: self.reported_type_name(param),
             kind: kind.ok()?,
             qualifiers: qualifiers.unwrap_or_default(),
+            fields: self.program.types.field_runs(param.ty.id).map(Into::into),
         })
     }
 

@@ -34,24 +34,6 @@ pub(super) struct BlockKernels {
     suffix: Option<String>,
 }
 
-fn host_name(request: Request) -> &'static str {
-    match request {
-        Request::Enqueue => "device.enqueue",
-        Request::Marker => "device.marker",
-        Request::DefaultQueue => "device.default_queue",
-        Request::CreateUserEvent => "device.create_user_event",
-        Request::RetainEvent => "device.retain_event",
-        Request::ReleaseEvent => "device.release_event",
-        Request::IsValidEvent => "device.is_valid_event",
-        Request::SetUserEventStatus => "device.set_user_event_status",
-        Request::CaptureProfile => "device.capture_profile",
-        Request::WorkGroupSize => "device.work_group_size",
-        Request::PreferredMultiple => "device.preferred_multiple",
-        Request::SubGroupCount => "device.sub_group_count",
-        Request::MaxSubGroupSize => "device.max_sub_group_size",
-    }
-}
-
 impl Unit<'_, '_> {
     /// The name of the kernel that runs a block. It is defined later.
     fn block_kernel(&mut self, block: FunctionId) -> String {
@@ -122,7 +104,13 @@ impl Unit<'_, '_> {
 }
 
 fn kernel_param(name: String, type_name: &str, kind: ParamKind) -> KernelParam {
-    KernelParam { name, type_name: type_name.into(), kind, qualifiers: Default::default() }
+    KernelParam {
+        name,
+        type_name: type_name.into(),
+        kind,
+        qualifiers: Default::default(),
+        fields: None,
+    }
 }
 
 impl Lowerer<'_, '_, '_> {
@@ -162,7 +150,7 @@ impl Lowerer<'_, '_, '_> {
                 self.locate(span);
                 let types = self.word_types(result);
                 let ty = if types.is_empty() { Type::Void } else { Type::I64 };
-                let answer = self.host(host_name(request), &kernel, words, ty);
+                let answer = self.host(request, &kernel, words, ty);
                 types.into_iter().map(|ty| self.narrow_word(answer, ty)).collect()
             }
         }
@@ -184,7 +172,7 @@ impl Lowerer<'_, '_, '_> {
         words.push(self.wait_list(count, list));
         words.push(self.convert(ConvertOp::ZeroExtend, wants_event, Type::I64));
         words.extend(tail);
-        let answer = self.host(host_name(request), kernel, words, Type::I64);
+        let answer = self.host(request, kernel, words, Type::I64);
 
         if event != null {
             let (store, next) = (self.add_block(), self.add_block());
@@ -227,7 +215,7 @@ impl Lowerer<'_, '_, '_> {
         let offset = self.builder.binary_constant(BinaryOp::Mul, index, 8);
         let address = Address::new(self.builder.ptr_add(events, offset), Space::Generic);
         let event = self.load_cell(address, Cell::I64);
-        let longer = self.host("device.wait_for", "", vec![list, event], Type::I64);
+        let longer = self.host(Request::WaitFor, "", vec![list, event], Type::I64);
         let next = self.builder.binary_constant(BinaryOp::Add, index, 1);
         self.builder.add_incoming(index, body, next);
         self.builder.add_incoming(list, body, longer);
@@ -236,8 +224,8 @@ impl Lowerer<'_, '_, '_> {
         list
     }
 
-    fn host(&mut self, name: &str, text: &str, words: Vec<Value>, result: Type) -> Value {
-        let data = HostCallData { name: name.into(), text: text.into(), result };
+    fn host(&mut self, request: Request, text: &str, words: Vec<Value>, result: Type) -> Value {
+        let data = HostCallData { name: request.name().into(), text: text.into(), result };
         let call = self.unit.module.host_calls.push(data);
         self.builder.push(Op::Host(call, words), result)
     }

@@ -76,7 +76,10 @@ fn a_time_limit_stops_a_runaway_kernel() {
 #[test]
 fn a_compile_is_explained_on_request() {
     let printed = alone(&[("CRANECL_EXPLAIN", "1")], || assert_works(&Client::new()));
-    assert!(printed.is_none_or(|text| text.contains("kernel `k`") && text.contains("vectorized")));
+    assert!(
+        printed
+            .is_none_or(|text| text.contains("kernel `k`") && text.contains("vectorized at width"))
+    );
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Whether two memory accesses may touch the same byte.
 
-use super::{Cfg, Objects};
+use super::{Assumptions, Cfg, Objects};
 use crate::{Access, Function, Op, Space, Value};
 
 /// The bytes that an access touches.
@@ -28,19 +28,21 @@ enum ObjectKind {
     Global,
     /// It may be a global, or what another parameter points to.
     Param,
+    /// It may be what another parameter of this class points to.
+    Class(u32),
 }
 
 /// Finds the [`Location`] of each access of a function.
 #[derive(Clone, Debug)]
-pub struct Aliasing {
+pub struct Aliasing<'a> {
     objects: Objects,
-    disjoint_params: bool,
+    classes: Option<&'a [u32]>,
 }
 
-impl Aliasing {
-    /// See [`Assumptions::disjoint_params`](super::Assumptions::disjoint_params).
-    pub fn new(function: &Function, cfg: &Cfg, disjoint_params: bool) -> Self {
-        Self { objects: Objects::new(function, cfg), disjoint_params }
+impl<'a> Aliasing<'a> {
+    /// Analyses a function for which `assumptions` hold.
+    pub fn new(function: &Function, cfg: &Cfg, assumptions: &'a Assumptions) -> Self {
+        Self { objects: Objects::new(function, cfg), classes: assumptions.alias_classes.as_deref() }
     }
 
     /// What `access` touches at `address`.
@@ -50,7 +52,10 @@ impl Aliasing {
         let kind = match object.map(|leaf| function.op(leaf)) {
             None => ObjectKind::Unknown,
             Some(Op::Global(_)) => ObjectKind::Global,
-            Some(Op::Param(_)) if !self.disjoint_params => ObjectKind::Param,
+            Some(&Op::Param(index)) => match self.classes.map(|it| it.get(index as usize)) {
+                Some(class) => ObjectKind::Class(class.copied().unwrap_or(index)),
+                None => ObjectKind::Param,
+            },
             Some(_) => ObjectKind::Distinct,
         };
         Location { base, offset, bytes: access.cell.bytes(), space: access.space, object, kind }
@@ -83,6 +88,7 @@ impl Location {
         spaces_meet
             && match (self.kind, other.kind) {
                 (Unknown, _) | (_, Unknown) | (Param, Param | Global) | (Global, Param) => true,
+                (Class(own), Class(other)) => own == other,
                 _ => self.object == other.object,
             }
     }

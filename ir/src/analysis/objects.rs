@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::{Cfg, Groups};
-use crate::{Function, Op, Type, Value};
+use crate::{Function, Op, PacketOp, Type, Value};
 
 /// The object of each pointer, through offsets and through the phis and selects that agree.
 #[derive(Clone, Debug)]
@@ -26,6 +26,9 @@ impl Objects {
             origins[value] = match data.op {
                 Op::Param(_) | Op::Slot(_) | Op::Global(_) => Origin::Object(value),
                 Op::PtrAdd(..) | Op::Phi(_) | Op::Select(..) => Origin::Unseen,
+                Op::Packet(PacketOp::Element { .. } | PacketOp::Interleaved { .. }, _) => {
+                    Origin::Unseen
+                }
                 _ => Origin::Unknown,
             };
         }
@@ -35,6 +38,12 @@ impl Objects {
                 match *function.op(value) {
                     _ if function.ty(value) != Type::Ptr => {}
                     Op::PtrAdd(base, _) => flows.push((base, value)),
+                    Op::Packet(
+                        PacketOp::Element { .. } | PacketOp::Interleaved { .. },
+                        ref operands,
+                    ) => {
+                        flows.push((operands[0], value));
+                    }
                     Op::Select(_, a, b) => flows.extend([(a, value), (b, value)]),
                     Op::Phi(ref incoming) => {
                         flows.extend(incoming.iter().map(|&(_, source)| (source, value)));

@@ -25,7 +25,7 @@ bitflags::bitflags! {
         const GROUP_QUERY = 1 << 3;
         /// It asks about its sub-group.
         const SUB_GROUP_QUERY = 1 << 4;
-        /// It asks where the range starts along x, or how long it is.
+        /// It asks where the range starts, or how large it is.
         const EXTENT_QUERY = 1 << 5;
         /// It names a `local` variable.
         const LOCAL_VARIABLE = 1 << 6;
@@ -87,8 +87,8 @@ impl Does {
     fn asking(query: Query) -> Self {
         use Query::*;
         match query {
-            GlobalOffset(0) | GlobalSize(0) => Self::EXTENT_QUERY,
-            GlobalId(_) | GlobalSize(_) | GlobalOffset(_) | WorkDim | SpaceBound(_) => Self::empty(),
+            GlobalOffset(_) | GlobalSize(_) => Self::EXTENT_QUERY,
+            GlobalId(_) | WorkDim | SpaceBound(_) => Self::empty(),
             SubGroupId | SubGroupLocalId | MaxSubGroupSize => Self::SUB_GROUP_QUERY,
             LocalId(_) | GroupId(_) | LocalSize(_) | EnqueuedLocalSize(_) | NumGroups(_) => {
                 Self::GROUP_QUERY

@@ -6,7 +6,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::{Counts, Origin, Profile, Word};
-use crate::analysis::{CallGraph, Does, Cfg, Dominators, Loops};
+use crate::analysis::{CallGraph, Cfg, Does, Dominators, Loops};
 use crate::turns::{Place, cycle_ends};
 use crate::{
     Access, AtomicOp, BinaryOp, Block, Condition, ConvertOp, Function, FunctionId, HostCallData,

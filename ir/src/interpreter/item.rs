@@ -156,7 +156,12 @@ impl<'a, 'm> Item<'a, 'm> {
                 if let Some(place) = edge.cycle_end {
                     self.suspend(edge.step);
                     let path = self.path(place);
-                    return Ok(Some(Pause::Collective(path, SubGroupOp::Barrier, Type::Void, [0; 2])));
+                    return Ok(Some(Pause::Collective(
+                        path,
+                        SubGroupOp::Barrier,
+                        Type::Void,
+                        [0; 2],
+                    )));
                 }
                 if *polls >= POLLS_PER_TURN {
                     self.suspend(edge.step);

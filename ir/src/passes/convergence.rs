@@ -15,8 +15,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::{CallGraph, Cfg, Does, Dominators, Loop, Loops};
 use crate::edit::{add_jump_block, edit_phis, redirect};
 use crate::{
-    BinaryOp, Block, Builder, Condition, Function, FunctionId, Linkage, Module, Op, SubGroupOp, Terminator, Type,
-    Value,
+    BinaryOp, Block, Builder, Condition, Function, FunctionId, Linkage, Module, Op, SubGroupOp,
+    Terminator, Type, Value,
 };
 
 /// A way out of a loop with more blocks than this is taken to hold a sub-group operation.

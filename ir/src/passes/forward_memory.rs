@@ -6,7 +6,9 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::analysis::{Aliasing, CallGraph, Cfg, Does, Dominators, Location, Loop, Loops};
+use crate::analysis::{
+    Aliasing, Assumptions, CallGraph, Cfg, Does, Dominators, Location, Loop, Loops,
+};
 use crate::edit::Forwarding;
 use crate::{BinaryOp, Block, Cell, ConvertOp, Effect, Function, Op, UnaryOp, Value};
 
@@ -33,10 +35,10 @@ pub(super) fn is_opaque(op: &Op, graph: &CallGraph) -> bool {
     }
 }
 
-pub(super) fn run(function: &mut Function, graph: &CallGraph, disjoint_params: bool) -> bool {
+pub(super) fn run(function: &mut Function, graph: &CallGraph, assumptions: &Assumptions) -> bool {
     let cfg = Cfg::new(function);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let aliasing = Aliasing::new(function, &cfg, disjoint_params);
+    let aliasing = Aliasing::new(function, &cfg, assumptions);
     let writes = loop_writes(function, &loops, &aliasing, graph);
     let mut forwarder = Forwarder {
         function,
@@ -121,7 +123,7 @@ impl Known {
 
 struct Forwarder<'a> {
     function: &'a mut Function,
-    aliasing: &'a Aliasing,
+    aliasing: &'a Aliasing<'a>,
     graph: &'a CallGraph,
     known: Vec<Known>,
     forwarding: Forwarding,

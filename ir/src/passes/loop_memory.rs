@@ -5,16 +5,18 @@
 //! on every path through the first trip, and a copy of the header's test guards the new ones.
 //! The register is a new slot, which promotion removes.
 
+use std::cell::LazyCell;
+
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::forward_memory::is_opaque;
 use super::loop_form::{form_loops, loop_totals};
-use crate::analysis::{Aliasing, CallGraph, Graph, Location, Loop};
-use crate::edit::{add_jump_block, incoming_from, instructions, split_edge};
-use crate::{
-    Access, Block, Builder, Effect, Function, Op, Position, Query, Space, Terminator, Value,
+use crate::analysis::{
+    Aliasing, Assumptions, Axis, CallGraph, Graph, Location, Loop, Shape, Shapes,
 };
+use crate::edit::{add_jump_block, incoming_from, split_edge};
+use crate::{Access, Block, Builder, Effect, Function, Op, Position, Space, Terminator, Value};
 
 /// Each location takes a register, and is tested against every access.
 const MAX_LOCATIONS: usize = 24;
@@ -50,11 +52,12 @@ struct Kept {
     store: Option<Certainty>,
 }
 
-pub(super) fn run(function: &mut Function, calls: &CallGraph, disjoint_params: bool) -> bool {
+pub(super) fn run(function: &mut Function, calls: &CallGraph, assumptions: &Assumptions) -> bool {
     let Some(graph) = form_loops(function) else { return false };
-    let aliasing = Aliasing::new(function, &graph.cfg, disjoint_params);
+    let aliasing = Aliasing::new(function, &graph.cfg, assumptions);
     let sizes = loop_totals(function, &graph, |op| if is_opaque(op, calls) { MAX_SIZE } else { 1 });
-    let varies = varying_values(function, &graph);
+    let shapes = LazyCell::new(|| Shapes::estimate(function, &graph, Axis::Group));
+    let varies = |value| shapes.of(value) != Shape::UNIFORM;
     let mut has_changed_inner: SecondaryMap<Loop, bool> = SecondaryMap::new();
     let mut plans = Vec::new();
     for id in graph.loops.iter() {
@@ -75,21 +78,6 @@ pub(super) fn run(function: &mut Function, calls: &CallGraph, disjoint_params: b
     !plans.is_empty()
 }
 
-/// An estimate of the values that differ between work-items.
-fn varying_values(function: &Function, graph: &Graph) -> SecondaryMap<Value, bool> {
-    let mut varies = SecondaryMap::new();
-    for value in instructions(function, &graph.cfg) {
-        function.op(value).for_each_operand(|operand| {
-            let is_id = matches!(
-                function.op(operand),
-                Op::Query(Query::GlobalId(_) | Query::LocalId(_) | Query::SubGroupLocalId)
-            );
-            varies[value] |= is_id || varies[operand];
-        });
-    }
-    varies
-}
-
 struct Planner<'a> {
     function: &'a Function,
     graph: &'a Graph,
@@ -98,7 +86,7 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn plan(&self, aliasing: &Aliasing, varies: &SecondaryMap<Value, bool>) -> Vec<Kept> {
+    fn plan(&self, aliasing: &Aliasing, varies: &dyn Fn(Value) -> bool) -> Vec<Kept> {
         let test = header_test(self.function, self.graph, self.id);
         let uses = self.uses(aliasing, test.is_some());
         let mut tried: Vec<Location> = Vec::new();
@@ -114,7 +102,7 @@ impl Planner<'_> {
             }
             tried.push(location);
             // Behind a guard that only some work-items pass, one shared value would become many.
-            let loses_uniformity = test.is_some_and(|test| varies[test]) && !varies[location.base];
+            let loses_uniformity = test.is_some_and(|test| varies(test)) && !varies(location.base);
             kept.extend(
                 self.keep(candidate, &uses)
                     .filter(|kept| !(loses_uniformity && kept.load == Some(Certainty::Guarded))),

@@ -28,13 +28,16 @@ mod pipeline;
 mod promote;
 mod registry;
 mod regroup;
+pub mod reshape;
 mod simplify;
+mod subnormals;
 mod thread_jumps;
 mod unroll;
 
 use self::pipeline::Pipeline;
 use self::registry::Step;
 pub use self::registry::{PASSES, Pass, find};
+pub use self::subnormals::flush_subnormals;
 pub use crate::analysis::Assumptions;
 use crate::analysis::{CallGraph, Cfg, callees};
 use crate::edit::Forwarding;

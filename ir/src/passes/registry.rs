@@ -2,9 +2,9 @@
 
 use super::pipeline::Pipeline;
 use super::{
-    Error, Options, check_inlined_size, convergence, copy, dead_code, division, fold_ranges, forward_memory, hoist,
-    if_convert, loop_form, loop_memory, merge_blocks, narrow_phis, promote, simplify, thread_jumps,
-    unroll, with_function,
+    Error, Options, check_inlined_size, convergence, copy, dead_code, division, fold_ranges,
+    forward_memory, hoist, if_convert, loop_form, loop_memory, merge_blocks, narrow_phis, promote,
+    simplify, thread_jumps, unroll, with_function,
 };
 use crate::analysis::{Assumptions, CallGraph};
 use crate::{Function, Module};
@@ -117,11 +117,9 @@ impl Step {
             Self::LoopForm => loop_form::run(function),
             Self::Unroll => unroll::run(function, assumptions, &mut pipeline.unrolling_budget),
             Self::FoldRanges => fold_ranges::run(function, assumptions),
-            Self::ForwardMemory => {
-                forward_memory::run(function, graph, assumptions.disjoint_params)
-            }
+            Self::ForwardMemory => forward_memory::run(function, graph, assumptions),
             Self::Hoist => hoist::run(function),
-            Self::LoopMemory => loop_memory::run(function, graph, assumptions.disjoint_params),
+            Self::LoopMemory => loop_memory::run(function, graph, assumptions),
             Self::Division => division::run(function, assumptions),
             Self::Compact => {
                 copy::compact(function);

@@ -62,11 +62,16 @@ struct Stretch {
 }
 
 impl Dispatch<'_> {
-    /// Runs every group, and gives the number of threads that were asked to.
+    /// Runs every group, or some `rows` of each thread's stretch. Gives the number of threads that
+    /// were asked to.
     ///
     /// # Safety
     /// As for [`Compiled::run`], but for the scratch memory.
-    pub(super) unsafe fn run(&self, launch: &Launch<'_>) -> Result<usize, Stop> {
+    pub(super) unsafe fn run(
+        &self,
+        launch: &Launch<'_>,
+        rows: Option<Range<u64>>,
+    ) -> Result<usize, Stop> {
         let Geometry { global_size, local_size, .. } = launch.geometry;
         let group_items: u64 = local_size.iter().product();
         let groups = global_size.iter().product::<u64>() / group_items;
@@ -75,7 +80,8 @@ impl Dispatch<'_> {
         let worth = (per_group * groups as f64) as u64 / WORTH_A_THREAD.as_nanos() as u64;
         // Help is called only between chunks, and an unknown loop may make the first one endless.
         let least_threads = if self.has_loops && !self.is_measured { 2 } else { 1 };
-        let threads = worth.max(least_threads).min(most_threads);
+        let threads =
+            if rows.is_some() { most_threads } else { worth.max(least_threads).min(most_threads) };
         let (threads, stretches, most_chunk) = match self.may_wait {
             true => (most_threads, 1, 1),
             false => (threads, threads, (MOST_ITEMS_PER_CHUNK / group_items).max(1)),
@@ -87,9 +93,16 @@ impl Dispatch<'_> {
             (1, false) => groups,
             (_, false) => (NANOSECONDS_PER_CHUNK / per_group) as u64,
         };
+        let least_chunk =
+            least_chunk.min(rows.as_ref().map_or(groups, |it| (it.end - it.start) / 4));
         let bound =
             |index: u64| (u128::from(groups) * u128::from(index) / u128::from(stretches)) as u64;
-        let stretch = |index| Stretch { next: bound(index).into(), end: bound(index + 1) };
+        let rows = rows.unwrap_or(0..groups);
+        let stretch = |index| {
+            let [start, end] =
+                [rows.start, rows.end].map(|row| (bound(index) + row).min(bound(index + 1)));
+            Stretch { next: start.into(), end }
+        };
         let work = Work {
             dispatch: self,
             launch,

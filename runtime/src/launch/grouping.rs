@@ -6,7 +6,6 @@
 use cranecl_ir::Geometry;
 
 use crate::NdRange;
-use crate::optimized::Traits;
 
 /// The widest packet.
 const PACKET: u64 = 64;
@@ -17,30 +16,35 @@ const LONG_RUN: u64 = 2048;
 /// Enough groups for each thread to even out uneven work.
 const GROUPS_PER_THREAD: u64 = 16;
 
-/// The work-groups of a launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Plan {
-    pub(crate) main: Geometry,
-    /// The ends of the rows, when no good group size divides them.
-    pub(crate) rest: Option<Geometry>,
+/// How a kernel that cannot tell its groups is to be grouped.
+#[derive(Clone, Copy)]
+pub(crate) struct Regrouping {
+    pub(crate) threads: u64,
+    pub(crate) has_loops: bool,
+    /// Whether the lanes are work-items.
+    pub(crate) has_packets: bool,
+    /// Whether the ends of the rows may run as a second part.
+    pub(crate) is_divisible: bool,
 }
 
-/// `range` is checked and not empty.
-pub(crate) fn plan(range: &NdRange, traits: &Traits, threads: u64) -> Plan {
-    let mut main = as_given(range);
-    if traits.sees_groups {
-        return Plan { main, rest: None };
-    }
-    let row = range.global[0];
+/// The groups of `range`, which is checked and not empty, and the ends of its rows if no good size
+/// divides them.
+pub(crate) fn regroup(range: &NdRange, how: Regrouping) -> (Geometry, Option<Geometry>) {
+    let Regrouping { threads, has_loops, has_packets, is_divisible } = how;
+    let (mut main, row) = (as_given(range), range.global[0]);
     // A few items that loop may be long work, which is worth sharing in parts of a packet.
-    let shortest = if traits.has_loops && range.items() < PACKET * threads { 16 } else { PACKET };
+    let shortest = match has_loops && range.items() < PACKET * threads {
+        true if has_packets => 16,
+        true => 1,
+        false => PACKET,
+    };
     let share = range.items() / (threads * GROUPS_PER_THREAD);
     let run: u64 = 1 << share.clamp(shortest, LONG_RUN).ilog2();
     let length = if row < 2 * run { Some(row) } else { good_divisor(row, run) };
     let mut rest = None;
     let length = match length {
         Some(length) => length,
-        None if traits.callee_sees_extent => largest_divisor(row, 2 * run),
+        None if !is_divisible => largest_divisor(row, 2 * run),
         None => {
             let mut ends = main;
             ends.global_size[0] = row % run;
@@ -52,7 +56,7 @@ pub(crate) fn plan(range: &NdRange, traits: &Traits, threads: u64) -> Plan {
         }
     };
     main.local_size = fill(main.global_size, length, run);
-    Plan { main, rest }
+    (main, rest)
 }
 
 /// The groups that a kernel sees. They depend on the range alone, and so do the kernel's results.
@@ -117,14 +121,11 @@ mod tests {
             let global =
                 [1 << 22, 300, 20].map(|most: u64| 1 + (random.u64(..most) >> random.u8(..12)));
             let range = NdRange::new(&global, None, Some(&[5, 6, 7])).unwrap();
-            let traits = Traits {
-                sees_groups: random.bool(),
-                has_loops: random.bool(),
-                callee_sees_extent: random.bool(),
-                ..Traits::default()
-            };
-            let Plan { main, rest } = plan(&range, &traits, random.u64(1..100));
-            assert!(rest.is_none() || !(traits.sees_groups || traits.callee_sees_extent));
+            let [has_loops, has_packets, is_divisible] = [(); 3].map(|()| random.bool());
+            let how =
+                Regrouping { threads: random.u64(1..100), has_loops, has_packets, is_divisible };
+            let (main, rest) = regroup(&range, how);
+            assert!(rest.is_none() || is_divisible);
             let mut next = 5;
             for part in [main].into_iter().chain(rest) {
                 assert_eq!(part.global_offset, [next, 6, 7]);
@@ -138,12 +139,14 @@ mod tests {
     }
 
     #[test]
-    fn only_a_kernel_that_sees_its_groups_keeps_them() {
-        let range = NdRange::new(&[1_000_003], Some(&[1]), None).unwrap();
-        let seeing = Traits { sees_groups: true, ..Traits::default() };
-        assert_eq!(plan(&range, &seeing, 2).main.local_size, [1, 1, 1]);
-        let Plan { main, rest } = plan(&range, &Traits::default(), 2);
-        assert_eq!(main.local_size, [LONG_RUN, 1, 1]);
-        assert_eq!(rest.unwrap().local_size, [1_000_003 % LONG_RUN, 1, 1]);
+    fn a_few_work_items_with_loops_each_get_a_group_unless_they_share_a_packet() {
+        let how =
+            Regrouping { threads: 2, has_loops: true, has_packets: false, is_divisible: true };
+        let range = NdRange::new(&[4], None, None).unwrap();
+        assert_eq!(regroup(&range, how).0.local_size, [1, 1, 1]);
+        assert_eq!(
+            regroup(&range, Regrouping { has_packets: true, ..how }).0.local_size,
+            [4, 1, 1]
+        );
     }
 }

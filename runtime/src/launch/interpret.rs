@@ -3,35 +3,26 @@
 use std::{ptr, slice};
 
 use cranecl_ir::interpreter::{self, Bytes, Profile};
-use cranecl_ir::{Launch, Module, Object, Stop};
+use cranecl_ir::{Launch, Object, Stop};
 
+use super::plan::Plan;
 use crate::Kernel;
 use crate::argument::Words;
 use crate::float_mode::FloatMode;
-use crate::reshape::Form;
 
-/// The kernel's unoptimized IR in these forms, if there are any.
-pub(super) fn reshaped(kernel: &Kernel, forms: impl IntoIterator<Item = Form>) -> Option<Module> {
-    let extract =
-        || crate::extract(kernel.program().module(), slice::from_ref(kernel.definition()));
-    let mut module = None;
-    forms.into_iter().for_each(|form| form.apply(module.get_or_insert_with(extract)));
-    module
-}
-
-/// Interprets the kernel's unoptimized IR, or what [`reshaped`] made of it.
+/// Interprets the kernel's unoptimized IR, in the forms and parts of `plan`.
 ///
 /// # Safety
 /// The addresses and sizes of `launch`, which was made from `words`, describe live memory that no
 /// other thread writes.
 pub(super) unsafe fn run(
     kernel: &Kernel,
-    reshaped: Option<&Module>,
+    plan: &Plan,
     launch: &Launch<'_>,
     words: &Words,
-    profile: Option<&mut Profile>,
+    mut profile: Option<&mut Profile>,
 ) -> Result<(), Stop> {
-    let disjoint = words.are_disjoint() && words.indirect.is_empty();
+    let disjoint = words.alias_classes().is_empty() && words.indirect.is_empty();
     let memory = |address: u64, object: Object| {
         let start = ptr::with_exposed_provenance::<u8>(address as usize);
         let size = object.size as usize;
@@ -45,7 +36,16 @@ pub(super) unsafe fn run(
     };
     let program = kernel.program();
     let _mode = FloatMode::enter(program.0.flushes_subnormals);
-    let (module, definition) = reshaped
+    let (mut reshaped, mut hidden) = (None, Vec::new());
+    let extract = || crate::extract(program.module(), slice::from_ref(kernel.definition()));
+    for form in &plan.forms {
+        hidden.extend(form.apply(reshaped.get_or_insert_with(extract)));
+    }
+    let (module, definition) = (reshaped.as_ref())
         .map_or((program.module(), kernel.definition()), |module| (module, &module.kernels[0]));
-    interpreter::run(module, definition, launch, &memory, profile)
+    let (arguments, objects) = plan.words(words, hidden);
+    plan.parts.iter().try_for_each(|&geometry| {
+        let launch = Launch { geometry, arguments: &arguments, objects: &objects, ..*launch };
+        interpreter::run(module, definition, &launch, &memory, profile.as_deref_mut())
+    })
 }

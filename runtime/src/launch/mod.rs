@@ -1,84 +1,43 @@
-//! A launch: test the arguments, group the work-items, find code, and share out the groups.
+//! A launch: test the arguments, make a plan, find code, and share out the groups.
+//!
+//! `plan` is a pure function of the NDRange. `cache` says which variant to run or compile, and its
+//! `tuner` which strategy runs which share. No lock is held while code is compiled or run.
 
+mod background;
+mod cache;
 mod children;
+mod code;
 mod dispatch;
 mod grouping;
+mod history;
 mod interpret;
+mod launcher;
 mod output;
 mod parts;
+mod plan;
 mod pool;
+mod report;
 mod scratch;
-mod variants;
+mod trial;
+mod tuner;
 
-use std::fmt::Write;
-use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use cranecl_codegen::{Compiled, Explanation};
 use cranecl_ir::interpreter::Profile;
-use cranecl_ir::{Geometry, Launch, Position, SourceFile, Stop};
+use cranecl_ir::{Launch, Stop};
 
 use crate::argument::{Role, Words};
-use crate::optimized::Optimized;
-use crate::process::{lock, shielded};
-use crate::reshape::Form;
 use crate::stop::StopFlag;
-use crate::{
-    Argument, Buffer, Error, FaultReport, Kernel, NdRange, Settings, Stage, Target, limits, footprint,
-};
-pub(crate) use children::ENQUEUE_PREFIX;
+use crate::{Argument, Buffer, Error, FaultReport, Kernel, NdRange, Settings, footprint, limits};
 use children::{Family, Parent};
-use dispatch::Dispatch;
-use grouping::Plan;
+use code::Request;
+pub(crate) use code::general_variant;
+pub(crate) use launcher::Launcher;
 use output::Output;
+use plan::{Plan, Shape};
 pub use pool::{default_threads, parallel_for};
-pub(crate) use variants::general_variant;
-use variants::{Request, Variants};
-
-/// Rows shorter than this leave most lanes idle.
-const NARROW: u64 = 4;
-/// A launch of fewer work-items keeps the kernel as it is.
-const WORTH_RESHAPING: u64 = 32;
-
-/// What a launch did.
-#[derive(Clone)]
-pub struct Report {
-    /// When the kernel began to run, after any compiling.
-    pub started: Instant,
-    /// The time spent on optimizing the kernel and generating code for this launch.
-    pub compile_time: Duration,
-    /// The time for which the kernel ran, with all that it enqueued.
-    pub run_time: Duration,
-    /// When the kernel itself ended, if its program can enqueue others.
-    pub own_end: Option<Instant>,
-    /// Whether this launch generated code.
-    pub compiled: bool,
-    /// The size of the work-groups that ran. A kernel that cannot tell may have been regrouped.
-    pub local_size: [u64; 3],
-    /// The most threads that took part.
-    pub threads: usize,
-    /// What each source line did, if the settings asked the interpreter for it.
-    pub profile: Option<Profile>,
-    code: Option<Arc<Compiled>>,
-    /// The form of the kernel that the code was made from.
-    form: Option<Arc<Optimized>>,
-    is_transposed: bool,
-}
-
-/// An optimized kernel, with its code and what its launches have taught us.
-pub(crate) struct Launcher {
-    pub(crate) optimized: Arc<Optimized>,
-    variants: Mutex<Variants>,
-    /// The last range and thread count, with their plan. Looking for divisors takes microseconds.
-    planned: Mutex<Option<(NdRange, usize, Plan)>>,
-    /// The other forms of the kernel, once a launch has needed them.
-    divisible: OnceLock<Box<Launcher>>,
-    transposed: OnceLock<Box<Launcher>>,
-    offset: OnceLock<Box<Launcher>>,
-    part: OnceLock<Box<Launcher>>,
-    /// With the first local size that was too narrow.
-    ungrouped: OnceLock<([u64; 3], Box<Launcher>)>,
-}
+pub use report::Report;
+pub use tuner::Rival;
 
 impl Kernel {
     /// Runs the kernel over `range`, and returns when every work-item has finished or stopped.
@@ -133,141 +92,44 @@ impl Kernel {
     /// As for [`Self::launch_reaching`], and `range` and `words` are from [`Self::accept`].
     unsafe fn run(
         &self,
-        mut range: NdRange,
-        mut words: Words,
+        range: NdRange,
+        words: Words,
         settings: &Settings,
         parent: Option<Parent<'_>>,
-        mut profile: Option<&mut Profile>,
+        profile: Option<&mut Profile>,
     ) -> Result<Report, Error> {
         let begun = Instant::now();
         let mut report = Report::new(begun, range.local.unwrap_or([1; 3]));
         if range.items() == 0 {
             return Ok(report);
         }
+        let threads = settings.threads.unwrap_or_else(default_threads);
+        let shape = Shape { range, threads, has_offsets: !words.offsets.is_empty() };
         if settings.interpret {
-            let geometry = grouping::as_given(&range);
-            report.local_size = geometry.local_size;
-            let part = (!range.is_uniform()).then_some(Form::Part);
-            if part.is_some() {
-                words.push_whole(geometry);
-            }
-            let forms = words.has_offsets.then_some(Form::Offset).into_iter().chain(part);
-            let module = interpret::reshaped(self, forms);
-            self.execute(geometry, &words, settings, parent, &mut report, |launch| {
-                parts::split(geometry).into_iter().try_for_each(|geometry| {
-                    let launch = Launch { geometry, ..*launch };
-                    // SAFETY: the caller vouches for the buffers, and the program owns its globals.
-                    unsafe {
-                        interpret::run(
-                            self,
-                            module.as_ref(),
-                            &launch,
-                            &words,
-                            profile.as_deref_mut(),
-                        )
-                    }
-                })
+            let plan = Plan::as_given(&shape);
+            report.local_size = grouping::as_given(&range).local_size;
+            self.execute(&plan, &words, settings, parent, &mut report, |launch, _| {
+                // SAFETY: the caller vouches for the buffers, and the program owns its globals.
+                unsafe { interpret::run(self, &plan, launch, &words, profile) }
             })?;
             return Ok(report);
         }
-
-        let threads = settings.threads.unwrap_or_else(default_threads);
-        let mut launcher = self.launcher(settings.minimal_inlining)?;
-        if words.has_offsets {
-            launcher = launcher.cached(&launcher.offset, Form::Offset);
-        }
-        let (plan, parts);
-        let mut edges: &[Geometry] = &[];
-        if !range.is_uniform() && launcher.optimized.traits.sees_groups {
-            let whole = grouping::as_given(&range);
-            launcher = launcher.cached(&launcher.part, Form::Part);
-            words.push_whole(whole);
-            parts = parts::split(whole);
-            plan = Plan { main: parts[0], rest: parts.get(1).copied() };
-            edges = parts.get(2..).unwrap_or_default();
-        } else {
-            range.local = range.local.filter(|_| range.is_uniform());
-            (launcher, range, report.is_transposed) = launcher.best_form(range);
-            plan = launcher.plan(&range, threads);
-            if plan.rest.is_some() && launcher.optimized.traits.sees_extent {
-                launcher = launcher.cached(&launcher.divisible, Form::Divisible);
-                words.push_integers([range.offset[0], range.global[0]]);
-            }
-        }
-        let has_sub_groups = launcher.optimized.traits.has_sub_groups;
-        let request =
-            Request { settings, has_sub_groups, range: &range, plan: &plan, words: &words };
-        let choice = lock(&launcher.variants).choose(&launcher.optimized, &request)?;
-        let mut dispatch = Dispatch {
-            code: &choice.code,
-            threads,
-            nanoseconds_per_item: choice.nanoseconds_per_item,
-            is_measured: choice.is_measured,
-            has_loops: launcher.optimized.traits.has_loops,
-            may_wait: launcher.optimized.traits.may_wait,
-            flushes_subnormals: self.program().0.flushes_subnormals,
-        };
-        let mut threads_used = 1;
-        self.execute(plan.main, &words, settings, parent, &mut report, |launch| {
-            // SAFETY: the variant was chosen for this plan and these words. The caller vouches for
-            // the buffers, and for the kernel if it is unchecked.
-            threads_used = unsafe { dispatch.run(launch) }?;
-            dispatch.threads = threads_used;
-            plan.rest.iter().chain(edges).try_for_each(|&geometry| {
-                // SAFETY: as above. With a rest, the variant assumes nothing of the geometry.
-                unsafe { dispatch.run(&Launch { geometry, ..*launch }) }.map(drop)
-            })
+        let launcher = self.launcher(settings.minimal_inlining)?;
+        let plans = launcher.plans(shape);
+        let request = Request::new(settings, &plans, &words);
+        let (tuner, forecast) = launcher.find_code(&request)?;
+        self.execute(plans.along_x(), &words, settings, parent, &mut report, |launch, report| {
+            // SAFETY: the caller vouches for the buffers, and for the kernel if it is unchecked.
+            unsafe { launcher.run(&request, (tuner, forecast), launch, report) }
         })?;
-        lock(&launcher.variants).record(range.items(), report.run_time, threads_used);
         report.compile_time = report.started - begun;
-        report.compiled = choice.is_new;
-        report.local_size = plan.main.local_size;
-        report.threads = threads_used;
-        (report.code, report.form) = (Some(choice.code), Some(launcher.optimized.clone()));
-        if report.is_transposed {
-            report.local_size.swap(0, 1);
-        }
+        launcher.record(range.items(), &report);
         Ok(report)
     }
 
     /// Tests a range and arguments as [`Self::launch`] does, without touching any memory.
     pub fn check(&self, range: &NdRange, arguments: &[Argument<'_>]) -> Result<(), Error> {
         self.accept(range, arguments).map(drop)
-    }
-
-    /// What was vectorized in a launch of this kernel and why, a line for each place.
-    pub fn explain(&self, report: &Report) -> String {
-        let Some(explanation) = report.explanation() else {
-            return format!("kernel `{}` was not compiled\n", self.name());
-        };
-        let place = |position| place(&self.program().module().files, position);
-        let (name, bits) = (self.name(), explanation.vector_bits);
-        let mut text = format!("kernel `{name}`: {bits}-bit registers, ");
-        _ = writeln!(text, "local size {:?}, threads: {}", report.local_size, report.threads);
-        for note in report.notes() {
-            _ = writeln!(text, "note: {note}");
-        }
-        for region in &explanation.regions {
-            let verdict = match region.width {
-                1 => "not vectorized".into(),
-                width => format!("vectorized at width {width}"),
-            };
-            _ = writeln!(text, "{}{verdict}: {}", place(region.position), region.reason);
-        }
-        for (position, remark) in &explanation.remarks {
-            _ = writeln!(text, "{}note: {remark}", place(*position));
-        }
-        text
-    }
-
-    /// One stage of the code that a launch of this kernel ran; nothing if it ran none.
-    pub fn emit_launched(&self, report: &Report, stage: Stage) -> Result<String, Error> {
-        let Some((code, optimized)) = report.code.as_ref().zip(report.form.as_ref()) else {
-            return Ok(String::new());
-        };
-        let variant = code.variant();
-        let (kernel, target) = (optimized.kernel(), Target::host()?);
-        Ok(shielded(|| cranecl_codegen::emit(&optimized.module, kernel, variant, &target, stage))??)
     }
 
     fn accept(
@@ -293,17 +155,17 @@ impl Kernel {
     /// Gives `run` what every launch needs, times it, and describes why it stopped.
     fn execute(
         &self,
-        geometry: Geometry,
+        plan: &Plan,
         words: &Words,
         settings: &Settings,
         parent: Option<Parent<'_>>,
         report: &mut Report,
-        run: impl FnOnce(&Launch<'_>) -> Result<(), Stop>,
+        run: impl FnOnce(&Launch<'_>, &mut Report) -> Result<(), Stop>,
     ) -> Result<(), Error> {
         let globals = &self.program().globals()?.addresses;
         let output = Output::new(settings, self.program().0.host.as_ref(), parent);
         let stop = StopFlag::arm(settings)?;
-        let (arguments, objects) = (&words.bits[..], &words.objects[..]);
+        let (geometry, arguments, objects) = (plan.parts[0], &words.bits[..], &words.objects[..]);
         let launch = Launch {
             geometry,
             arguments,
@@ -314,14 +176,11 @@ impl Kernel {
             stop: stop.flag(),
         };
         report.started = Instant::now();
-        let outcome = run(&launch);
+        let outcome = run(&launch, report);
         report.run_time = report.started.elapsed();
         output.finish()?;
         outcome.map_err(|reason| match reason {
-            Stop::Fault(mut fault) => {
-                if report.is_transposed {
-                    fault.work_item.swap(0, 1);
-                }
+            Stop::Fault(fault) => {
                 let module = self.program().module();
                 Error::Fault(
                     FaultReport::new(fault, module, self.name(), geometry.dimensions).into(),
@@ -345,121 +204,5 @@ impl Kernel {
         Err(Error::Resources(format!(
             "kernel `{name}` needs {needed} bytes of local memory; the limit is {limit}"
         )))
-    }
-}
-
-impl Launcher {
-    pub(crate) fn new(optimized: Optimized) -> Self {
-        Self {
-            optimized: Arc::new(optimized),
-            variants: Mutex::default(),
-            planned: Mutex::default(),
-            divisible: OnceLock::new(),
-            transposed: OnceLock::new(),
-            offset: OnceLock::new(),
-            part: OnceLock::new(),
-            ungrouped: OnceLock::new(),
-        }
-    }
-
-    fn plan(&self, range: &NdRange, threads: usize) -> Plan {
-        let mut planned = lock(&self.planned);
-        match *planned {
-            Some((last, last_threads, plan)) if last == *range && last_threads == threads => plan,
-            _ => {
-                let plan = grouping::plan(range, &self.optimized.traits, threads as u64);
-                *planned = Some((*range, threads, plan));
-                plan
-            }
-        }
-    }
-
-    fn cached<'a>(&self, cache: &'a OnceLock<Box<Self>>, form: Form) -> &'a Self {
-        cache.get_or_init(|| self.reshaped(form))
-    }
-
-    /// The form that fills packets best, with its range and whether x and y have changed places.
-    fn best_form(&self, mut range: NdRange) -> (&Self, NdRange, bool) {
-        let (mut launcher, traits) = (self, &self.optimized.traits);
-        if let Some(local @ [..NARROW, _, _]) = range.local
-            && traits.sees_groups
-            && !(traits.cooperates || traits.may_wait)
-            && range.items() >= WORTH_RESHAPING
-        {
-            let (size, ungrouped) =
-                self.ungrouped.get_or_init(|| (local, self.reshaped(Form::Ungrouped(local))));
-            if *size == local {
-                launcher = ungrouped;
-            }
-        }
-        let (traits, [columns, rows, _]) = (&launcher.optimized.traits, range.global);
-        let is_better =
-            if columns < NARROW { rows > columns } else { traits.prefers_y && rows >= 2 * NARROW };
-        if traits.sees_groups || !is_better || range.items() < WORTH_RESHAPING {
-            return (launcher, range, false);
-        }
-        for sizes in [&mut range.global, &mut range.offset].into_iter().chain(&mut range.local) {
-            sizes.swap(0, 1);
-        }
-        (launcher.cached(&launcher.transposed, Form::Transposed), range, true)
-    }
-
-    fn reshaped(&self, form: Form) -> Box<Self> {
-        Box::new(Self::new(self.optimized.reshaped(form)))
-    }
-}
-
-impl Report {
-    fn new(started: Instant, local_size: [u64; 3]) -> Self {
-        Self {
-            started,
-            compile_time: Duration::ZERO,
-            run_time: Duration::ZERO,
-            own_end: None,
-            compiled: false,
-            local_size,
-            threads: 1,
-            profile: None,
-            code: None,
-            form: None,
-            is_transposed: false,
-        }
-    }
-
-    /// What holds for the code as a whole: what it was specialized on, and what stood in its way.
-    pub fn notes(&self) -> Vec<String> {
-        let Some(explanation) = self.explanation() else { return Vec::new() };
-        let facts = &explanation.specialized;
-        let specialized =
-            (!facts.is_empty()).then(|| format!("specialized on {}", facts.join(", ")));
-        let transposed = self.is_transposed.then(|| "packets run along y".into());
-        let refused = explanation
-            .not_widened
-            .as_ref()
-            .map(|found| format!("not widened past 128 bits because of `{found}`"));
-        [specialized, transposed, refused].into_iter().flatten().collect()
-    }
-
-    /// How the code that ran was compiled. `None` if the launch was empty or interpreted.
-    pub fn explanation(&self) -> Option<&Explanation> {
-        self.code.as_deref().map(Compiled::explanation)
-    }
-}
-
-impl std::fmt::Debug for Report {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter
-            .debug_struct("Report")
-            .field("compile_time", &self.compile_time)
-            .field("run_time", &self.run_time)
-            .finish_non_exhaustive()
-    }
-}
-
-/// `FILE:LINE:COLUMN: `, or nothing if the position is unknown.
-fn place(files: &[SourceFile], Position { file, line, column }: Position) -> String {
-    match files.get(usize::from(file)) {
-        Some(file) if line != 0 => format!("{}:{line}:{column}: ", file.name),
-        _ => String::new(),
     }
 }

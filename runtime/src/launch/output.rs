@@ -4,9 +4,8 @@ use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, OnceLock};
 
-use cranecl_ir::{Host, HostCallData};
+use cranecl_ir::{Host, HostCallData, Request};
 
-use super::ENQUEUE_PREFIX;
 use super::children::Parent;
 use crate::float_mode::FloatMode;
 use crate::process::lock;
@@ -25,6 +24,8 @@ pub(super) struct Output<'a> {
     pending: Mutex<Vec<u8>>,
     /// The name of the first host function that failed. None is called after it.
     failed: OnceLock<String>,
+    /// Why standard output did not take some text.
+    unwritten: OnceLock<std::io::Error>,
 }
 
 impl<'a> Output<'a> {
@@ -33,13 +34,23 @@ impl<'a> Output<'a> {
         host: Option<&'a SharedHost>,
         parent: Option<Parent<'a>>,
     ) -> Self {
-        Self { settings, host, parent, pending: Mutex::default(), failed: OnceLock::new() }
+        Self {
+            settings,
+            host,
+            parent,
+            pending: Mutex::default(),
+            failed: OnceLock::new(),
+            unwritten: OnceLock::new(),
+        }
     }
 
     pub(super) fn finish(&self) -> Result<(), Error> {
         let pending = lock(&self.pending);
         if !pending.is_empty() {
             self.deliver(&pending);
+        }
+        if let Some(error) = self.unwritten.get() {
+            return Err(Error::System(format!("cannot write the output of `printf`: {error}")));
         }
         self.failed.get().map_or(Ok(()), |name| {
             Err(Error::System(format!("the host function `{name}` panicked or is missing")))
@@ -50,7 +61,8 @@ impl<'a> Output<'a> {
     fn deliver(&self, text: &[u8]) -> bool {
         let Some(printer) = &self.settings.printer else {
             let mut stdout = std::io::stdout().lock();
-            return stdout.write_all(text).and_then(|()| stdout.flush()).is_ok();
+            let written = stdout.write_all(text).and_then(|()| stdout.flush());
+            return written.map_err(|error| self.unwritten.set(error)).is_ok();
         };
         printer.0(text);
         true
@@ -70,8 +82,8 @@ impl Host for Output<'_> {
         // A panic cannot unwind through compiled code.
         let serve = AssertUnwindSafe(|| match call.name.as_str() {
             "printf" => self.print(call, arguments).then_some(0),
-            name if name.starts_with(ENQUEUE_PREFIX) => {
-                self.parent?.call(&name[ENQUEUE_PREFIX.len()..], &call.text, arguments)
+            name if let Some(request) = Request::named(name) => {
+                self.parent?.call(request, &call.text, arguments)
             }
             _ => self
                 .host

@@ -79,6 +79,13 @@ pub const EXP2: ByType = ByType {
         4.4479213701621854e-10],
 };
 
+/// 2^r = 1 + r P(r). Error: 2^-23.3 in float.
+pub const EXP2_NATIVE: ByType = ByType {
+    float: &[0.6931470036506653, 0.24022240936756134, 0.055507030338048935,
+        0.009671596810221672, 0.0013273152289912105],
+    double: &[],
+};
+
 /// 2^r = 1 + r P(r). Error: 2^-18.4 in float.
 pub const EXP2_REDUCED: ByType = ByType {
     float: &[0.6931241154670715, 0.24024103581905365, 0.055907152593135834,
@@ -87,8 +94,15 @@ pub const EXP2_REDUCED: ByType = ByType {
 };
 
 /// 2^r = 1 + r P(r) from 0 to 1. Error: 2^-13.5 in float.
-pub const EXP2_NATIVE: ByType = ByType {
+pub const EXP2_COARSE: ByType = ByType {
     float: &[0.6951159238815308, 0.22764843702316284, 0.07706427574157715],
+    double: &[],
+};
+
+/// 10^r = 1 + r P(r). Error: 2^-23.4 in float.
+pub const EXP10_NATIVE: ByType = ByType {
+    float: &[2.302584409713745, 2.6509037017822266, 2.0347976684570312, 1.1777727603912354,
+        0.5365930199623108],
     double: &[],
 };
 
@@ -140,23 +154,16 @@ pub const LOG_RATIO: ByType = ByType {
         0.18183561787023808, 0.15314113784163866, 0.14795331371799492],
 };
 
-/// log2(1 + f) = f P(f). Error: 2^-11.5 in float.
-pub const LOG2_NATIVE: ByType = ByType {
-    float: &[1.4422703981399536, -0.7242976427078247, 0.5112693905830383, -0.3277609348297119],
-    double: &[],
-};
-
-/// log2(1 + f) = f P(f). Error: 2^-14.3 in float.
-pub const LOG2_NATIVE_POWER: ByType = ByType {
-    float: &[1.4426462650299072, -0.72055584192276, 0.48530831933021545, -0.39088061451911926,
-        0.2547258138656616],
-    double: &[],
-};
-
 /// log2(1 + f) = f P(f). Error: 2^-19.8 in float.
-pub const LOG2_REDUCED_POWER: ByType = ByType {
+pub const LOG2_NATIVE: ByType = ByType {
     float: &[1.442696452140808, -0.7213635444641113, 0.48062652349472046, -0.35937273502349854,
         0.2957034409046173, -0.2693118453025818, 0.17160171270370483],
+    double: &[],
+};
+
+/// log2(1 + f) = f P(f). Error: 2^-11.5 in float.
+pub const LOG2_COARSE: ByType = ByType {
+    float: &[1.4422703981399536, -0.7242976427078247, 0.5112693905830383, -0.3277609348297119],
     double: &[],
 };
 
@@ -177,6 +184,18 @@ pub const LOG2_QUINTIC: ByType = ByType {
 pub const INVERSE_CBRT: ByType = ByType {
     float: &[0.33475950360298157, 0.22365790605545044],
     double: &[0.3347595116909511, 0.22365789919888718],
+};
+
+/// (1 - e)^(-1/2) = P(e). Error: 2^-21.2 in float.
+pub const RSQRT_NATIVE: ByType = ByType {
+    float: &[0.998996913433075, 0.5193712711334229, 0.24023623764514923, 0.6941163539886475],
+    double: &[],
+};
+
+/// (1 - e)^(-1/2) = P(e). Error: 2^-15.9 in float.
+pub const RSQRT_COARSE: ByType = ByType {
+    float: &[1.0045795440673828, 0.43462175130844116, 0.663154125213623],
+    double: &[],
 };
 
 /// sin r = r + r³ P(r²). Error: 2^-27.2 in float, 2^-61.5 in double.
@@ -210,21 +229,22 @@ pub const TAN: Ratio = Ratio {
 };
 
 /// sin r = r P(r²). Error: 2^-13.2 in float.
-pub const SIN_NATIVE: ByType = ByType {
-    float: &[0.9998918175697327, -0.1659601479768753, 0.0076029240153729916],
+pub const SIN_COARSE: ByType = ByType {
+    float: &[0.9998903870582581, -0.16595427691936493, 0.007599987089633942],
     double: &[],
 };
 
-/// cos 2πr = P(r²), with an absolute error. Error: 2^-14.4 in float.
+/// cos r = P(r²), with an absolute error. Error: 2^-24.2 in float.
 pub const COS_NATIVE: ByType = ByType {
-    float: &[1.0, -19.73335075378418, 64.70777893066406, -82.59014129638672,
-        45.982261657714844],
+    float: &[1.0, -0.4999993145465851, 0.041663967072963715, -0.0013855756260454655,
+        2.3190454157884233e-05],
     double: &[],
 };
 
-/// tan r = r P(r²) / (π² / 4 - r²). Error: 2^-14.4 in float.
+/// tan r = r P(r²) / (π² / 4 - r²). Error: 2^-24.6 in float.
 pub const TAN_NATIVE: ByType = ByType {
-    float: &[2.4672887325286865, -0.17678691446781158, -0.005090856458991766],
+    float: &[2.4674010276794434, -0.17753128707408905, -0.004351869225502014,
+        -0.00016617622168269008, -9.964537639461923e-06],
     double: &[],
 };
 

@@ -2,10 +2,11 @@
 //!
 //! Each splits its argument into `n` doublings and a small rest `r`.
 
-use std::f64::consts::{LN_2, LOG2_10, LOG2_E};
+use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
 use super::coefficients::{
-    COSH, EXP, EXP2, EXP2_NATIVE, EXP10, EXPM1, LN_2_PARTS, LOG10_2_PARTS, SINH,
+    COSH, EXP, EXP2, EXP2_COARSE, EXP2_NATIVE, EXP10, EXP10_NATIVE, EXPM1, LN_2_PARTS,
+    LOG10_2_PARTS, SINH,
 };
 use super::real::{ByType, Whole, power_of_two};
 use crate::template::{Cond, Expr, Operand};
@@ -64,13 +65,40 @@ pub fn exp2_with<'b>(x: Expr<'b>, polynomial: &ByType) -> Expr<'b> {
     reconstruct(n, r, polynomial)
 }
 
+pub fn native_exp(x: Expr<'_>) -> Expr<'_> {
+    let x = within_range(x, LN_2);
+    let n = x.nearest_whole(LOG2_E, x.bias());
+    normal_power(n, n.number.fma(-LN_2, x), &EXP)
+}
+
+pub fn native_exp2(x: Expr<'_>) -> Expr<'_> {
+    let x = within_range(x, 1.0);
+    let n = x.to_whole(x.bias());
+    normal_power(n, x - n.number, &EXP2_NATIVE)
+}
+
+pub fn native_exp10(x: Expr<'_>) -> Expr<'_> {
+    let x = within_range(x, LOG10_2);
+    let n = x.nearest_whole(LOG2_10, x.bias());
+    normal_power(n, x.less_multiple(n.number, &LOG10_2_PARTS, 1.0), &EXP10_NATIVE)
+}
+
+/// Bounds `x` so that its doublings fit an exponent field, where the ends mean zero and infinity.
+fn within_range(x: Expr<'_>, per_doubling: f64) -> Expr<'_> {
+    x.at_least(-127.0 * per_doubling).at_most(128.0 * per_doubling)
+}
+
+fn normal_power<'b>(n: Whole<'b>, r: Expr<'b>, polynomial: &ByType) -> Expr<'b> {
+    r.polynomial(polynomial).mad(r, 1.0) * r.with_exponent_field(n.bits)
+}
+
 /// `2^(x * doublings)` to 13 bits, and zero in place of a subnormal number.
-pub fn native_power<'b>(x: Expr<'b>, doublings: impl Operand<'b>) -> Expr<'b> {
+pub fn coarse_power<'b>(x: Expr<'b>, doublings: impl Operand<'b>) -> Expr<'b> {
     // From 512 up, a float's fraction is a fixed-point number: an exponent field, then 14 bits.
     let fixed = x.mad(doublings, 512.0 + 127.0).at_least(512.0).at_most(512.0 + 255.0);
     let whole = fixed.bits() & !0x3fff;
     let r = fixed - whole.bitcast(x.element());
-    r.polynomial(&EXP2_NATIVE).mad(r, 1.0) * (whole << 9).bitcast(x.element())
+    r.polynomial(&EXP2_COARSE).mad(r, 1.0) * (whole << 9).bitcast(x.element())
 }
 
 /// `x` as `n ln 2 + r`, with the `n` that [`scale`] takes.

@@ -7,8 +7,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 use cranecl_ir::Element;
 
 use super::coefficients::{
-    LN_2_PARTS, LOG, LOG_RATIO, LOG2_CUBIC, LOG2_E_PARTS, LOG2_E_THIRD_PARTS, LOG2_NATIVE,
-    LOG2_QUINTIC, LOG10_2_PARTS, LOG10_E_PARTS,
+    LN_2_PARTS, LOG, LOG_RATIO, LOG2_COARSE, LOG2_CUBIC, LOG2_E_PARTS, LOG2_E_THIRD_PARTS,
+    LOG2_NATIVE, LOG2_QUINTIC, LOG10_2_PARTS, LOG10_E_PARTS,
 };
 use super::real::{ByType, Sum, power_of_two};
 use crate::template::Expr;
@@ -52,14 +52,14 @@ pub fn atanh(x: Expr<'_>) -> Expr<'_> {
     (log1p_doubled((a + a) / (1.0 - a), None) * 0.5).times_sign(x)
 }
 
-/// `log2(x) * factor` to 11.5 bits, for a positive normal `x`.
+/// `log2(x) * factor` to 19.5 bits.
 pub fn native_logarithm(x: Expr<'_>, factor: f64) -> Expr<'_> {
-    Parts::of_normal(x).log2_with(&LOG2_NATIVE, factor)
+    Parts::of(x).log2_with(&LOG2_NATIVE, factor)
 }
 
-/// As [`native_logarithm`], for every `x`.
+/// `log2(x) * factor` to 11.5 bits.
 pub fn half_logarithm(x: Expr<'_>, factor: f64) -> Expr<'_> {
-    Parts::of(x).log2_with(&LOG2_NATIVE, factor)
+    Parts::of(x).log2_with(&LOG2_COARSE, factor)
 }
 
 /// `log2 x` with five bits to spare in `float` and ten in `double`, as an exponent needs.

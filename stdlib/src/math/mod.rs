@@ -25,8 +25,7 @@ use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
 use cranecl_ir::Element;
 
-use self::coefficients::EXP2_REDUCED;
-use self::exponential::{exp2_with, native_power};
+use self::exponential::coarse_power;
 use self::inverse_trigonometric::Unit::{HalfTurns, Radians};
 use self::inverse_trigonometric::{acos, asin, atan, atan2};
 use self::logarithm::{half_logarithm, native_logarithm};
@@ -144,22 +143,19 @@ const LOG_GAMMA_BOUND: ErrorBound =
 
 const HALF_PRECISION: &[Builtin] = {
     const BOUND: ErrorBound = Described("8192 ULP");
+    const POWER: ErrorBound = Described("8192 ULP; a subnormal result is 0");
     &[
-        float1("half_sin", trigonometric::sin, BOUND).outlined(),
-        float1("half_cos", trigonometric::cos, BOUND).outlined(),
-        float1("half_tan", trigonometric::tan, BOUND).outlined(),
-        float1("half_exp", |x| exp2_with(x * LOG2_E, &EXP2_REDUCED), BOUND).outlined(),
-        float1("half_exp2", |x| exp2_with(x, &EXP2_REDUCED), BOUND).outlined(),
-        float1("half_exp10", |x| exp2_with(x * LOG2_10, &EXP2_REDUCED), BOUND).outlined(),
+        float1("half_sin", trigonometric::half_sin, BOUND),
+        float1("half_cos", trigonometric::half_cos, BOUND),
+        float1("half_tan", trigonometric::half_tan, BOUND),
+        float1("half_exp", |x| coarse_power(x, LOG2_E), POWER),
+        float1("half_exp2", |x| coarse_power(x, 1.0), POWER),
+        float1("half_exp10", |x| coarse_power(x, LOG2_10), POWER),
         float1("half_log", |x| half_logarithm(x, LN_2), BOUND).outlined(),
         float1("half_log2", |x| half_logarithm(x, 1.0), BOUND).outlined(),
         float1("half_log10", |x| half_logarithm(x, LOG10_2), BOUND).outlined(),
-        float2("half_powr", power::half_powr, BOUND).outlined(),
-        float1(
-            "half_rsqrt",
-            power::rsqrt_estimate,
-            Described("8192 ULP; a subnormal x may count as 0"),
-        ),
+        float2("half_powr", power::half_powr, POWER).outlined(),
+        float1("half_rsqrt", power::half_rsqrt, BOUND).outlined(),
         float1("half_sqrt", |x| x.sqrt(), ONE_INSTRUCTION),
         float1("half_recip", |x| 1.0 / x, ONE_INSTRUCTION),
         float2("half_divide", |x, y| x / y, ONE_INSTRUCTION),
@@ -167,23 +163,23 @@ const HALF_PRECISION: &[Builtin] = {
 };
 
 const NATIVE: &[Builtin] = {
-    const WAVE: ErrorBound = Described("2^-12 absolute for |x| <= 1000");
-    const POWER: ErrorBound = Described("2^-13 relative for a result from 2^-126 to 2^127");
-    const LOGARITHM: ErrorBound = Described("2^-11 relative for a positive normal x");
-    const TANGENT: ErrorBound = Described("2^-12 relative for |x| <= 1.57");
-    const POWR: ErrorBound = Described("2^-12 relative for |y| <= 4 and x from 2^-30 to 2^30");
+    const WAVE: ErrorBound = Described("2^-21 absolute for |x| <= 10000");
+    const POWER: ErrorBound = Described("2^-20 relative for a result from 2^-126 to 2^127");
+    const LOGARITHM: ErrorBound = Described("2^-19 relative");
+    const TANGENT: ErrorBound = Described("2^-19 relative for |x| <= 1.5");
+    const POWR: ErrorBound = Described("2^-18 relative for |y| <= 4 and x from 2^-8 to 2^8");
     &[
         float1("native_sin", trigonometric::native_sin, WAVE),
         float1("native_cos", trigonometric::native_cos, WAVE),
         float1("native_tan", trigonometric::native_tan, TANGENT),
-        float1("native_exp", |x| native_power(x, LOG2_E), POWER),
-        float1("native_exp2", |x| native_power(x, 1.0), POWER),
-        float1("native_exp10", |x| native_power(x, LOG2_10), POWER),
-        float1("native_log", |x| native_logarithm(x, LN_2), LOGARITHM),
-        float1("native_log2", |x| native_logarithm(x, 1.0), LOGARITHM),
-        float1("native_log10", |x| native_logarithm(x, LOG10_2), LOGARITHM),
-        float2("native_powr", power::native_powr, POWR),
-        float1("native_rsqrt", power::rsqrt_estimate, LOGARITHM),
+        float1("native_exp", exponential::native_exp, POWER),
+        float1("native_exp2", exponential::native_exp2, POWER),
+        float1("native_exp10", exponential::native_exp10, POWER),
+        float1("native_log", |x| native_logarithm(x, LN_2), LOGARITHM).outlined(),
+        float1("native_log2", |x| native_logarithm(x, 1.0), LOGARITHM).outlined(),
+        float1("native_log10", |x| native_logarithm(x, LOG10_2), LOGARITHM).outlined(),
+        float2("native_powr", power::native_powr, POWR).outlined(),
+        float1("native_rsqrt", power::native_rsqrt, Described("2^-20 relative")).outlined(),
         float1("native_sqrt", |x| x.sqrt(), ONE_INSTRUCTION),
         float1("native_recip", |x| 1.0 / x, ONE_INSTRUCTION),
         float2("native_divide", |x, y| x / y, ONE_INSTRUCTION),

@@ -1,12 +1,10 @@
 //! Powers and roots.
 
-use cranecl_ir::{Element, Inlining, UnaryOp, eval};
+use cranecl_ir::{Element, Inlining, eval};
 
-use super::coefficients::{
-    EXP2, EXP2_REDUCED, INVERSE_CBRT, LOG2_NATIVE_POWER, LOG2_REDUCED_POWER,
-};
-use super::exponential::{exp2_with, native_power, scale_with_care};
-use super::logarithm::{Parts, log2_extended};
+use super::coefficients::{EXP2, EXP2_REDUCED, INVERSE_CBRT, RSQRT_COARSE, RSQRT_NATIVE};
+use super::exponential::{coarse_power, exp2_with, native_exp2, scale_with_care};
+use super::logarithm::{log2_extended, native_logarithm};
 use super::real::{ByType, Sum, power_of_two};
 use crate::template::{Cond, Expr};
 
@@ -28,7 +26,7 @@ pub fn pown<'b>(x: Expr<'b>, n: Expr<'b>) -> Expr<'b> {
 
 pub fn powr<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
     if super::is_relaxed(x) {
-        return half_powr(x, y);
+        return exp2_with(y * native_logarithm(x, 1.0), &EXP2_REDUCED);
     }
     // Each case that is to give NaN has a NaN logarithm, or multiplies zero by infinity.
     raise(x, y, None, x.emitter().truth(false), |power| power)
@@ -45,20 +43,33 @@ pub fn rootn<'b>(x: Expr<'b>, n: Expr<'b>) -> Expr<'b> {
 }
 
 pub fn half_powr<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
-    exp2_with(y * Parts::of(x).log2_with(&LOG2_REDUCED_POWER, 1.0), &EXP2_REDUCED)
+    coarse_power(y, native_logarithm(x, 1.0))
 }
 
 pub fn native_powr<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
-    native_power(y, Parts::of_normal(x).log2_with(&LOG2_NATIVE_POWER, 1.0))
+    native_exp2(y * native_logarithm(x, 1.0))
 }
 
-/// An estimate and a Newton step would be quicker, but would differ from one processor to another.
 pub fn rsqrt(x: Expr<'_>) -> Expr<'_> {
     1.0 / x.sqrt()
 }
 
-pub fn rsqrt_estimate(x: Expr<'_>) -> Expr<'_> {
-    x.unary(UnaryOp::RsqrtEstimate)
+pub fn native_rsqrt(x: Expr<'_>) -> Expr<'_> {
+    refined_rsqrt(x, &RSQRT_NATIVE)
+}
+
+pub fn half_rsqrt(x: Expr<'_>) -> Expr<'_> {
+    refined_rsqrt(x, &RSQRT_COARSE)
+}
+
+/// The processor's own estimate would be quicker, but differs from one register size to another.
+fn refined_rsqrt<'b>(x: Expr<'b>, correction: &ByType) -> Expr<'b> {
+    // The bits of a float are nearly its logarithm. With this start, halving and negating them gives
+    // a guess for which `x * guess²` lies in the narrowest range there is, from 3/4 to 27/32.
+    const START: u64 = 0x5f20_0000;
+    let guess = (x.bits().constant(START) - (x.bits() >> 1)).bitcast(Element::Float);
+    let shortfall = (-(x * guess)).mad(guess, 1.0);
+    x.is_irregular().rarely([guess * shortfall.polynomial(correction)], || [rsqrt(x)])[0]
 }
 
 pub fn cbrt(x: Expr<'_>) -> Expr<'_> {

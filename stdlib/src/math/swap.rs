@@ -40,7 +40,8 @@ impl NativeSwap {
         let calls = CallGraph::new(module, [root]);
         let swap = |&(name, natives)| {
             let symbol = format!("builtin.{name}.float");
-            let function = *calls.order().iter().find(|&&id| module.functions[id].name == symbol)?;
+            let function =
+                *calls.order().iter().find(|&&id| module.functions[id].name == symbol)?;
             Some(Self { name, natives, function })
         };
         SWAPS.iter().filter_map(swap).collect()

@@ -1,58 +1,34 @@
 //! Sine, cosine and tangent, of radians and of half-turns.
 //!
-//! A multiple of π is taken off in three exact steps. Only a huge argument, for which that is not
-//! enough, calls a function that reads π from a table.
+//! A multiple of π is taken off in three exact steps. For a large `float` that is not enough, and
+//! the steps are taken in `double`. Only a huge argument calls a function that reads π from a table.
 
-use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_PI_2, PI};
+use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_PI_2};
 
 use cranecl_ir::{Element, Inlining};
 
 use super::coefficients::{
-    COS_NATIVE, INVERSE_PI, PI_PARTS, PI_POSITIVE_PARTS, SIN, SIN_NATIVE, SINPI, TAN, TAN_NATIVE,
+    COS_NATIVE, INVERSE_PI, PI_PARTS, PI_POSITIVE_PARTS, SIN, SIN_COARSE, SINPI, TAN, TAN_NATIVE,
 };
 use super::is_relaxed;
 use super::real::{Sum, power_of_two};
 use crate::template::Expr;
 
 pub fn sin(x: Expr<'_>) -> Expr<'_> {
-    if is_relaxed(x) {
-        return moderate_sin(x);
-    }
-    unless_huge(x, moderate_sin(x), "huge_sin", |[x]| [sine(reduce_huge(x, Multiples::Pi))])
+    sine(if is_relaxed(x) { reduce_moderate(x, Multiples::Pi) } else { reduce(x, Multiples::Pi) })
 }
 
 pub fn cos(x: Expr<'_>) -> Expr<'_> {
-    if is_relaxed(x) {
-        return moderate_cos(x);
-    }
-    unless_huge(x, moderate_cos(x), "huge_cos", |[x]| [sine(reduce_huge(x, Multiples::PiLessHalf))])
+    let multiples = Multiples::PiLessHalf;
+    sine(if is_relaxed(x) { reduce_moderate(x, multiples) } else { reduce(x, multiples) })
 }
 
 pub fn tan(x: Expr<'_>) -> Expr<'_> {
-    unless_huge(x, moderate_tan(x), "huge_tan", |[x]| [tangent(reduce_huge(x, Multiples::HalfPi))])
+    tangent(reduce(x, Multiples::HalfPi))
 }
 
 pub fn sincos(x: Expr<'_>) -> (Expr<'_>, Expr<'_>) {
     (sin(x), cos(x))
-}
-
-/// `sin` of an argument that is not huge.
-fn moderate_sin(x: Expr<'_>) -> Expr<'_> {
-    let n = x.nearest_whole(FRAC_1_PI, 0);
-    sine(Reduced { r: x.less_multiple(n.number, &PI_POSITIVE_PARTS, 1.0), odd: n.odd_as_sign() })
-}
-
-/// `cos` of an argument that is not huge.
-fn moderate_cos(x: Expr<'_>) -> Expr<'_> {
-    let n = x.mad(FRAC_1_PI, 0.5).to_whole(0);
-    let r = x.less_multiple(n.number - 0.5, &PI_POSITIVE_PARTS, 1.0);
-    sine(Reduced { r, odd: n.odd_as_sign() })
-}
-
-/// `tan` of an argument that is not huge.
-fn moderate_tan(x: Expr<'_>) -> Expr<'_> {
-    let n = x.nearest_whole(FRAC_2_PI, 0);
-    tangent(Reduced { r: x.less_multiple(n.number, &PI_POSITIVE_PARTS, 0.5), odd: n.odd_as_sign() })
 }
 
 pub fn sinpi(x: Expr<'_>) -> Expr<'_> {
@@ -76,20 +52,33 @@ pub fn tanpi(x: Expr<'_>) -> Expr<'_> {
     rest.eq(0.0).select(exact, value).times_sign(x)
 }
 
+pub fn half_sin(x: Expr<'_>) -> Expr<'_> {
+    coarse_sine(reduce_moderate(x, Multiples::Pi))
+}
+
+pub fn half_cos(x: Expr<'_>) -> Expr<'_> {
+    // The polynomial passes 1 at its end, and the cosine of zero has to be exact.
+    coarse_sine(reduce_moderate(x, Multiples::PiLessHalf)).at_most(1.0)
+}
+
+pub fn half_tan(x: Expr<'_>) -> Expr<'_> {
+    tangent(reduce_moderate(x, Multiples::HalfPi))
+}
+
 pub fn native_sin(x: Expr<'_>) -> Expr<'_> {
-    let n = x.nearest_whole(FRAC_1_PI, 0);
-    let r = n.number.mad(-PI, x);
-    r.flip_sign(n.odd_as_sign()) * (r * r).polynomial(&SIN_NATIVE)
+    let Reduced { r, odd } = reduce_roughly(x);
+    let z = r * r;
+    r.flip_sign(odd) * z.polynomial(&SIN).mad(z, 1.0)
 }
 
 pub fn native_cos(x: Expr<'_>) -> Expr<'_> {
-    let turns = x.mad(0.5 * FRAC_1_PI, -x.nearest_whole(0.5 * FRAC_1_PI, 0).number);
-    (turns * turns).polynomial(&COS_NATIVE)
+    let Reduced { r, odd } = reduce_roughly(x);
+    (r * r).polynomial(&COS_NATIVE).flip_sign(odd)
 }
 
 pub fn native_tan(x: Expr<'_>) -> Expr<'_> {
-    let r = x.nearest_whole(FRAC_1_PI, 0).number.mad(-PI, x);
-    r * (r * r).polynomial(&TAN_NATIVE) / (-r).mad(r, FRAC_PI_2 * FRAC_PI_2)
+    let r = reduce_roughly(x).r;
+    r * (r * r).polynomial(&TAN_NATIVE) / (-r).fma(r, FRAC_PI_2 * FRAC_PI_2)
 }
 
 /// What is left of an angle when the `n`th of some [`Multiples`] is taken off.
@@ -116,6 +105,10 @@ fn sine(Reduced { r, odd }: Reduced<'_>) -> Expr<'_> {
     r.mad(z.mad(z.polynomial(&SIN), 0.0), r).within_one().flip_sign(odd)
 }
 
+fn coarse_sine(Reduced { r, odd }: Reduced<'_>) -> Expr<'_> {
+    r.flip_sign(odd) * (r * r).polynomial(&SIN_COARSE)
+}
+
 fn tangent(Reduced { r, odd }: Reduced<'_>) -> Expr<'_> {
     let (above, below) = (r * r).ratio(&TAN);
     let (above, is_odd) = (r * above, odd.sign_bit());
@@ -132,18 +125,50 @@ fn sinpi_of_rest(r: Expr<'_>) -> Expr<'_> {
     r.fma(pi[0], r * z.mad(z.polynomial(&SINPI), pi[1])).within_one()
 }
 
-fn unless_huge<'b>(
-    x: Expr<'b>,
-    moderate: Expr<'b>,
-    name: &str,
-    huge: fn([Expr<'b>; 1]) -> [Expr<'b>; 1],
-) -> Expr<'b> {
-    let is_huge = x.abs().gt(power_of_two(x.by_type(17, 30)));
-    is_huge.rarely([moderate], || x.emitter().call(name, Inlining::Cold, [x], huge))[0]
+/// For any argument.
+fn reduce(x: Expr<'_>, multiples: Multiples) -> Reduced<'_> {
+    /// Beyond these powers of two, the nearest multiple is not found in each type's own precision.
+    const REACH: [i32; 2] = [17, 43];
+    let beyond = |exponent| x.abs().gt(power_of_two(exponent));
+    let or_huge = |Reduced { r, odd }| {
+        let call = |name, body| x.emitter().call(name, Inlining::Cold, [x], body);
+        beyond(REACH[1]).rarely([r, odd], || match multiples {
+            Multiples::Pi => call("huge_sin", |[x]| reduce_huge(x, Multiples::Pi)),
+            Multiples::PiLessHalf => call("huge_cos", |[x]| reduce_huge(x, Multiples::PiLessHalf)),
+            Multiples::HalfPi => call("huge_tan", |[x]| reduce_huge(x, Multiples::HalfPi)),
+        })
+    };
+    let moderate = reduce_moderate(x, multiples);
+    let [r, odd] = if x.is_double() {
+        or_huge(moderate)
+    } else {
+        beyond(REACH[0]).rarely([moderate.r, moderate.odd], || {
+            let Reduced { r, odd } = reduce_moderate(x.cast(Element::Double), multiples);
+            or_huge(Reduced { r: r.cast(Element::Float), odd: (odd >> 32).cast(Element::Uint) })
+        })
+    };
+    Reduced { r, odd }
+}
+
+fn reduce_moderate(x: Expr<'_>, multiples: Multiples) -> Reduced<'_> {
+    let (n, unit) = match multiples {
+        Multiples::Pi => (x.nearest_whole(FRAC_1_PI, 0), 1.0),
+        Multiples::PiLessHalf => (x.mad(FRAC_1_PI, 0.5).to_whole(0), 1.0),
+        Multiples::HalfPi => (x.nearest_whole(FRAC_2_PI, 0), 0.5),
+    };
+    let count = if multiples == Multiples::PiLessHalf { n.number - 0.5 } else { n.number };
+    Reduced { r: x.less_multiple(count, &PI_POSITIVE_PARTS, unit), odd: n.odd_as_sign() }
+}
+
+/// Takes off a multiple of π in two steps, which leaves a small absolute error.
+fn reduce_roughly(x: Expr<'_>) -> Reduced<'_> {
+    let (n, pi) = (x.nearest_whole(FRAC_1_PI, 0), x.constants(&PI_POSITIVE_PARTS));
+    Reduced { r: n.number.mad(-pi[1], n.number.fma(-pi[0], x)), odd: n.odd_as_sign() }
 }
 
 /// The method of Payne and Hanek: of the bits of 1 / π, only a window bears on `x / π` modulo 2.
-fn reduce_huge(x: Expr<'_>, multiples: Multiples) -> Reduced<'_> {
+/// Gives the fields of [`Reduced`].
+fn reduce_huge(x: Expr<'_>, multiples: Multiples) -> [Expr<'_>; 2] {
     let bits = x.cast(Element::Double).bits();
     let halves = u64::from(multiples == Multiples::HalfPi);
     // |x| is `significand * 2^(8 * byte - 63)`, times two when counting halves of π. The lower
@@ -175,7 +200,7 @@ fn reduce_huge(x: Expr<'_>, multiples: Multiples) -> Reduced<'_> {
     // The product with zero turns infinity into NaN.
     let r = x.mad(0.0, r);
     let odd = ((high + half) >> 63).cast(x.bits().element()) << x.by_type(31, 63);
-    Reduced { r: if multiples == Multiples::PiLessHalf { r } else { r.times_sign(x) }, odd }
+    [if multiples == Multiples::PiLessHalf { r } else { r.times_sign(x) }, odd]
 }
 
 /// With a zero word for the whole part, which the window of a smaller argument reaches.

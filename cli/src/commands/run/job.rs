@@ -26,6 +26,8 @@ impl Job {
         let mut settings = self.settings.clone();
         if let Some(inputs) = self.inputs.as_ref().filter(|_| self.launches > 0) {
             self.arguments.restore(inputs);
+            // SAFETY: the command makes one launch at a time, and none is running.
+            unsafe { self.kernel.program().reset_variables() };
         }
         self.launches += 1;
         self.silence();

@@ -8,10 +8,10 @@ mod versus;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use cranecl_runtime::{NdRange, Program, Report};
+use cranecl_runtime::{NdRange, Program, Report, Tuning};
 
 use crate::arguments::Arguments;
-use crate::data::output;
+use crate::data::{DataFile, output};
 use crate::failure::{Failure, Outcome};
 use crate::settings::{CodeFlags, LaunchFlags};
 use crate::source::{BUILD_OPTIONS_HELP, Input, choose_kernel};
@@ -21,7 +21,8 @@ use job::Job;
 const VALUES_HELP: &str = "\
 Values of --arg:
   2.5  1,2,3,4      A scalar or a vector; for a pointer, a buffer of those numbers
-  @FILE             A buffer, image or struct from .npy, .png or raw bytes
+  @FILE             A buffer, image or struct from .npy, a picture, or the bytes of .bin or .raw
+  @raw:FILE         The bytes of a file of any name
   zeros:N  iota:N   A buffer of N elements of the parameter's type; HxW gives it a shape
   random:N          The same, of floats from 0 up to 1, or of any integers
   local:BYTES       Memory for a local pointer
@@ -54,9 +55,9 @@ pub struct Run {
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = assignment)]
     arguments: Vec<(String, String)>,
 
-    /// Print a buffer or image, or save it as .npy, .png or raw bytes
+    /// Print a buffer or image, or save it as .npy, a picture, or bytes: .bin, .raw or raw:PATH
     #[arg(long = "out", value_name = "NAME[=PATH]", value_parser = destination)]
-    outputs: Vec<(String, Option<PathBuf>)>,
+    outputs: Vec<(String, Option<DataFile>)>,
 
     #[command(flatten)]
     code: CodeFlags,
@@ -76,7 +77,7 @@ pub struct Run {
     #[arg(long, help_heading = "Study", conflicts_with_all = ["versus", "versus_file", "count"])]
     compare_native: bool,
 
-    /// Say what was vectorized, and why not
+    /// Say what was vectorized and why not, and list the strategies; --repeat times them
     #[arg(long, help_heading = "Study")]
     explain: bool,
 
@@ -163,6 +164,9 @@ impl Run {
 
     fn job_for(&self, program: &Program, build_time: Duration) -> Outcome<Job> {
         let mut settings = self.launch.settings(&self.code);
+        if self.explain && self.repeat.is_some() && settings.tuning == Tuning::Auto {
+            settings.tuning = Tuning::Eager;
+        }
         settings.profile = self.count;
         settings.interpret |= self.count;
         settings.validate()?;
@@ -174,7 +178,7 @@ impl Run {
             let array = arguments.array(name)?;
             let Some(path) = path else { continue };
             output::check(path, array).map_err(|problem| {
-                Failure::usage(format!("cannot save `{name}` as `{}`: {problem}", path.display()))
+                Failure::usage(format!("cannot save `{name}` as `{path}`: {problem}"))
             })?;
         }
         let inputs = (self.repeat.is_some() || self.is_comparison()).then(|| arguments.snapshot());
@@ -186,7 +190,7 @@ impl Run {
         let (mut saved, mut printed) = (Vec::new(), Vec::new());
         for (name, path) in &self.outputs {
             match path {
-                Some(path) => saved.push((path.as_path(), job.arguments.array(name)?)),
+                Some(path) => saved.push((path, job.arguments.array(name)?)),
                 None => printed.push((name, job.arguments.array(name)?)),
             }
         }
@@ -223,10 +227,10 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().into(), value.into()))
 }
 
-fn destination(text: &str) -> Result<(String, Option<PathBuf>), &'static str> {
+fn destination(text: &str) -> Result<(String, Option<DataFile>), String> {
     match text.split_once('=') {
-        Some((_, "")) => Err("expected a path after `=`"),
-        Some((name, path)) => Ok((name.into(), Some(path.into()))),
+        Some((_, "")) => Err("expected a path after `=`".into()),
+        Some((name, path)) => Ok((name.into(), Some(DataFile::new(path)?))),
         None => Ok((text.into(), None)),
     }
 }

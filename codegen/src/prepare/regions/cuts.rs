@@ -31,7 +31,11 @@ pub(super) fn cut_at_pauses(kernel: &mut Function) -> Vec<Start> {
             let value = &kernel.values[kernel.blocks[block].values[index]];
             let (position, waits) = (value.position, value.op == Op::Barrier);
             if waits || matches!(value.op, Op::Packet(PacketOp::Yield, _)) {
-                starts.push(Start { block: split_block(kernel, block, index + 1), position, waits });
+                starts.push(Start {
+                    block: split_block(kernel, block, index + 1),
+                    position,
+                    waits,
+                });
                 kernel.blocks[block].values.pop();
             }
         }

@@ -35,7 +35,11 @@ use crate::prepare::canonicalize;
 const MAX_RECOMPUTED: u8 = 12;
 
 /// The region for each of `starts`, and the values that they save.
-pub(super) fn regions(kernel: &Function, graph: &Graph, starts: &[Start]) -> (Vec<Region>, Vec<Saved>) {
+pub(super) fn regions(
+    kernel: &Function,
+    graph: &Graph,
+    starts: &[Start],
+) -> (Vec<Region>, Vec<Saved>) {
     let mut extractor = Extractor {
         kernel,
         graph,
@@ -165,7 +169,8 @@ impl Extractor<'_> {
         let loops = Loops::new(&cfg, &dominators);
         let originals = blocks.iter().map(|(&original, &copy)| (copy, original)).collect();
         let (values, imports, variables) = Default::default();
-        let copy = Copy { function, cfg, dominators, loops, blocks, values, imports, variables, exits };
+        let copy =
+            Copy { function, cfg, dominators, loops, blocks, values, imports, variables, exits };
         (copy, originals)
     }
 
@@ -289,7 +294,8 @@ impl Extractor<'_> {
         passes::clean_up(&mut copy.function);
         for block in copy.function.blocks.keys() {
             rewrite_block(&mut copy.function, block, |builder, value| {
-                let Op::Packet(PacketOp::Save(number), ref saved) = *builder.function.op(value) else {
+                let Op::Packet(PacketOp::Save(number), ref saved) = *builder.function.op(value)
+                else {
                     return true;
                 };
                 !matches!(*builder.function.op(saved[0]), Op::Packet(PacketOp::Restore(same), _) if same == number)

@@ -9,6 +9,7 @@ mod extract;
 
 use cranecl_ir::analysis::{Axis, CallGraph, Graph, Inputs, Shape, Shapes};
 use cranecl_ir::{Function, Position, Type};
+use cranelift_entity::EntitySet;
 
 use super::canonicalize;
 use cuts::{Start, cut_at_pauses, cut_at_shared_joins, first_position, unsettled};
@@ -43,6 +44,8 @@ pub(crate) struct Split {
     pub saved: Vec<Saved>,
     /// Whether the work-items of a group might go on to different regions, or only some return.
     pub may_part: bool,
+    /// Whether some might go on to one barrier while others go on to another.
+    pub may_diverge: bool,
 }
 
 /// `are_independent` says that each work-item goes from region to region by itself.
@@ -53,7 +56,12 @@ pub(crate) fn split(mut kernel: Function, calls: &CallGraph, are_independent: bo
     if starts.is_empty() {
         let (successors, waits, repeats) = (vec![FINISHED], false, false);
         let region = Region { function: kernel, graph, position, successors, waits, repeats };
-        return Split { regions: vec![region], saved: Vec::new(), may_part: false };
+        return Split {
+            regions: vec![region],
+            saved: Vec::new(),
+            may_part: false,
+            may_diverge: false,
+        };
     }
     let in_group = (!are_independent && !graph.loops.is_irreducible()).then(|| {
         let unsettled = unsettled(&kernel, &graph, calls, &starts);
@@ -62,6 +70,18 @@ pub(crate) fn split(mut kernel: Function, calls: &CallGraph, are_independent: bo
     });
     let is_full = |block| in_group.as_ref().is_some_and(|shapes| shapes.is_full(block));
     let may_part = !starts.iter().all(|start| is_full(start.block));
+    let mut leads_on = EntitySet::new();
+    let mut pending: Vec<_> =
+        starts.iter().flat_map(|it| graph.cfg.predecessors(it.block)).collect();
+    while let Some(&block) = pending.pop() {
+        if leads_on.insert(block) {
+            pending.extend(graph.cfg.predecessors(block));
+        }
+    }
+    let may_diverge = in_group.as_ref().is_none_or(|shapes| {
+        let mut others = starts.iter().flat_map(|start| shapes.others(start.block));
+        shapes.is_tangled() || others.any(|block| leads_on.contains(block))
+    });
     // Unless work-items are independent, a cut acts as a barrier, which the whole group must reach.
     if cut_at_shared_joins(&mut kernel, &graph, |it| are_independent || is_full(it), &mut starts) {
         graph = Graph::new(&kernel);
@@ -69,5 +89,5 @@ pub(crate) fn split(mut kernel: Function, calls: &CallGraph, are_independent: bo
     starts.push(Start { block: Function::ENTRY, position, waits: false });
     starts.sort_by_key(|start| (are_independent && start.waits, graph.cfg.rank(start.block)));
     let (regions, saved) = extract::regions(&kernel, &graph, &starts);
-    Split { regions, saved, may_part }
+    Split { regions, saved, may_part, may_diverge }
 }

@@ -26,9 +26,9 @@ const REFINING_DEPTH: u32 = 5;
 pub struct Assumptions {
     /// Bounds on work-item queries.
     pub queries: Vec<(Query, Interval)>,
-    /// Whether what is written through one pointer parameter is reached through no other, and is
-    /// no global.
-    pub disjoint_params: bool,
+    /// A class for each parameter, if it is known that what is written through one is no global, and
+    /// is reached through no parameter of another class. Past the end, the class is the index.
+    pub alias_classes: Option<Vec<u32>>,
 }
 
 /// Bounds on the values of a function, for each work-item that computes them.

@@ -29,6 +29,12 @@ pub fn likely_strides(
         let is_fixed = |value| of(value) == Shape::UNIFORM;
         // A period shorter than a packet would fail every time.
         let is_long = |period| function.as_signed(period).is_none_or(|n| n.unsigned_abs() >= 63);
+        let steps_uniformly = |next| match *function.op(next) {
+            Op::Binary(BinaryOp::Add, from, step) | Op::PtrAdd(from, step) => {
+                from == value && shapes.of(step) == Shape::UNIFORM
+            }
+            _ => false,
+        };
         likely[value] = match *function.op(value) {
             Op::Binary(op, a, b) => match op {
                 BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax => moving(a, b),
@@ -57,10 +63,14 @@ pub fn likely_strides(
             Op::Phi(ref incoming) if incoming.len() == 2 && of(incoming[1].1) != Shape::Varying => {
                 moving(incoming[0].1, incoming[1].1)
             }
+            // A counter keeps the stride that it starts with.
+            Op::Phi(ref incoming) if incoming.len() == 2 && steps_uniformly(incoming[1].1) => {
+                of(incoming[0].1)
+            }
             Op::Convert(ConvertOp::SignExtend | ConvertOp::ZeroExtend | ConvertOp::Truncate, a) => {
                 of(a)
             }
-            Op::Unary(..) => transfer(function, value, inputs, of),
+            Op::Unary(..) | Op::PtrAdd(..) => transfer(function, value, inputs, of),
             _ => Shape::Varying,
         };
     }

@@ -105,6 +105,9 @@ type Waiting = SmallVec<[usize; 4]>;
 /// After this many rounds the phis of loops are given up on, which bounds the time.
 const MAX_ROUNDS: usize = 8;
 
+/// Lanes may wait at this many blocks at once. Each costs the packet a mask at every other block.
+const MAX_WAITING: usize = 48;
+
 /// The shape of each value of a function, and the blocks that lanes wait at.
 #[derive(Default)]
 pub struct Shapes {
@@ -118,6 +121,7 @@ pub struct Shapes {
     pub carried: SecondaryMap<Block, Waiting>,
     /// The blocks whose phis mix lanes that arrived at different times.
     mixes: SecondaryMap<Block, bool>,
+    is_tangled: bool,
 }
 
 impl Shapes {
@@ -126,7 +130,7 @@ impl Shapes {
         let mut shapes = Self { order: Order::new(function, graph), ..Self::default() };
         let blocks = shapes.order.blocks.clone();
         shapes.settle(function, graph, &blocks, inputs, |shapes, block| {
-            shapes.follow(function, graph, block)
+            !shapes.is_tangled && shapes.follow(function, graph, block)
         });
         shapes
     }
@@ -150,7 +154,17 @@ impl Shapes {
 
     /// Whether every lane that entered the function is there whenever `block` runs.
     pub fn is_full(&self, block: Block) -> bool {
-        self.waiting[block].is_empty() && self.carried[block].is_empty()
+        !self.is_tangled && self.others(block).next().is_none()
+    }
+
+    /// The blocks at which other lanes may be waiting while `block` runs.
+    pub fn others(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.waiting[block].iter().chain(&self.carried[block]).map(|&it| self.order.blocks[it])
+    }
+
+    /// Whether lanes part in so many ways that the analysis gave up, and nothing of it holds.
+    pub fn is_tangled(&self) -> bool {
+        self.is_tangled
     }
 
     /// Whether lanes may leave the loop of `header` on different iterations.
@@ -229,6 +243,7 @@ impl Shapes {
         for place in self.carried[block].clone() {
             insert(&mut waiting, place);
         }
+        self.is_tangled |= waiting.len() > MAX_WAITING;
         let terminator = &function.blocks[block].terminator;
         let mut successors = terminator.successors();
         successors.retain(|successor| self.covers(graph, *successor));

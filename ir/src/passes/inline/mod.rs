@@ -192,8 +192,9 @@ impl<'a> Inliner<'a> {
 /// The first function that would pass [`MAX_INLINED_SIZE`] by the calls that have to be inlined.
 pub(super) fn too_large(module: &Module, graph: &CallGraph) -> Option<FunctionId> {
     let (limit, mut sizes) = (MAX_INLINED_SIZE + total_size(graph), FxHashMap::default());
-    let is_forced =
-        |&&id: &&FunctionId| pauses(module, graph, id) || module.functions[id].inlining == Inlining::Always;
+    let is_forced = |&&id: &&FunctionId| {
+        pauses(module, graph, id) || module.functions[id].inlining == Inlining::Always
+    };
     graph.order().iter().copied().find(|&id| {
         let inlined = graph[id].calls.iter().filter(is_forced).map(|callee| sizes[callee]);
         let size = inlined.fold(graph[id].size, usize::saturating_add);

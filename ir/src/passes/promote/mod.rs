@@ -2,6 +2,9 @@
 //!
 //! A slot is promoted when every use of its address is a load or store at a constant offset.
 //! Accesses may overlap and differ in type. Bytes that were never written read as zero.
+//!
+//! SSA form can be quadratic: a `switch` that sets another variable in each case gives each variable
+//! a phi with an input for each case. Past a budget, such variables stay in memory.
 
 mod pieces;
 mod placement;
@@ -11,8 +14,14 @@ use cranelift_entity::{EntityRef, entity_impl};
 use self::pieces::{Pieces, Span};
 use self::placement::{Placement, Usage};
 use crate::analysis::{Cfg, Dominators, Groups};
-use crate::edit::Forwarding;
+use crate::edit::{Forwarding, size_of};
 use crate::{BinaryOp, Block, Builder, Function, Op, Value};
+
+/// The inputs of phis that a variable may have for each block that uses it.
+const INPUTS_PER_USAGE: usize = 16;
+/// The inputs that a function may have in all, and for each instruction, before that limit applies.
+const SPARE_INPUTS: usize = 8192;
+const INPUTS_PER_INSTRUCTION: usize = 2;
 
 /// An index into [`Pieces::all`].
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,12 +33,15 @@ pub(super) fn run(function: &mut Function) -> bool {
         return false;
     }
     let cfg = Cfg::new(function);
-    let pieces = Pieces::new(function, &cfg);
+    let mut pieces = Pieces::new(function, &cfg);
     if pieces.all.is_empty() {
         return false;
     }
     let dominators = Dominators::new(&cfg);
-    let phis = add_phis(function, &cfg, &dominators, &pieces);
+    let phis = add_phis(function, &cfg, &dominators, &mut pieces);
+    if pieces.slots().all(|(_, variables)| variables.is_empty()) {
+        return false;
+    }
     let mut renamer = Renamer {
         current: vec![None; pieces.all.len()],
         pieces: &pieces,
@@ -54,23 +66,48 @@ pub(super) fn run(function: &mut Function) -> bool {
     true
 }
 
-/// Makes the phis, still without inputs and in no block.
+/// Makes the phis, still without inputs and in no block, and leaves out the slots that need too many.
 fn add_phis(
     function: &mut Function,
     cfg: &Cfg,
     dominators: &Dominators,
-    pieces: &Pieces,
+    pieces: &mut Pieces,
 ) -> Groups<Block, (usize, Value)> {
     let mut phis = Vec::new();
     if cfg.order().len() > 1 {
         let usages = find_usages(function, dominators, pieces);
         let mut placement = Placement::new(function, cfg, dominators);
-        for (variable, piece) in pieces.all.iter().enumerate() {
-            placement.place(&usages[Variable::new(variable)], |block| {
-                let op = Op::Phi(Vec::with_capacity(cfg.predecessors(block).len()));
-                let phi = function.add_value(op, piece.cell.ty(), function.blocks[block].position);
-                phis.push((block, (variable, phi)));
+        let inputs = |block: Block| cfg.predecessors(block).len();
+        let present: usize =
+            cfg.order().iter().map(|&it| function.phis(it).len() * inputs(it)).sum();
+        let allowed = SPARE_INPUTS + INPUTS_PER_INSTRUCTION * size_of(function, cfg.order());
+        let (mut spare, mut joins) = (allowed.saturating_sub(present), Vec::new());
+        for (slot, variables) in pieces.slots().collect::<Vec<_>>() {
+            let own = variables.clone().map(|it| usages[Variable::new(it)].len()).sum::<usize>();
+            // A slot without a name stands for a value that a pass is moving, and has to go.
+            let is_own = function.slots[slot].name.is_empty();
+            let mut left = if is_own { usize::MAX } else { spare + INPUTS_PER_USAGE * own };
+            joins.clear();
+            let fits = variables.into_iter().all(|variable| {
+                placement.place(&usages[Variable::new(variable)], |block| {
+                    joins.push((block, variable));
+                    left.checked_sub(inputs(block)).map(|rest| left = rest).is_some()
+                })
             });
+            if !fits {
+                pieces.leave_in_memory(slot);
+                spare = 0;
+                continue;
+            }
+            spare = spare.min(left);
+            for &(block, variable) in &joins {
+                let op = Op::Phi(Vec::with_capacity(inputs(block)));
+                let ty = pieces.all[variable].cell.ty();
+                phis.push((
+                    block,
+                    (variable, function.add_value(op, ty, function.blocks[block].position)),
+                ));
+            }
         }
     }
     Groups::new(function.blocks.len(), &phis)

@@ -49,6 +49,15 @@ impl Pieces {
         pieces
     }
 
+    /// Each slot, with the indices of its pieces.
+    pub fn slots(&self) -> impl Iterator<Item = (Slot, Range<usize>)> {
+        self.of_slot.iter().enumerate().map(|(index, pieces)| (Slot::new(index), pieces.clone()))
+    }
+
+    pub fn leave_in_memory(&mut self, slot: Slot) {
+        self.of_slot[slot.index()] = 0..0;
+    }
+
     fn place(&self, function: &Function, pointer: Value) -> Option<(Slot, u64)> {
         match *function.op(pointer) {
             Op::Slot(slot) => Some((slot, 0)),

@@ -65,11 +65,12 @@ impl<'a> Placement<'a> {
         Self { cfg, dominators, targets, ranges, keys, marks: SecondaryMap::new(), search: 0 }
     }
 
-    /// Gives `add_phi` each block that needs a phi. `usages` are in the dominator tree's preorder.
-    pub fn place(&mut self, usages: &[Usage], mut add_phi: impl FnMut(Block)) {
-        let (Some(first), Some(last)) = (usages.first(), usages.last()) else { return };
+    /// Gives `add_phi` each block that needs a phi, until it refuses one, and says whether it took
+    /// all. `usages` are in the dominator tree's preorder.
+    pub fn place(&mut self, usages: &[Usage], mut add_phi: impl FnMut(Block) -> bool) -> bool {
+        let (Some(first), Some(last)) = (usages.first(), usages.last()) else { return true };
         if !usages.iter().any(|usage| usage.reads_first) {
-            return;
+            return true;
         }
         let scope = self.dominators.common(first.block, last.block);
         let is_local = if first.block == scope && first.writes {
@@ -95,13 +96,16 @@ impl<'a> Placement<'a> {
                     Some(edge) => {
                         let join = self.targets[edge];
                         if self.dominators.depth(join) >= min_depth && self.mark(join) {
-                            add_phi(join);
+                            if !add_phi(join) {
+                                return false;
+                            }
                             pending.push(join);
                         }
                     }
                 }
             }
         }
+        true
     }
 
     /// Whether `block` is new to this search.

@@ -27,11 +27,14 @@ impl Simplifier<'_> {
         b: Value,
         ty: Type,
     ) -> Option<Value> {
+        let is_identity = match op {
+            FAdd => self.is_exactly(b, -0.0),
+            FSub => self.is_exactly(b, 0.0),
+            FMul | FDiv => self.is_exactly(b, 1.0),
+            _ => a == b,
+        };
         Some(match (op, self.negated(a), self.negated(b)) {
-            (FAdd, ..) if self.is_exactly(b, -0.0) => a,
-            (FSub, ..) if self.is_exactly(b, 0.0) => a,
-            (FMul | FDiv, ..) if self.is_exactly(b, 1.0) => a,
-            (FMin | FMax, ..) if a == b => a,
+            _ if is_identity && self.keeps_subnormals() => a,
             (FAdd, _, Some(y)) => self.binary(FSub, a, y),
             (FAdd, Some(x), _) => self.binary(FSub, b, x),
             (FSub, _, Some(y)) => self.binary(FAdd, a, y),
@@ -66,7 +69,7 @@ impl Simplifier<'_> {
             Op::Convert(ConvertOp::FloatResize, x) if self.ty(x) == Type::F32 => Some(x),
             Op::Const(bits) if self.ty(value) == Type::F64 => {
                 let single = f64::from_bits(bits) as f32;
-                let is_exact = f64::from(single).to_bits() == bits;
+                let is_exact = f64::from(single).to_bits() == bits && !single.is_subnormal();
                 is_exact.then(|| self.constant(Type::F32, single.to_bits().into()))
             }
             _ => None,
@@ -78,6 +81,7 @@ impl Simplifier<'_> {
     pub(super) fn demote(&mut self, value: Value) -> Option<Value> {
         use UnaryOp::*;
         match *self.op(value) {
+            _ if !self.keeps_subnormals() => None,
             Op::Binary(op, a, b) => {
                 let (a, b) = (self.as_single(a)?, self.as_single(b)?);
                 Some(self.binary(op, a, b))

@@ -289,6 +289,11 @@ impl Simplifier<'_> {
         rewritten.or_else(|| self.fold_into_choice(op, ty))
     }
 
+    /// Whether it is known that arithmetic keeps subnormal numbers, as a copy does.
+    fn keeps_subnormals(&self) -> bool {
+        self.module.is_some_and(|module| !module.flushes_subnormals)
+    }
+
     fn op(&self, value: Value) -> &Op {
         self.function.op(value)
     }
@@ -361,16 +366,22 @@ fn commuting_operands(op: &mut Op) -> Option<(&mut Value, &mut Value)> {
     }
 }
 
-/// The result of an arithmetic operation, if `bits` knows its operands.
+/// The result of an arithmetic operation, if `bits` knows its operands. What takes or gives a
+/// subnormal number is left to the launch, which may flush it.
 pub(super) fn evaluate(
     function: &Function,
     op: &Op,
     ty: Type,
     bits: impl Fn(Value) -> Option<u64>,
 ) -> Option<u64> {
-    Some(match *op {
-        // The target's estimates differ from the exact answers that `eval` gives.
-        Op::Unary(UnaryOp::ReciprocalEstimate | UnaryOp::RsqrtEstimate, _) => return None,
+    let is_copy = matches!(
+        op,
+        Op::Select(..)
+            | Op::Convert(ConvertOp::Bitcast, _)
+            | Op::Unary(UnaryOp::FNeg | UnaryOp::FAbs, _)
+    );
+    let bits = |value| bits(value).filter(|&it| is_copy || !may_be_flushed(function.ty(value), it));
+    let result = match *op {
         Op::Unary(op, a) => eval::unary(op, ty, bits(a)?),
         Op::Binary(op, a, b) => eval::binary(op, ty, bits(a)?, bits(b)?),
         Op::Compare(condition, a, b) => {
@@ -380,5 +391,12 @@ pub(super) fn evaluate(
         Op::Fma(a, b, c) => eval::fma(ty, bits(a)?, bits(b)?, bits(c)?),
         Op::Select(condition, a, b) => bits(if bits(condition)? != 0 { a } else { b })?,
         _ => return None,
-    })
+    };
+    (is_copy || !may_be_flushed(ty, result)).then_some(result)
+}
+
+/// Whether a float is subnormal, or the least normal number, which a tiny result may round up to.
+fn may_be_flushed(ty: Type, bits: u64) -> bool {
+    let least_normal = if ty == Type::F32 { 1 << 23 } else { 1 << 52 };
+    ty.is_float() && (1..=least_normal).contains(&(bits & ty.mask() >> 1))
 }

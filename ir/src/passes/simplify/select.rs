@@ -70,7 +70,7 @@ impl Simplifier<'_> {
             Condition::Ne => return is_same_pair.then_some(a),
             Condition::SLt | Condition::SLe => (SMin, SMax),
             Condition::ULt | Condition::ULe => (UMin, UMax),
-            Condition::FLt => (FMin, FMax),
+            Condition::FLt if self.keeps_subnormals() => (FMin, FMax),
             _ => return None,
         };
         // `x <= 5 ? x : 5` has become `x < 6 ? x : 5`.

@@ -22,7 +22,8 @@ fn specialize(body: &str, disjoint_params: bool) -> Module {
     let mut module = with_body("", body);
     let id = module.functions.keys().next().unwrap();
     let mut function = module.functions[id].clone();
-    let assumptions = Assumptions { disjoint_params, ..Assumptions::default() };
+    let assumptions =
+        Assumptions { alias_classes: disjoint_params.then(Vec::new), ..Assumptions::default() };
     passes::specialize(&mut function, &module, &Options::default(), &assumptions);
     module.functions[id] = function;
     module

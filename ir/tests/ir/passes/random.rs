@@ -87,7 +87,7 @@ fn pipelines_keep_results() {
             passes::substitute(&mut kernel, &[(Op::Param(2), case.scalars[0])]);
         }
         let ids = (Query::GlobalId(0), Interval::new(0, WORK_ITEMS as i64 - 1));
-        let assumptions = Assumptions { queries: vec![ids], disjoint_params: true };
+        let assumptions = Assumptions { queries: vec![ids], alias_classes: Some(Vec::new()) };
         passes::specialize(&mut kernel, &module, &options, &assumptions);
         module.functions[id] = kernel;
         case.check(&module, "specialize");

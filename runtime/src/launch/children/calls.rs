@@ -1,12 +1,12 @@
 //! Serves the host calls that the builtins of device-side enqueue become. No word is trusted.
 
+use cranecl_ir::Request;
+
 use super::commands::{Handle, Job, NONE, Refusal};
 use super::{Family, arguments};
 use crate::launch::grouping;
 use crate::{ArgumentProblem, Error, Kernel, NdRange, limits};
 
-/// What the name of each such call starts with.
-pub(crate) const ENQUEUE_PREFIX: &str = "device.";
 /// The handle for which no list or event is found.
 const INVALID: Handle = u64::MAX;
 /// The words of an `ndrange_t`: its dimensions, offset, global size and local size.
@@ -20,50 +20,57 @@ pub(in crate::launch) struct Parent<'a> {
 }
 
 impl Parent<'_> {
-    /// `name` follows the [`ENQUEUE_PREFIX`], and `block` names a block's kernel. `None` for no such call.
-    pub(in crate::launch) fn call(&self, name: &str, block: &[u8], words: &[u64]) -> Option<u64> {
+    /// `block` names a block's kernel. `None` if the words do not fit the request.
+    pub(in crate::launch) fn call(
+        &self,
+        request: Request,
+        block: &[u8],
+        words: &[u64],
+    ) -> Option<u64> {
         let family = self.family;
         let block = || family.root.program().block(block);
-        Some(match (name, words) {
-            ("default_queue", []) => family.settings.default_queue.0,
-            ("enqueue", &[queue, _flags, list, wants_event, ref rest @ ..]) => {
+        Some(match (request, words) {
+            (Request::DefaultQueue, []) => family.settings.default_queue.0,
+            (Request::Enqueue, &[queue, _flags, list, wants_event, ref rest @ ..]) => {
                 let (range, words) = rest.split_first_chunk()?;
                 self.enqueue(queue, list, wants_event, job(block()?, range, words).map(Some))
             }
-            ("marker", &[queue, list, wants_event]) => {
+            (Request::Marker, &[queue, list, wants_event]) => {
                 let job = if list == NONE { Err(Refusal::WaitList) } else { Ok(None) };
                 self.enqueue(queue, list, wants_event, job)
             }
-            ("wait_for", &[list, event]) => {
+            (Request::WaitFor, &[list, event]) => {
                 family.update(|commands| commands.extend_list(list, event)).unwrap_or(INVALID)
             }
-            ("create_user_event", []) => {
+            (Request::CreateUserEvent, []) => {
                 family.update(|commands| commands.create_user_event()).unwrap_or(INVALID)
             }
-            ("is_valid_event", &[event]) => family.update(|it| it.is_valid(event)).into(),
-            ("work_group_size", []) => block()?.largest_group(),
-            ("preferred_multiple", []) => limits::WORK_GROUP_MULTIPLE,
-            ("max_sub_group_size", _) => block()?.sub_group_size(),
-            ("sub_group_count", _) => {
+            (Request::IsValidEvent, &[event]) => family.update(|it| it.is_valid(event)).into(),
+            (Request::WorkGroupSize, []) => block()?.largest_group(),
+            (Request::PreferredMultiple, []) => limits::WORK_GROUP_MULTIPLE,
+            (Request::MaxSubGroupSize, _) => block()?.sub_group_size(),
+            (Request::SubGroupCount, _) => {
                 let (block, range) = (block()?, range(words.try_into().ok()?));
                 let Ok(range) = block.accept_range(&range) else { return Some(0) };
                 block.sub_group_count(grouping::as_given(&range).local_size.iter().product())
             }
-            _ => self.call_without_result(name, words).map(|()| 0)?,
+            _ => self.call_without_result(request, words).map(|()| 0)?,
         })
     }
 
-    fn call_without_result(&self, name: &str, words: &[u64]) -> Option<()> {
+    fn call_without_result(&self, request: Request, words: &[u64]) -> Option<()> {
         let family = self.family;
-        match (name, words) {
-            ("retain_event", &[event]) => family.update(|it| it.add_references(event, 1)),
-            ("release_event", &[event]) => family.update(|it| it.add_references(event, -1)),
-            ("set_user_event_status", &[event, status]) => {
+        match (request, words) {
+            (Request::RetainEvent, &[event]) => family.update(|it| it.add_references(event, 1)),
+            (Request::ReleaseEvent, &[event]) => family.update(|it| it.add_references(event, -1)),
+            (Request::SetUserEventStatus, &[event, status]) => {
                 if status as i64 <= 0 {
                     family.update(|commands| commands.end_user_event(event, status != 0));
                 }
             }
-            ("capture_profile", &[event, _name, address]) => family.capture_profile(event, address),
+            (Request::CaptureProfile, &[event, _name, address]) => {
+                family.capture_profile(event, address)
+            }
             _ => return None,
         }
         Some(())

@@ -16,7 +16,6 @@ use super::Report;
 use crate::argument::{Role, Words};
 use crate::process::lock;
 use crate::{Argument, Error, Kernel, Settings};
-pub(crate) use calls::ENQUEUE_PREFIX;
 pub(super) use calls::Parent;
 use commands::{Commands, Handle, Job, NONE};
 

@@ -3,48 +3,60 @@
 //! Packets run along x within a group. Most forms give them a long x in which neighbours use
 //! neighbouring memory. The others turn an unusual launch into ordinary ones.
 
-use cranecl_ir::analysis::{Cfg, Dominators, Loops};
-use cranecl_ir::{
-    BinaryOp, Builder, ConvertOp, Element, Function, KernelParam, Module, Op, ParamKind,
-    Qualifiers, Query, Space, Type, Value,
-};
 use rustc_hash::FxHashMap;
 
-/// The queries whose answers change when a launch is cut in two along x.
-pub(crate) const EXTENT: [Query; 2] = [Query::GlobalOffset(0), Query::GlobalSize(0)];
+use crate::analysis::{Axis, Graph, Shape, Shapes, likely_strides};
+use crate::{
+    BinaryOp, Builder, Element, Function, KernelParam, Module, Op, ParamKind, Qualifiers, Query,
+    Space, Type, Value,
+};
 
 /// A rewritten kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Form {
-    /// It takes the answers to [`EXTENT`] as further arguments.
-    Divisible,
-    /// It works out its group from its global id, for this local size. Its work-items share nothing.
-    Ungrouped([u64; 3]),
-    /// Its x and y have changed places. It cannot tell how it is grouped.
-    Transposed,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
     /// It takes an offset for each `global` and `constant` pointer, and adds it on entry. Code
     /// generation can so go on assuming that an argument is the start of its object.
     Offset,
-    /// It runs one part of a range with non-uniform groups, and takes the whole range's local size,
-    /// global size and offset as further arguments.
+    /// It runs one part of a range with non-uniform groups, and is told the whole range.
     Part,
+    /// It works out its group from its global id, for this local size. Its work-items share nothing.
+    Ungrouped([u64; 3]),
+    /// Its x and y have changed places. It has no sub-groups.
+    Transposed,
+    /// It is told where its range starts along x and how long it is, so the range can be cut there.
+    Divisible,
+}
+
+/// A `ulong` parameter that a [`Form`] adds after the kernel's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hidden {
+    /// How far into its object the parameter of this index points.
+    Offset(u32),
+    /// What this query gives for the whole range, of which the kernel may be running a part.
+    Whole(Query),
 }
 
 impl Form {
-    /// Rewrites a module with one kernel.
-    pub(crate) fn apply(self, module: &mut Module) {
+    /// Rewrites a module with one kernel, and gives the parameters that it has added.
+    pub fn apply(self, module: &mut Module) -> Vec<Hidden> {
         match self {
-            Self::Divisible => {
-                let (function, first) = add_params(module, EXTENT.len());
-                answer(function, |builder, query| {
-                    let index = EXTENT.iter().position(|&asked| asked == query)?;
-                    Some(builder.function.param(first + index))
-                });
-            }
             Self::Offset => add_offsets(module),
             Self::Part => answer_for_whole(module),
-            Self::Ungrouped(_) | Self::Transposed => (module.functions.values_mut())
-                .for_each(|function| answer(function, |b, query| self.answer(b, query))),
+            Self::Divisible => {
+                let extent = [Query::GlobalOffset(0), Query::GlobalSize(0)];
+                let (function, first) = add_params(module, extent.len());
+                answer(function, |builder, query| {
+                    let index = extent.iter().position(|&asked| asked == query)?;
+                    Some(builder.function.param(first + index))
+                });
+                extent.map(Hidden::Whole).into()
+            }
+            Self::Ungrouped(_) | Self::Transposed => {
+                for function in module.functions.values_mut() {
+                    answer(function, |builder, query| self.answer(builder, query));
+                }
+                Vec::new()
+            }
         }
     }
 
@@ -54,6 +66,11 @@ impl Form {
                 Query::GlobalId(axis @ ..2) => Query::GlobalId(1 - axis),
                 Query::GlobalSize(axis @ ..2) => Query::GlobalSize(1 - axis),
                 Query::GlobalOffset(axis @ ..2) => Query::GlobalOffset(1 - axis),
+                Query::LocalId(axis @ ..2) => Query::LocalId(1 - axis),
+                Query::LocalSize(axis @ ..2) => Query::LocalSize(1 - axis),
+                Query::EnqueuedLocalSize(axis @ ..2) => Query::EnqueuedLocalSize(1 - axis),
+                Query::GroupId(axis @ ..2) => Query::GroupId(1 - axis),
+                Query::NumGroups(axis @ ..2) => Query::NumGroups(1 - axis),
                 _ => return None,
             }));
         };
@@ -87,13 +104,14 @@ fn add_params(module: &mut Module, count: usize) -> (&mut Function, usize) {
             type_name: Element::Ulong.name().into(),
             kind: ParamKind::Value { element: Element::Ulong, components: 1 },
             qualifiers: Qualifiers::default(),
+            fields: None,
         });
         function.params.push(Type::I64);
     }
     (function, first)
 }
 
-fn add_offsets(module: &mut Module) {
+fn add_offsets(module: &mut Module) -> Vec<Hidden> {
     let is_buffer =
         |kind| matches!(kind, ParamKind::Pointer { space, .. } if space != Space::Local);
     let words = (module.kernels[0].params.iter())
@@ -106,10 +124,11 @@ fn add_offsets(module: &mut Module) {
         let offset = builder.function.param(first + pointers.binary_search(&index).ok()?);
         Some(builder.ptr_add(value, offset))
     });
+    pointers.into_iter().map(Hidden::Offset).collect()
 }
 
 /// Hands the whole range's sizes down through every call, and answers queries from them.
-fn answer_for_whole(module: &mut Module) {
+fn answer_for_whole(module: &mut Module) -> Vec<Hidden> {
     const WORDS: usize = 9;
     add_params(module, WORDS);
     let kernel = module.kernels[0].function;
@@ -147,6 +166,8 @@ fn answer_for_whole(module: &mut Module) {
             })
         });
     }
+    let queries = [Query::EnqueuedLocalSize, Query::GlobalSize, Query::GlobalOffset].into_iter();
+    queries.flat_map(|query| [0, 1, 2].map(query)).map(Hidden::Whole).collect()
 }
 
 /// Replaces each query for which `give` has an answer, which it may compute on entry.
@@ -173,67 +194,27 @@ fn replace(
     function.blocks.values_mut().for_each(|block| block.terminator.map_operands(swap));
 }
 
-/// Whether far fewer accesses would be gathers and scatters with packets along y.
-pub(crate) fn prefers_y(function: &Function) -> bool {
-    let asks =
-        |axis| function.values.values().any(|data| data.op == Op::Query(Query::GlobalId(axis)));
-    if !asks(0) || !asks(1) {
+/// Whether fewer accesses look like gathers and scatters with packets along y than along x.
+pub fn may_prefer_y(function: &Function) -> bool {
+    let asks_y = |op: &Op| matches!(op, Op::Query(Query::GlobalId(1) | Query::LocalId(1)));
+    if !function.values.values().any(|data| asks_y(&data.op)) {
         return false;
     }
-    let cfg = Cfg::new(function);
-    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-    let [along_x, along_y] = [0, 1].map(|axis| scattering(function, &cfg, &loops, axis));
-    2.0 * along_y < along_x
-}
-
-/// A guess at how many accesses of a work-item lie far from those of its neighbour along `axis`.
-fn scattering(function: &Function, cfg: &Cfg, loops: &Loops, axis: u8) -> f64 {
-    // What a value gains from one work-item to the next, where that is not 0; `None` if unknown.
-    let mut steps: FxHashMap<Value, Option<i64>> = FxHashMap::default();
-    let mut total = 0.0;
-    for &block in cfg.order().iter().filter(|&&block| !function.blocks[block].cold) {
-        for &value in &function.blocks[block].values {
-            let step = |value| match function.op(value) {
-                Op::Query(query) => Some((*query == Query::GlobalId(axis)).into()),
-                _ => steps.get(&value).copied().unwrap_or(Some(0)),
-            };
-            let op = function.op(value);
-            if op.access().is_some_and(|(_, address)| {
-                step(address).is_none_or(|bytes| bytes.unsigned_abs() > 16)
-            }) {
-                total += 32_f64.powi(loops.block_depth(block).min(3) as i32);
-            }
-            let mut is_fixed = true;
-            op.for_each_operand(|operand| is_fixed &= step(operand) == Some(0));
-            let scaled = |a, factor: Option<u64>| step(a)?.checked_mul(factor? as i64);
-            let found = match *op {
-                _ if is_fixed => continue,
-                Op::PtrAdd(a, b) | Op::Binary(BinaryOp::Add, a, b) => {
-                    step(a).zip(step(b)).and_then(|(a, b)| a.checked_add(b))
-                }
-                Op::Binary(BinaryOp::Sub, a, b) => {
-                    step(a).zip(step(b)).and_then(|(a, b)| a.checked_sub(b))
-                }
-                Op::Binary(BinaryOp::Mul, a, b) => scaled(a, function.as_constant(b)),
-                Op::Binary(BinaryOp::Shl, a, b) => {
-                    scaled(a, function.as_constant(b).map(|count| 1 << (count % 32)))
-                }
-                Op::Binary(
-                    BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax,
-                    a,
-                    b,
-                ) if step(b) == Some(0) => step(a),
-                Op::Convert(
-                    ConvertOp::SignExtend | ConvertOp::ZeroExtend | ConvertOp::Truncate,
-                    a,
-                ) => step(a),
-                Op::Phi(ref incoming) => {
-                    incoming.iter().map(|edge| step(edge.1)).find(|&step| step != Some(0)).flatten()
-                }
-                _ => None,
-            };
-            steps.insert(value, found);
-        }
-    }
-    total
+    let graph = Graph::new(function);
+    let [along_x, along_y] = [0, 1].map(|axis| {
+        let shapes = Shapes::estimate(function, &graph, Axis::Dimension(axis));
+        let likely = likely_strides(function, &graph, &shapes);
+        let is_scattered = |address| {
+            let is_near = |shape| matches!(shape, Shape::Strided(-16..=16));
+            !is_near(shapes.of(address)) && !is_near(likely[address])
+        };
+        let weigh = |&block| {
+            let accesses =
+                function.blocks[block].values.iter().filter_map(|&it| function.op(it).access());
+            let count = accesses.filter(|access| is_scattered(access.1)).count();
+            count << (5 * graph.loops.block_depth(block).min(3))
+        };
+        graph.cfg.order().iter().map(weigh).sum::<usize>()
+    });
+    along_y < along_x
 }

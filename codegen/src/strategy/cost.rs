@@ -1,0 +1,403 @@
+//! The cost model: a guess at the cycles that code takes in packets of any size.
+//!
+//! Code is summed up loop by loop, and each loop is weighed by how often it runs. One trip takes as
+//! long as its instructions need to issue, or as long as its chain of dependent instructions, if the
+//! processor cannot overlap that with the next trip's. More registers for each value hide the chain
+//! and share the scalar work, until they spill. The guess only has to be near: launches are timed.
+
+use cranecl_ir::analysis::{Axis, CallGraph, Graph, Loop, Shape, Shapes, likely_strides};
+use cranecl_ir::edit::incoming;
+use cranecl_ir::{
+    BinaryOp, Block, Effect, Function, Op, PacketOp, Space, Terminator, Touch, Type, Unit, Value,
+};
+use cranelift_entity::SecondaryMap;
+
+use crate::operations::{self, Cost};
+use crate::target::Machine;
+
+/// The trips of a loop that shows no count.
+const USUAL_TRIPS: f64 = 24.0;
+/// The cycles to issue one scalar instruction.
+const SCALAR: f64 = 0.27;
+/// The instructions that the processor can look ahead.
+const WINDOW: f64 = 200.0;
+/// A longer loop overflows the cache of decoded instructions.
+const DECODED: f64 = 2500.0;
+
+/// The packet that a cost is asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Packet {
+    pub width: u8,
+    pub rows: u8,
+    pub machine: Machine,
+}
+
+/// One function or region.
+pub(crate) struct Profile {
+    /// The code outside all loops, then each loop without those within it.
+    parts: Vec<Part>,
+    /// Whether all work-items of neighbouring rows take the same way, and can be interleaved.
+    pub may_stack: bool,
+}
+
+#[derive(Clone, Default)]
+struct Part {
+    /// How often it runs for one work-item.
+    runs: f64,
+    /// The power of the width by which a packet runs it more often than that, as it waits for its
+    /// slowest lane.
+    raggedness: f64,
+    /// The cycles to issue it for one work-item alone.
+    scalar: f64,
+    /// The same for one packet: of a row, and what all the rows of a stack share.
+    own: Issue,
+    shared: Issue,
+    /// The instructions on whole registers.
+    instructions: f64,
+    /// The cycles of the longest chain from one trip to the next, and within one: scalar, then vector.
+    carried: [f64; 2],
+    chain: [f64; 2],
+    /// The 32-bit values that vary and are live at once.
+    live: f64,
+    /// Whether lanes a page or so apart are accessed, which compete for the same sets of the cache.
+    has_distant_lanes: bool,
+}
+
+/// Cycles, by what they grow with.
+#[derive(Clone, Copy, Default)]
+struct Issue {
+    per_packet: f64,
+    per_register: f64,
+    per_lane: f64,
+}
+
+impl Profile {
+    pub fn new(
+        function: &Function,
+        graph: &Graph,
+        shapes: &Shapes,
+        calls: &CallGraph,
+        has_rows: bool,
+    ) -> Self {
+        let along_y = has_rows.then(|| Shapes::estimate(function, graph, Axis::Dimension(1)));
+        let is_shared = |value| along_y.as_ref().is_some_and(|it| it.of(value) == Shape::UNIFORM);
+        let index = |id: Option<Loop>| id.map_or(0, |id| 1 + id.as_u32() as usize);
+        let mut parts = vec![Part { runs: 1.0, ..Part::default() }; 1 + graph.loops.iter().len()];
+        let mut members = vec![Vec::new(); parts.len()];
+        let likely = likely_strides(function, graph, shapes);
+        let model = Model { function, graph, shapes, calls, likely };
+        let mut may_stack = has_rows && !graph.loops.is_empty();
+        for &block in graph.cfg.order().iter().filter(|&&block| !function.blocks[block].cold) {
+            let own = index(graph.loops.innermost(block));
+            if let Some(id) = graph.loops.headed_by(block) {
+                let outer = &parts[index(graph.loops.parent(id))];
+                let (runs, raggedness) = (outer.runs, outer.raggedness);
+                parts[own].runs = (runs * trips(function, graph, id)).min(1e9);
+                parts[own].raggedness = model.raggedness(id).max(raggedness);
+            }
+            let (part, data) = (&mut parts[own], &function.blocks[block]);
+            for &value in &data.values {
+                let (scalar, issue) = model.issue(value, block);
+                let op = function.op(value);
+                part.scalar += scalar;
+                part.instructions += (2.5 * issue.per_register).min(2.0);
+                part.has_distant_lanes |= own > 0 && model.has_distant_lanes(value);
+                let is_read = op.effect() != Effect::Writes;
+                if is_read && is_shared(value) {
+                    part.shared.add(issue)
+                } else {
+                    part.own.add(issue)
+                }
+                may_stack &= is_read
+                    || matches!(
+                        op,
+                        Op::Store(..) | Op::Packet(PacketOp::Save(_) | PacketOp::StoreQuad, _)
+                    );
+            }
+            if let Terminator::Branch(condition, ..) = data.terminator {
+                let is_uniform = shapes.of(condition) == Shape::UNIFORM;
+                let (per_packet, per_register) = if is_uniform { (0.5, 0.0) } else { (1.5, 1.0) };
+                part.scalar += 0.5 + if model.is_loaded(condition) { 1.5 } else { 0.0 };
+                part.shared.add(Issue { per_packet, per_register, per_lane: 0.0 });
+                may_stack &= is_shared(condition);
+            }
+            members[own].push(block);
+        }
+        for (part, blocks) in parts.iter_mut().zip(&members).filter(|(_, it)| !it.is_empty()) {
+            (part.carried, part.chain) = model.chains(blocks);
+            part.live = model.most_live(blocks);
+        }
+        Self { parts, may_stack }
+    }
+
+    /// The cycles for one work-item in scalar code.
+    pub fn scalar(&self) -> f64 {
+        let time = |part: &Part| {
+            let overlap = (part.scalar / SCALAR / WINDOW).min(1.0);
+            part.scalar.max(part.carried[0]).max(part.chain[0] * overlap)
+        };
+        self.parts.iter().map(|part| part.runs * time(part)).sum()
+    }
+
+    /// The cycles for each lane of a full packet.
+    pub fn per_lane(&self, packet: Packet) -> f64 {
+        let (width, rows) = (f64::from(packet.width), f64::from(packet.rows));
+        let registers = packet.registers();
+        let time = |part: &Part| {
+            let size = part.instructions * registers * rows;
+            // Half of the ports take 512 bits on some processors, and lanes are slower to reach.
+            let slowness = if packet.machine.is_widest { 1.15 } else { 1.0 };
+            let crowding = if part.has_distant_lanes { (width / 8.0).max(1.0) } else { 1.0 };
+            let issue = |it: &Issue| {
+                it.per_packet
+                    + slowness * (it.per_register * registers + it.per_lane * width * crowding)
+            };
+            let (needed, present) =
+                (part.live * registers * rows, packet.machine.registers() as f64);
+            let spills = 0.6 * size * (1.0 - (present - 1.0) / needed).max(0.0);
+            let issue = (issue(&part.shared) + rows * issue(&part.own) + spills)
+                * if size > DECODED { 1.5 } else { 1.0 };
+            issue.max(part.carried[1]).max(part.chain[1] * (size / WINDOW).min(1.0))
+        };
+        let runs = |part: &Part| part.runs * width.powf(part.raggedness);
+        self.parts.iter().map(|part| runs(part) * time(part)).sum::<f64>() / (width * rows)
+    }
+
+    /// Roughly the machine instructions of the code for `packet`.
+    pub fn size(&self, packet: Packet) -> f64 {
+        let lanes =
+            |part: &Part| (part.own.per_lane + part.shared.per_lane) * f64::from(packet.width);
+        let size = |part: &Part| part.instructions * packet.registers() + 2.0 * lanes(part);
+        self.parts.iter().map(size).sum::<f64>() * f64::from(packet.rows)
+    }
+}
+
+impl Packet {
+    fn registers(self) -> f64 {
+        f64::from(self.width) / self.machine.lanes() as f64
+    }
+}
+
+impl Issue {
+    fn add(&mut self, other: Self) {
+        self.per_packet += other.per_packet;
+        self.per_register += other.per_register;
+        self.per_lane += other.per_lane;
+    }
+}
+
+/// The trips of a loop, if its header compares a counter with a constant.
+fn trips(function: &Function, graph: &Graph, id: Loop) -> f64 {
+    let header = graph.loops.header(id);
+    let counted = |&phi: &Value| {
+        let &[(_, first), (_, next)] = incoming(function, phi) else { return None };
+        let Op::Binary(BinaryOp::Add, _, step) = *function.op(next) else { return None };
+        let tests = graph.loops.blocks(id).iter().take(4);
+        let mut tests = tests.flat_map(|&block| function.blocks[block].terminator.operands());
+        let end = tests.find_map(|&test| match *function.op(test) {
+            Op::Compare(_, a, b) if a == phi || a == next => function.as_signed(b),
+            Op::Compare(_, a, b) if b == phi || b == next => function.as_signed(a),
+            _ => None,
+        })?;
+        let distance = end as f64 - function.as_signed(first).unwrap_or(0) as f64;
+        Some(distance / function.as_signed(step)? as f64).filter(|trips| (1.0..1e9).contains(trips))
+    };
+    function.phis(header).iter().find_map(counted).unwrap_or(USUAL_TRIPS)
+}
+
+struct Model<'a> {
+    function: &'a Function,
+    graph: &'a Graph,
+    shapes: &'a Shapes,
+    calls: &'a CallGraph,
+    likely: SecondaryMap<Value, Shape>,
+}
+
+impl Model<'_> {
+    /// Neighbours that compute when to leave mostly agree. What they read from memory may be anything.
+    fn raggedness(&self, id: Loop) -> f64 {
+        let exits = self.graph.exits(self.function, id).into_iter();
+        let tests = exits.flat_map(|(from, _)| self.function.blocks[from].terminator.operands());
+        let weigh = |&test: &Value| {
+            let mut varies = false;
+            self.function
+                .op(test)
+                .for_each_operand(|it| varies |= self.shapes.of(it) == Shape::Varying);
+            if self.is_loaded(test) {
+                0.55
+            } else if varies {
+                0.1
+            } else {
+                0.0
+            }
+        };
+        tests.map(weigh).fold(0.0, f64::max)
+    }
+
+    /// Whether a few integer operations lead from a load that varies to `value`.
+    fn is_loaded(&self, value: Value) -> bool {
+        let (mut pending, mut steps) = (vec![value], 0..24);
+        while let Some((value, _)) = pending.pop().zip(steps.next()) {
+            match self.function.op(value) {
+                _ if self.shapes.of(value) != Shape::Varying => {}
+                Op::Load(..) | Op::Result(..) => return true,
+                _ if self.function.ty(value).is_float() => {}
+                op => op.for_each_operand(|operand| pending.insert(0, operand)),
+            }
+        }
+        false
+    }
+
+    fn has_distant_lanes(&self, value: Value) -> bool {
+        let shape = Touch::of(self.function.op(value)).map(|touch| self.shapes.of(touch.address));
+        matches!(shape, Some(Shape::Strided(stride)) if stride != 0 && stride % 1024 == 0)
+    }
+
+    fn words(&self, value: Value) -> f64 {
+        match (self.shapes.of(value), self.function.ty(value)) {
+            (Shape::Strided(_), _) | (_, Type::Void) => 0.0,
+            // An address is only ever needed as its 32-bit index.
+            (_, Type::Ptr) => 1.0,
+            (_, ty) => ty.bits().div_ceil(32).into(),
+        }
+    }
+
+    /// The stride that an address has in most packets.
+    fn usual_shape(&self, address: Value) -> Shape {
+        match (self.shapes.of(address), self.function.op(self.function.split_address(address).0)) {
+            (Shape::Varying, &Op::Packet(PacketOp::Element { shift }, ref operands)) => {
+                match self.likely[operands[1]] {
+                    Shape::Strided(step @ 0..=1) => Shape::Strided(step << shift),
+                    _ => Shape::Varying,
+                }
+            }
+            (shape, _) => shape,
+        }
+    }
+
+    /// The cycles to issue an instruction for one work-item, and for a packet.
+    fn issue(&self, value: Value, block: Block) -> (f64, Issue) {
+        let (op, none) = (self.function.op(value), Issue::default());
+        let per_packet = |per_packet| Issue { per_packet, ..none };
+        let per_register = |per_register| Issue { per_register, ..none };
+        let per_lane = |per_lane| Issue { per_lane, ..none };
+        match (op, Touch::of(op)) {
+            (Op::Atomic(_, access, ..) | Op::CompareExchange(access, ..), _) => {
+                let cycles = if access.space == Space::Local { 1.5 } else { 10.0 };
+                (cycles, per_lane(cycles))
+            }
+            (_, Some(Touch { address, unit, writes })) => {
+                let words = f64::from(unit.bytes().div_ceil(4));
+                let guessing = if self.shapes.of(address) == Shape::Varying { 2.0 } else { 0.0 };
+                let masking = if self.shapes.is_full(block) { 1.0 } else { 1.3 };
+                let issue = match (self.usual_shape(address), unit) {
+                    (Shape::UNIFORM, _) => per_packet(0.4 * words + guessing),
+                    (Shape::Strided(stride), Unit::Cell(_)) if stride == unit.bytes().into() => {
+                        per_register(0.6 * words * masking + guessing)
+                    }
+                    (Shape::Strided(_), _) => per_lane(if writes { 1.0 } else { 0.7 } * masking),
+                    (Shape::Varying, _) => per_lane(if writes { 1.3 } else { 0.9 } * masking),
+                };
+                (if unit == Unit::Quad { 1.6 } else { 0.4 }, issue)
+            }
+            (&Op::Call(callee, _), _) => {
+                let size = 8.0 + self.calls[callee].cost;
+                (SCALAR * size, per_register(0.5 * size))
+            }
+            (Op::Host(..), _) => (200.0, per_lane(200.0)),
+            (Op::Packet(PacketOp::Save(_) | PacketOp::Restore(_), operands), _) => {
+                let words = self.words(operands.first().copied().unwrap_or(value));
+                (0.5, Issue { per_packet: 0.3, per_register: 0.6 * words, per_lane: 0.0 })
+            }
+            (Op::Phi(_), _) if !self.shapes.is_full(block) => {
+                (0.0, per_register(0.4 * self.words(value)))
+            }
+            (Op::Phi(_) | Op::Result(..) | Op::Packet(PacketOp::Element { .. }, _), _) => {
+                (0.0, none)
+            }
+            _ => {
+                let Cost { issue, .. } = operations::cost(op, self.function.ty(value));
+                let scalar =
+                    if self.function.ty(value).is_float() || issue > 2.0 { issue } else { SCALAR };
+                match self.words(value) {
+                    0.0 => (scalar, per_packet(scalar)),
+                    words => (scalar, per_register(issue * words)),
+                }
+            }
+        }
+    }
+
+    /// The cycles until an instruction's result is there, for one work-item and for a packet.
+    fn latency(&self, value: Value) -> [f64; 2] {
+        let op = self.function.op(value);
+        match Touch::of(op) {
+            Some(touch) if self.usual_shape(touch.address) == Shape::Varying => [5.0, 30.0],
+            Some(_) => [5.0, 8.0],
+            None if matches!(op, Op::Phi(_) | Op::Result(..) | Op::Packet(..)) => [0.0; 2],
+            None => {
+                let Cost { latency, .. } = operations::cost(op, self.function.ty(value));
+                let is_simple = !self.function.ty(value).is_float() && latency <= 2.0;
+                [if is_simple { 1.0 } else { latency }, latency]
+            }
+        }
+    }
+
+    /// See [`Part::carried`] and [`Part::chain`]. `blocks` start with their loop's header.
+    fn chains(&self, blocks: &[Block]) -> ([f64; 2], [f64; 2]) {
+        /// The cycles to a value from the start of the trip, and from the phi that is longest ago.
+        #[derive(Clone, Copy, Default)]
+        struct Depth([f64; 2], Option<[f64; 2]>);
+        let longer = |a: [f64; 2], b: [f64; 2]| [a[0].max(b[0]), a[1].max(b[1])];
+        let (function, mut chain) = (self.function, [0.0; 2]);
+        let mut depths = rustc_hash::FxHashMap::<Value, Depth>::default();
+        let phis = function.phis(blocks[0]);
+        // A counter is ready long before it is needed.
+        let recurs =
+            |&&phi: &&Value| self.shapes.of(phi) == Shape::Varying || function.ty(phi).is_float();
+        depths
+            .extend(phis.iter().filter(recurs).map(|&phi| (phi, Depth([0.0; 2], Some([0.0; 2])))));
+        for &value in blocks.iter().flat_map(|&it| &function.blocks[it].values).skip(phis.len()) {
+            let mut depth = Depth::default();
+            function.op(value).for_each_operand(|operand| {
+                let Depth(start, phi) = depths.get(&operand).copied().unwrap_or_default();
+                depth =
+                    Depth(longer(depth.0, start), depth.1.into_iter().chain(phi).reduce(longer));
+            });
+            let latency = self.latency(value);
+            let later = |it: [f64; 2]| [it[0] + latency[0], it[1] + latency[1]];
+            depths.insert(value, Depth(later(depth.0), depth.1.map(later)));
+            chain = longer(chain, later(depth.0));
+        }
+        let nexts = phis.iter().flat_map(|&phi| incoming(function, phi));
+        (nexts.filter_map(|edge| depths.get(&edge.1)?.1).fold([0.0; 2], longer), chain)
+    }
+
+    /// The most words that the values defined in `blocks` need at once. Those from outside can be
+    /// loaded again where they are used.
+    fn most_live(&self, blocks: &[Block]) -> f64 {
+        let function = self.function;
+        let own = self.graph.loops.innermost(blocks[0]);
+        let is_inside = |value| {
+            self.graph
+                .definitions
+                .block(value)
+                .is_some_and(|it| self.graph.loops.innermost(it) == own)
+        };
+        let (mut live, mut words, mut most) = (rustc_hash::FxHashSet::default(), 0.0, 1.0_f64);
+        let phis = function.phis(blocks[0]);
+        let values = blocks.iter().flat_map(|&block| &function.blocks[block].values);
+        let body: Vec<_> = values.skip(phis.len()).collect();
+        for &value in phis.iter().chain(body.into_iter().rev()) {
+            words -= if live.remove(&value) { self.words(value) } else { 0.0 };
+            function.op(value).for_each_operand(|operand| {
+                words += if is_inside(operand) && live.insert(operand) {
+                    self.words(operand)
+                } else {
+                    0.0
+                };
+            });
+            most = most.max(words);
+        }
+        most
+    }
+}

@@ -1,0 +1,182 @@
+//! Compiled code with the conditions under which it may run, and the order that makes it.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cranecl_codegen::{
+    Candidate, Compiled, Facts, Lanes, Strategy, Subject, Target, Variant, Wish,
+};
+use cranecl_ir::Module;
+use cranecl_ir::passes::reshape::{Form, Hidden};
+
+use super::plan::{Plan, Plans};
+use crate::argument::Words;
+use crate::optimized::Optimized;
+use crate::process::shielded;
+use crate::{Error, Settings};
+
+/// A launch that needs code.
+pub(super) struct Request<'a> {
+    pub(super) settings: &'a Settings,
+    pub(super) plans: &'a Arc<Plans>,
+    pub(super) words: &'a Words,
+    /// The general variant with the facts that are cheap to test and rarely change.
+    pub(super) basis: Variant,
+}
+
+pub(super) struct Code {
+    pub(super) compiled: Compiled,
+    pub(super) forms: Vec<Form>,
+    /// The parameters that the forms have added.
+    pub(super) hidden: Vec<Hidden>,
+    /// The strategies that were open to it, best guess first.
+    pub(super) candidates: Vec<Candidate>,
+    pub(super) compile_time: Duration,
+}
+
+/// All that compiling takes, so that any thread can do it.
+#[derive(Clone)]
+pub(super) struct Order {
+    pub(super) kernel: Arc<Optimized>,
+    pub(super) plans: Arc<Plans>,
+    /// The facts about the kernel's own parameters.
+    pub(super) variant: Variant,
+    /// Whether the local size, the global size and the offset are to be fixed.
+    pub(super) fixes: [bool; 3],
+    /// How far each pointer leads into its object, where that is to be fixed.
+    pub(super) offsets: Vec<Option<u64>>,
+    pub(super) wish: Wish,
+}
+
+/// The fully optimized variant with these settings and facts.
+pub(crate) fn general_variant(settings: &Settings, facts: Facts) -> Variant {
+    Variant {
+        inline_only_barriers: settings.minimal_inlining,
+        safety: settings.safety,
+        interruptible: settings.is_interruptible(),
+        plain_avx2: settings.plain_avx2,
+        quick: false,
+        facts,
+    }
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn new(settings: &'a Settings, plans: &'a Arc<Plans>, words: &'a Words) -> Self {
+        let range = &plans.shape.range;
+        let small = (0..3).all(|axis| range.offset[axis] + range.global[axis] < Facts::SMALL)
+            && words.objects.iter().all(|object| object.size < Facts::SMALL);
+        let facts = Facts { small, alias_classes: Some(words.alias_classes()), ..Facts::default() };
+        Self { settings, plans, words, basis: general_variant(settings, facts) }
+    }
+}
+
+impl Code {
+    pub(super) fn strategy(&self) -> Strategy {
+        self.compiled.explanation().strategy
+    }
+
+    /// The launch's plan for this code, if the code computes the right results with it.
+    pub(super) fn plan<'a>(&self, request: &Request<'a>) -> Option<&'a Arc<Plan>> {
+        let (plan, words) = (request.plans.of(self.strategy().lanes)?, request.words);
+        let (variant, basis) = (self.compiled.variant(), &request.basis);
+        let settings = |it: &Variant| (it.safety, it.interruptible, it.plain_avx2);
+        let Facts { local_size, global_size, global_offset, small, alias_classes, values, sizes } =
+            &variant.facts;
+        let geometry = [local_size, global_size, global_offset].into_iter().zip(plan.geometry());
+        let agrees =
+            |(known, actual): (&Option<u64>, u64)| known.is_none_or(|known| known == actual);
+        let hidden = self.hidden.iter().map(|&hidden| plan.hidden_value(words, hidden));
+        let keeps_classes = |assumed: &Vec<u32>| {
+            let class = |index: u32| assumed.get(index as usize).copied().unwrap_or(index);
+            let mut actual = (0..).zip(basis.facts.alias_classes.iter().flatten());
+            actual.all(|(index, &first)| class(index) == class(first))
+        };
+        let fits = settings(variant) == settings(basis)
+            && self.forms[..] == plan.forms[..]
+            && (basis.facts.small || !small)
+            && alias_classes.as_ref().is_none_or(keeps_classes)
+            && geometry.into_iter().all(|(known, actual)| known.is_none() || *known == actual)
+            && values.iter().zip(words.bits.iter().copied().chain(hidden)).all(agrees)
+            && sizes.iter().zip(words.objects.iter().map(|object| object.size)).all(agrees);
+        fits.then_some(plan)
+    }
+}
+
+/// A kernel in the forms of one plan.
+struct Reshaped<'a> {
+    module: Cow<'a, Module>,
+    hidden: Vec<Hidden>,
+    variant: Variant,
+    plan: &'a Plan,
+}
+
+/// `kernel` in these forms, with the parameters that they add.
+pub(super) fn reshape<'a>(kernel: &'a Optimized, forms: &[Form]) -> (Cow<'a, Module>, Vec<Hidden>) {
+    let mut module = Cow::Borrowed(&kernel.module);
+    let hidden = forms.iter().flat_map(|form| form.apply(module.to_mut())).collect();
+    (module, hidden)
+}
+
+impl Order {
+    /// Compiles the best guess among the strategies that come closest to the wish.
+    pub(super) fn compile(&self) -> Result<Code, Error> {
+        shielded(|| self.compile_within(self.wish, Instant::now()))?
+    }
+
+    fn compile_within(&self, wish: Wish, begun: Instant) -> Result<Code, Error> {
+        let (plans, target) = (&self.plans, Target::host()?);
+        let first = wish.lanes.filter(|&lanes| plans.of(lanes).is_some()).unwrap_or(Lanes::X);
+        let is_open = wish.lanes.is_none() && wish.width != Some(1);
+        let kinds =
+            [first].into_iter().chain((is_open && plans.y_is_promising).then_some(Lanes::Y));
+        let forms: Vec<_> =
+            kinds.filter_map(|it| Some((it, self.reshaped(plans.of(it)?)))).collect();
+        let mut surveys = Vec::new();
+        for (lanes, form) in &forms {
+            let Reshaped { module, variant, plan, .. } = form;
+            let (kernel, extent) = (&module.kernels[0], plans.extent(plan));
+            let subject = Subject { module, kernel, variant, target: &target, extent };
+            let items = if lanes.are_items() { *lanes } else { Lanes::X };
+            let wish = if *lanes == first { wish } else { Wish { lanes: Some(*lanes), ..wish } };
+            surveys.push((subject.survey(items, wish)?, form));
+        }
+        let mut candidates: Vec<_> =
+            surveys.iter().flat_map(|it| it.0.candidates()).copied().collect();
+        candidates.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+        let best = candidates[0].strategy;
+        let has_best = |(survey, form): &(cranecl_codegen::Survey<'_>, &Reshaped<'_>)| {
+            survey.candidates()[0].strategy == best
+                && plans.of(best.lanes).is_some_and(|it| **it == *form.plan)
+        };
+        let Some((survey, form)) = surveys.into_iter().find(has_best) else {
+            // The best strategy groups the work-items in another way.
+            return Ok(Code { candidates, ..self.compile_within(best.into(), begun)? });
+        };
+        let (forms, hidden) = (form.plan.forms.to_vec(), form.hidden.clone());
+        Ok(Code {
+            compiled: survey.compile()?,
+            forms,
+            hidden,
+            candidates,
+            compile_time: begun.elapsed(),
+        })
+    }
+
+    fn reshaped<'a>(&'a self, plan: &'a Plan) -> Reshaped<'a> {
+        let (module, hidden) = reshape(&self.kernel, &plan.forms);
+        let mut variant = self.variant.clone();
+        let (facts, geometry) = (&mut variant.facts, plan.geometry());
+        [facts.local_size, facts.global_size, facts.global_offset] =
+            [0, 1, 2].map(|index| geometry[index].filter(|_| self.fixes[index]));
+        let params = module.functions[module.kernels[0].function].params.len();
+        facts.values.resize(params - hidden.len(), None);
+        facts.values.extend(hidden.iter().map(|&hidden| match hidden {
+            Hidden::Offset(index) => *self.offsets.get(index as usize)?,
+            Hidden::Whole(_) => {
+                (self.fixes == [true; 3]).then(|| plan.hidden_value(&Words::default(), hidden))
+            }
+        }));
+        Reshaped { module, hidden, variant, plan }
+    }
+}

@@ -1,0 +1,184 @@
+//! Turns an NDRange into what is run: the form of the kernel, and the work-groups of each part.
+//!
+//! A plan is a pure value. It depends on what the lanes hold, so a launch has up to three.
+
+use std::sync::Arc;
+
+use cranecl_codegen::{Extent, Lanes};
+use cranecl_ir::analysis::Does;
+use cranecl_ir::passes::reshape::{Form, Hidden};
+use cranecl_ir::{Geometry, Object, Query};
+use smallvec::{SmallVec, smallvec};
+
+use super::grouping::{self, Regrouping};
+use super::parts;
+use crate::NdRange;
+use crate::argument::Words;
+use crate::optimized::Optimized;
+
+/// Rows shorter than this leave most lanes idle.
+const NARROW: u64 = 8;
+/// A launch of fewer work-items keeps the kernel as it is.
+const WORTH_RESHAPING: u64 = 32;
+
+/// The work-items of a group share something, or may wait for others.
+const COOPERATION: Does =
+    Does::BARRIER.union(Does::LOCAL_VARIABLE).union(Does::SUB_GROUPS).union(Does::WAIT);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Plan {
+    /// The rewrites that make the kernel fit the parts, in order.
+    pub(super) forms: SmallVec<[Form; 2]>,
+    /// They run one after another. All but the first are small.
+    pub(super) parts: SmallVec<[Geometry; 1]>,
+    /// The range of which they are parts.
+    whole: Geometry,
+}
+
+/// What a launch's plans follow from, besides the kernel.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Shape {
+    pub(super) range: NdRange,
+    pub(super) threads: usize,
+    pub(super) has_offsets: bool,
+}
+
+/// A launch's plan for each kind of lanes. Equal ones are the same `Arc`.
+pub(super) struct Plans {
+    pub(super) shape: Shape,
+    x: Arc<Plan>,
+    y: Option<Arc<Plan>>,
+    single: Arc<Plan>,
+    /// Whether packets along y are worth a look without being asked for.
+    pub(super) y_is_promising: bool,
+}
+
+impl Plan {
+    /// The groups as they were given. `shape`'s range is checked and not empty.
+    pub(super) fn as_given(shape: &Shape) -> Self {
+        let whole = grouping::as_given(&shape.range);
+        let mut plan = Self { forms: SmallVec::new(), parts: smallvec![whole], whole };
+        plan.forms.extend(shape.has_offsets.then_some(Form::Offset));
+        if !shape.range.is_uniform() {
+            plan.forms.push(Form::Part);
+            plan.parts = parts::split(whole).into_iter().collect();
+        }
+        plan
+    }
+
+    /// None if `lanes` cannot be had.
+    fn new(kernel: &Optimized, shape: &Shape, lanes: Lanes) -> Option<Self> {
+        let (mut range, does) = (shape.range, kernel.does);
+        let mut sees_groups = does.intersects(COOPERATION | Does::GROUP_QUERY);
+        let is_transposed = lanes == Lanes::Y;
+        if is_transposed && (range.dimensions < 2 || does.intersects(Does::SUB_GROUPS | Does::WAIT))
+        {
+            return None;
+        } else if sees_groups && !range.is_uniform() {
+            return (!is_transposed).then(|| Self::as_given(shape));
+        }
+        let mut forms = SmallVec::from_iter(shape.has_offsets.then_some(Form::Offset));
+        let mut asks = Does::EXTENT_QUERY;
+        range.local = sees_groups.then(|| grouping::as_given(&range).local_size);
+        if let Some(local @ [..NARROW, _, _]) = range.local
+            && !does.intersects(COOPERATION)
+            && range.items() >= WORTH_RESHAPING
+        {
+            forms.push(Form::Ungrouped(local));
+            (sees_groups, asks) = (false, asks | Does::GROUP_QUERY);
+        }
+        if is_transposed {
+            forms.push(Form::Transposed);
+            for sizes in [&mut range.global, &mut range.offset].into_iter().chain(&mut range.local)
+            {
+                sizes.swap(0, 1);
+            }
+        }
+        let whole = grouping::as_given(&range);
+        if sees_groups {
+            return Some(Self { forms, parts: smallvec![whole], whole });
+        }
+        let how = Regrouping {
+            threads: shape.threads as u64,
+            has_loops: does.contains(Does::LOOP),
+            has_packets: lanes.are_items(),
+            is_divisible: !kernel.callees_do.intersects(asks),
+        };
+        let (main, rest) = grouping::regroup(&range, how);
+        forms.extend((rest.is_some() && does.intersects(asks)).then_some(Form::Divisible));
+        Some(Self { forms, parts: [main].into_iter().chain(rest).collect(), whole })
+    }
+
+    pub(super) fn is_transposed(&self) -> bool {
+        self.forms.contains(&Form::Transposed)
+    }
+
+    /// The local size, global size and offset, if they are the same for the whole launch.
+    pub(super) fn geometry(&self) -> [Option<[u64; 3]>; 3] {
+        let main = &self.parts[0];
+        let sizes = [main.local_size, main.global_size, main.global_offset];
+        sizes.map(|size| (self.parts.len() == 1).then_some(size))
+    }
+
+    /// The work-groups of the first part.
+    pub(super) fn groups(&self) -> u64 {
+        let Geometry { global_size, local_size, .. } = self.parts[0];
+        global_size.iter().product::<u64>() / local_size.iter().product::<u64>()
+    }
+
+    pub(super) fn hidden_value(&self, words: &Words, hidden: Hidden) -> u64 {
+        let (sizes, axis) = match hidden {
+            Hidden::Offset(index) => return words.offset(index as usize),
+            Hidden::Whole(Query::GlobalSize(axis)) => (self.whole.global_size, axis),
+            Hidden::Whole(Query::GlobalOffset(axis)) => (self.whole.global_offset, axis),
+            Hidden::Whole(Query::EnqueuedLocalSize(axis)) => (self.whole.local_size, axis),
+            Hidden::Whole(query) => unreachable!("no form takes {query:?}"),
+        };
+        sizes[usize::from(axis)]
+    }
+
+    /// The arguments and objects of a kernel that has `hidden` parameters.
+    pub(super) fn words(
+        &self,
+        words: &Words,
+        hidden: impl IntoIterator<Item = Hidden>,
+    ) -> (SmallVec<[u64; 24]>, SmallVec<[Object; 24]>) {
+        let (mut bits, mut objects) = (words.bits.clone(), words.objects.clone());
+        bits.extend(hidden.into_iter().map(|hidden| self.hidden_value(words, hidden)));
+        objects.resize(bits.len(), Object::default());
+        (bits, objects)
+    }
+}
+
+impl Plans {
+    pub(super) fn new(kernel: &Optimized, shape: Shape) -> Self {
+        let plan = |lanes| Plan::new(kernel, &shape, lanes);
+        let x = Arc::new(plan(Lanes::X).expect("packets can always run along x"));
+        let single = plan(Lanes::Scalar).filter(|plan| *plan != *x).map_or(x.clone(), Arc::new);
+        let y = plan(Lanes::Y).map(Arc::new);
+        let y_is_promising = y.as_ref().is_some_and(|y| {
+            let [row, column] = [&x, y].map(|plan| plan.parts[0].local_size[0]);
+            shape.range.items() >= WORTH_RESHAPING
+                && if row < NARROW { column > row } else { kernel.may_prefer_y && column >= NARROW }
+        });
+        Self { shape, x, y, single, y_is_promising }
+    }
+
+    pub(super) fn along_x(&self) -> &Arc<Plan> {
+        &self.x
+    }
+
+    pub(super) fn of(&self, lanes: Lanes) -> Option<&Arc<Plan>> {
+        match lanes {
+            Lanes::X => Some(&self.x),
+            Lanes::Y => self.y.as_ref(),
+            _ => Some(&self.single),
+        }
+    }
+
+    /// What the cost model is told of `plan`.
+    pub(super) fn extent(&self, plan: &Plan) -> Extent {
+        let threads = [plan, &self.single].map(|it| it.groups().min(self.shape.threads as u64));
+        Extent { local_size: plan.parts[0].local_size, threads }
+    }
+}

@@ -1,0 +1,120 @@
+//! Many small kernels, each dense in one kind of construct. A large random kernel rarely puts two
+//! such constructs next to each other, which is where the compiler goes wrong.
+
+mod barriers;
+mod case;
+mod collectives;
+mod images;
+mod numbers;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::process::Command;
+use std::sync::Mutex;
+use std::sync::mpsc::{self, RecvTimeoutError};
+
+use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
+use libtest_mimic::Trial;
+
+use crate::judge::{self, MODES, PATIENCE};
+use case::Case;
+
+/// The first argument of a child process. The others are a family, two seeds and a count of modes.
+pub const CHILD_FLAG: &str = "--small";
+/// The seeds for each child process.
+const BATCH: u64 = 50;
+
+type Generator = fn(&mut Rng) -> Case;
+
+const FAMILIES: [(&str, Generator); 4] = [
+    ("barriers", barriers::generate),
+    ("collectives", collectives::generate),
+    ("images", images::generate),
+    ("numbers", numbers::generate),
+];
+
+/// How often each line was printed by a child that passed.
+static COUNTS: Mutex<BTreeMap<String, u64>> = Mutex::new(BTreeMap::new());
+
+pub fn trials(seeds: Range<u64>, modes: usize) -> impl Iterator<Item = Trial> {
+    let batches = move |(family, _): (&'static str, Generator)| {
+        let end = seeds.end;
+        seeds.clone().step_by(BATCH as usize).map(move |first| {
+            let test = move || check(family, first..end.min(first + BATCH), modes);
+            Trial::test(format!("small-{family}-{first}"), move || {
+                test().map_err(|it| format!("{it:#}").into())
+            })
+        })
+    };
+    FAMILIES.into_iter().flat_map(batches)
+}
+
+pub fn print_counts() {
+    COUNTS.lock().unwrap().iter().for_each(|(what, count)| println!("{count:7} {what}"));
+}
+
+fn generate(family: &str, seed: u64) -> Result<Case> {
+    let (_, generate) = FAMILIES.iter().find(|it| it.0 == family).context("no such family")?;
+    Ok(generate(&mut Rng::with_seed(seed)))
+}
+
+/// Wrong code may crash, so a child runs it.
+fn check(family: &str, seeds: Range<u64>, modes: usize) -> Result<()> {
+    let numbers = [seeds.start, seeds.end, modes as u64].map(|number| number.to_string());
+    let mut command = Command::new(std::env::current_exe()?);
+    let output =
+        command.args([CHILD_FLAG, family]).args(numbers).env("RUST_BACKTRACE", "0").output()?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let (tried, counted): (Vec<_>, Vec<_>) =
+        printed.lines().partition(|it| it.starts_with("seed "));
+    let last = tried.last().context("the child did not start")?;
+    let seed = last.split(' ').nth(1).context("a seed")?.parse()?;
+    let message = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.success(),
+        "{last}: {}\n{message}\n{}",
+        output.status,
+        generate(family, seed)?
+    );
+    let mut counts = COUNTS.lock().unwrap();
+    counted
+        .into_iter()
+        .for_each(|what| *counts.entry(format!("{family}: {what}")).or_default() += 1);
+    Ok(())
+}
+
+/// The child's side of [`check`]. It names each seed and mode before trying it.
+pub fn serve(arguments: &[String]) -> Result<()> {
+    let [family, first, end, modes] = arguments else { anyhow::bail!("four arguments") };
+    let (alive, beats) = mpsc::channel();
+    std::thread::spawn(move || {
+        while beats.recv_timeout(PATIENCE) != Err(RecvTimeoutError::Timeout) {}
+        eprintln!("it hangs");
+        std::process::exit(1);
+    });
+    for seed in first.parse::<u64>()?..end.parse()? {
+        alive.send(())?;
+        println!("seed {seed} interpret");
+        let case = generate(family, seed)?;
+        let joined = case.build(true)?;
+        let expected = case.run(&joined, &judge::interpreted())?.0;
+        let kernel = if case.units.len() > 1 { case.build(false)? } else { joined };
+        for mode in (0..modes.parse()?).map(|index: usize| (seed as usize + index) % MODES) {
+            let (name, settings) = judge::settings(seed / MODES as u64, mode);
+            println!("seed {seed} {name}");
+            let (results, report) = case.run(&kernel, &settings)?;
+            case::compare(&results, &expected)?;
+            let refused = &report.explanation().context("no compiled code ran")?.not_widened;
+            ensure!(refused.is_none(), "widening refused {refused:?}");
+        }
+        println!("kernels agree with the interpreter");
+    }
+    std::mem::forget(alive);
+    Ok(())
+}
+
+/// One of `choices`.
+fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())]
+}
