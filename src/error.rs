@@ -73,7 +73,7 @@ impl Error {
             Codegen(runtime::CodegenError::Memory(_)) => ErrorKind::Resources,
             Fault(_) => ErrorKind::Fault,
             Enqueue(_) => ErrorKind::Enqueue,
-            TimedOut(_) => ErrorKind::TimedOut,
+            TimedOut { .. } => ErrorKind::TimedOut,
             Cancelled => ErrorKind::Cancelled,
             Codegen(_) => ErrorKind::Internal,
         }

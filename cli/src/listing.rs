@@ -87,7 +87,7 @@ fn tally<K>(
 }
 
 /// `FILE:LINE:COLUMN: `, or nothing for an unknown position.
-fn place(files: &[SourceFile], Position { file, line, column }: Position) -> String {
+fn place(files: &[SourceFile], Position { file, line, column, .. }: Position) -> String {
     let file = files.get(usize::from(file)).filter(|_| line != 0);
     file.map_or(String::new(), |file| format!("{}:{line}:{column}: ", file.name))
 }

@@ -69,7 +69,7 @@ impl Input {
             Err(error) => {
                 let file = SourceFile { name: source.name, text: text.into() };
                 let column = error.column.try_into().unwrap_or(u16::MAX);
-                let position = Position { file: 0, line: error.line, column };
+                let position = Position::new(0, error.line, column);
                 Err(Failure::diagnostic(listing::error(&file, position, &error.message)))
             }
         }

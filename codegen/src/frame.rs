@@ -22,18 +22,27 @@ pub(crate) const PACKET_BYTES: u64 = 8 * MAX_LANES as u64;
 /// Where instruction selection takes a packet apart.
 pub(crate) const SPARE: i32 = -(PACKET_BYTES as i32);
 
-/// Where a failed check leaves each lane's index or address.
-pub(crate) const FAULT_INDICES: i64 = -2 * PACKET_BYTES as i64;
-
-/// Where a failed check leaves each lane's object.
-pub(crate) const FAULT_OBJECTS: i64 = -3 * PACKET_BYTES as i64;
+/// The bytes at either end of local memory into which a guarded kernel may stray.
+pub(crate) const LOCAL_SPARE: u64 = 512;
 
 /// What compiled code returns.
 pub(crate) mod status {
     pub const DONE: i64 = 0;
-    pub const INTERRUPTED: i64 = 1;
-    /// Added to the number of the site that failed.
-    pub const FAULT: i64 = 2;
+
+    /// It was told to stop, and noticed that at a site.
+    pub fn interrupted(site: u32) -> i64 {
+        1 + 2 * i64::from(site)
+    }
+
+    /// The check of a site failed.
+    pub fn fault(site: u32) -> i64 {
+        2 + 2 * i64::from(site)
+    }
+
+    /// The site of any other status, and whether it is a fault.
+    pub fn decode(status: u64) -> (usize, bool) {
+        ((status as usize - 1) / 2, status.is_multiple_of(2))
+    }
 }
 
 /// The start of every frame. Every field is made of 64-bit words.
@@ -59,8 +68,12 @@ pub(crate) struct Header {
     pub group_id: [u64; 3],
     /// The local id of the running packet's first lane.
     pub local_id: [u64; 3],
-    /// One bit for each lane that failed a check.
-    pub fault_lanes: u64,
+    /// The address of a function that preserves every register, and calls `rescue`.
+    pub trampoline: u64,
+    /// The address of the service that helps a packet whose check has failed.
+    pub rescue: u64,
+    /// The site of that check.
+    pub site: u64,
     /// The status of a function that preserves every register, and so cannot return one.
     pub status: u64,
     /// Why a work-item that runs in turns paused: 0, or 1 more than an index into `Tables::pauses`.
@@ -102,7 +115,6 @@ pub(crate) enum Word {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Service {
     Host,
-    Lookup,
     Arithmetic,
     Turn,
 }
@@ -122,6 +134,7 @@ pub(crate) struct Layout {
     /// The bytes after the header as every run starts with them.
     pub image: Vec<u8>,
     pub words: FxHashMap<Word, u32>,
+    owners: FxHashMap<u32, Owner>,
     constants: FxHashMap<Vec<u8>, u32>,
     /// The bytes in use below the frame pointer.
     pub below: u64,
@@ -129,6 +142,8 @@ pub(crate) struct Layout {
     pub align: u64,
     /// The offsets of `local` variables.
     pub locals: FxHashMap<Global, i64>,
+    /// The offsets of all those, with the spare bytes around them.
+    pub local_area: std::ops::Range<i64>,
     /// The parameters that point to local memory.
     pub local_arguments: Vec<u32>,
     /// The bytes that each packet of a group keeps across barriers; 0 without barriers.
@@ -139,7 +154,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub fn new() -> Self {
-        Self { below: FAULT_OBJECTS.unsigned_abs(), align: 128, ..Self::default() }
+        Self { below: PACKET_BYTES, align: 128, ..Self::default() }
     }
 
     /// The offset of `word`.
@@ -150,7 +165,20 @@ impl Layout {
         let size = if matches!(word, Word::Record(_)) { 16 } else { 8 };
         let offset = self.append(&[0; 16][..size]);
         self.words.insert(word, offset);
+        if let Word::Record(owner) = word {
+            self.owners.insert(offset, owner);
+        }
         offset
+    }
+
+    /// The object whose [`Word::Record`] is at `offset`.
+    pub fn owner(&self, offset: u32) -> Option<Owner> {
+        self.owners.get(&offset).copied()
+    }
+
+    /// The offset of two new words, which every run starts with as zeros.
+    pub fn cache(&mut self) -> u32 {
+        self.append(&[0; 16])
     }
 
     /// The offset of a vector constant.

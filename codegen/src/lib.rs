@@ -31,6 +31,7 @@ pub use target::Target;
 pub use variant::{Facts, Variant};
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
 use cranecl_ir::{Function, Kernel, Module, text, verifier};
 
@@ -96,6 +97,8 @@ impl Survey<'_> {
         let Subject { module, variant, target, .. } = self.subject;
         without_panics(|| {
             let (job, functions) = self.assemble(false)?;
+            let trampoline =
+                if job.tables.has_rescues { trampoline(target, job.machine)? } else { 0 };
             Compiled::new(
                 target.isa(job.machine),
                 &functions,
@@ -103,6 +106,7 @@ impl Survey<'_> {
                 module.host_calls.clone(),
                 job.explanation,
                 variant.clone(),
+                trampoline,
             )
         })
     }
@@ -202,6 +206,27 @@ impl Job {
         let isa = (&**target.isa(self.machine), self.machine);
         lower::lower(&self.functions[index], index == 0, isa, &mut self.layout)
     }
+}
+
+/// The address of [`vectorize::trampoline`], which all kernels with such registers share.
+fn trampoline(target: &Target, machine: Machine) -> Result<usize, Error> {
+    static CODE: [OnceLock<run::Code>; 3] = [const { OnceLock::new() }; 3];
+    let slot = &CODE[usize::from(machine.vector_bits() / 256)];
+    if let Some(code) = slot.get() {
+        return Ok(code.addresses[0]);
+    }
+    // It is not compiled under the lock, which a `fork` could leave held.
+    let (function, isa) = (vectorize::trampoline(), target.isa(machine));
+    let lowered = lower::lower(&function, false, (&**isa, machine), &mut Layout::new());
+    let assembly = match assemble::assemble(&function.name, lowered, (&**isa, machine), None) {
+        Ok(assembly) => assembly,
+        Err(Failure::Error(error)) => return Err(error),
+        Err(Failure::NotWidened(widen::Refusal(instruction))) => {
+            return Err(Error::Internal(instruction));
+        }
+    };
+    let code = run::Code::new(isa, &[assembly])?;
+    Ok(slot.get_or_init(|| code).addresses[0])
 }
 
 /// A bug here or in Cranelift must not take the host down.

@@ -6,6 +6,9 @@ pub enum Safety {
     /// Nothing is tested. A wrong kernel may do anything.
     #[default]
     Unchecked,
+    /// A stray access is reported to the launch's [`Guard`](cranecl_ir::Guard). It is made only if
+    /// it stays in memory where it can do no harm, and the launch goes on.
+    Guarded,
     /// A stray access or a divergent barrier stops the launch.
     Checked,
 }

@@ -2,8 +2,9 @@
 //!
 //! The stages before lowering fill the tables, and only `run` reads them. None of it is in the frame.
 
+use cranecl_ir::analysis::Shape;
 use cranecl_ir::turns::{Pause, Place};
-use cranecl_ir::{FaultKind, Op, Position, Type};
+use cranecl_ir::{Fault, FaultKind, Function, Op, Position, Type};
 use rustc_hash::FxHashMap;
 
 use crate::frame::Owner;
@@ -21,6 +22,8 @@ pub(crate) struct Tables {
     /// What `Service::Turn` is told. The place of a barrier starts with the number of its site.
     pub pauses: Vec<Pause<Place>>,
     pub sub_group_size: u8,
+    /// Whether the code calls the trampoline.
+    pub has_rescues: bool,
 }
 
 impl Tables {
@@ -51,17 +54,75 @@ pub(crate) struct PrivateCopies {
     pub count: u64,
 }
 
-/// A check, with what its report needs.
+/// A place where code may stop or ask for help, with what a report needs.
 #[derive(Clone, Debug)]
 pub(crate) struct Site {
     pub kind: FaultKind,
     pub position: Position,
+    /// The inlined calls that lead there.
+    pub callers: Vec<Position>,
+    /// In a helper, where the frame holds the number of the site that called it.
+    pub called_from: Option<i64>,
     pub bytes: u32,
     pub is_write: bool,
+    /// Whether the access has to be aligned to its size.
+    pub is_aligned: bool,
     pub index: SiteIndex,
+    pub evidence: Evidence,
 }
 
-/// What a failed check leaves at [`FAULT_INDICES`](crate::frame::FAULT_INDICES).
+impl Site {
+    /// A barrier, call or loop of `function`.
+    pub fn at(function: &Function, position: Position) -> Self {
+        Self {
+            kind: FaultKind::DivergentBarrier,
+            position: position.in_source(),
+            callers: function.callers(position).take(Fault::MOST_CALLERS).collect(),
+            called_from: None,
+            bytes: 0,
+            is_write: false,
+            is_aligned: false,
+            index: SiteIndex::None,
+            evidence: Evidence { lanes: Operand::Constant(1), ..Evidence::default() },
+        }
+    }
+}
+
+/// What a packet that fails a check leaves in the frame.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Evidence {
+    /// A bit for each lane that may have failed.
+    pub lanes: Operand,
+    /// See [`SiteIndex`].
+    pub index: Operand,
+    /// The frame offset of the object's record.
+    pub record: Operand,
+    /// The address as a base, a signed index and its shift, unless it follows from those two.
+    pub address: Option<(Operand, Operand, u8)>,
+    /// For a lookup, the frame offset of its cache: an object's start, and how many starts fit.
+    pub cache: Option<u32>,
+    /// The access, if Rust is to make it. Its operands are `values`.
+    pub access: Option<Op>,
+    pub values: Vec<Operand>,
+    /// The frame offsets for each result's lanes.
+    pub results: Vec<i64>,
+}
+
+/// A value of a packet, as Rust finds it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Operand {
+    Constant(u64),
+    /// At a frame offset: lane 0 if it has a stride, and otherwise all lanes.
+    Spilled(i64, Type, Shape),
+}
+
+impl Default for Operand {
+    fn default() -> Self {
+        Self::Constant(0)
+    }
+}
+
+/// What [`Evidence::index`] means.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum SiteIndex {
     None,

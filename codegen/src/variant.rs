@@ -1,6 +1,6 @@
 //! What a compiled kernel may assume.
 
-use cranecl_ir::Kernel;
+use cranecl_ir::{Kernel, Object};
 
 use crate::Safety;
 
@@ -39,8 +39,8 @@ pub struct Facts {
     pub alias_classes: Option<Vec<u32>>,
     /// The bits of scalar parameters.
     pub values: Vec<Option<u64>>,
-    /// The sizes of the objects that pointer parameters point to the start of.
-    pub sizes: Vec<Option<u64>>,
+    /// The objects that pointer parameters point to the start of.
+    pub objects: Vec<Option<Object>>,
 }
 
 impl Facts {
@@ -61,11 +61,13 @@ impl Facts {
         let mut words = 0..0;
         for param in &kernel.params {
             words = words.end..words.end + param.kind.words().len();
-            let known = |list: &[Option<u64>]| {
+            fn known<T>(list: &[Option<T>], words: &std::ops::Range<usize>) -> bool {
                 list.iter().take(words.end).skip(words.start).any(Option::is_some)
-            };
-            facts.extend(known(&self.values).then(|| format!("`{}`", param.name)));
-            facts.extend(known(&self.sizes).then(|| format!("the size of `{}`", param.name)));
+            }
+            facts.extend(known(&self.values, &words).then(|| format!("`{}`", param.name)));
+            facts.extend(
+                known(&self.objects, &words).then(|| format!("the size of `{}`", param.name)),
+            );
         }
         facts.extend(self.alias_classes.as_ref().map(|classes| match classes.is_empty() {
             true => "buffers that do not overlap".into(),

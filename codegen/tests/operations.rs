@@ -249,6 +249,7 @@ fn run(code: &Compiled, pairs: &[[u64; 2]], rows: usize) -> Vec<u64> {
     let mut results = vec![0; rows * pairs.len()];
     let size = [pairs.len() as u64, 1, 1];
     let launch = Launch {
+        guard: None,
         geometry: Geometry {
             dimensions: 1,
             global_offset: [0; 3],

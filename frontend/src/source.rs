@@ -217,7 +217,7 @@ impl Sources {
             None => (inclusion.file, line),
         };
         let column = u16::try_from(characters + 1).unwrap_or(u16::MAX);
-        Some(Place { position: Position { file: file as u16, line, column }, text, offset })
+        Some(Place { position: Position::new(file as u16, line, column), text, offset })
     }
 
     fn inclusion_index(&self, location: Location) -> Option<usize> {

@@ -1,10 +1,11 @@
 //! Contexts, which group objects and hear of their failures.
 
-use std::sync::{Mutex, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use cranecl_runtime::process::lock;
 use opencl_sys::*;
 
+use crate::callbacks::{self, PATIENTLY};
 use crate::device::DEVICE;
 use crate::info::Info;
 use crate::object::{Destructors, Kind, Object, Ref};
@@ -19,7 +20,7 @@ pub(crate) type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
 pub(crate) struct Context {
     properties: Properties,
-    listener: Option<Listener>,
+    listener: Option<Arc<dyn Fn(&str) + Send + Sync>>,
     pub(crate) destructors: Destructors,
     pub(crate) svm: Allocations,
     /// Being the default does not keep a queue on the device alive.
@@ -43,7 +44,13 @@ impl Context {
             }
         }
         let (destructors, svm, default_queue) = Default::default();
-        Ok(Object::new(Self { properties, listener, destructors, svm, default_queue }))
+        Ok(Object::new(Self {
+            properties,
+            listener: listener.map(Arc::from),
+            destructors,
+            svm,
+            default_queue,
+        }))
     }
 
     pub(crate) fn default_queue(&self) -> Option<Ref<Queue>> {
@@ -53,7 +60,8 @@ impl Context {
     /// Tells the application why something failed, if it asked to be told.
     pub(crate) fn report(&self, message: &str) {
         if let Some(listener) = &self.listener {
-            listener(message);
+            let (listener, message) = (listener.clone(), message.to_owned());
+            callbacks::deliver(PATIENTLY, move || listener(&message));
         }
     }
 }

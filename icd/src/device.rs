@@ -41,14 +41,16 @@ impl Kind for Device {
 pub(crate) fn ensure_type(wanted: cl_device_type) -> Result {
     let ours = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU;
     let known = ours | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
-    let is_valid = wanted == CL_DEVICE_TYPE_ALL || (wanted != 0 && wanted & !known == 0);
+    // Java's bindings sign-extend `CL_DEVICE_TYPE_ALL`.
+    let is_valid =
+        wanted == CL_DEVICE_TYPE_ALL || wanted == u64::MAX || (wanted != 0 && wanted & !known == 0);
     ensure(is_valid, CL_INVALID_DEVICE_TYPE)?;
     ensure(wanted & ours != 0, CL_DEVICE_NOT_FOUND)
 }
 
 /// The size of the largest memory object.
 pub(crate) fn largest_allocation() -> u64 {
-    (physical_memory() / 4).max(128 << 20)
+    (usable_memory() / 4).max(128 << 20).min(usable_memory())
 }
 
 impl Device {
@@ -174,7 +176,7 @@ fn memory(name: cl_device_info) -> Option<Info> {
         CL_DEVICE_ADDRESS_BITS => Info::uint(64),
         CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY => Info::flag(true),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => Info::flag(false),
-        CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(physical_memory()),
+        CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(usable_memory()),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::ulong(largest_allocation()),
         CL_DEVICE_SVM_CAPABILITIES => Info::ulong(crate::svm::CAPABILITIES),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => Info::uint(8 * Memory::ALIGN as u32),
@@ -254,12 +256,8 @@ fn extensions() -> impl Iterator<Item = &'static str> {
     [platform::EXTENSION].into_iter().chain(EXTENSIONS.iter().copied())
 }
 
-fn physical_memory() -> u64 {
-    static BYTES: LazyLock<u64> = LazyLock::new(|| {
-        // SAFETY: `sysconf` only reads system values.
-        let ask = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(0);
-        ask(libc::_SC_PHYS_PAGES) * ask(libc::_SC_PAGESIZE)
-    });
+fn usable_memory() -> u64 {
+    static BYTES: LazyLock<u64> = LazyLock::new(cranecl_runtime::process::memory_limit);
     *BYTES
 }
 

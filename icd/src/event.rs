@@ -7,6 +7,7 @@ use std::time::Instant;
 use cranecl_runtime::process::lock;
 use opencl_sys::*;
 
+use crate::callbacks::{self, BRIEFLY};
 use crate::context::Context;
 use crate::info::Info;
 use crate::object::{Kind, Object, Ref};
@@ -31,6 +32,8 @@ pub(crate) struct Event {
     ended: Condvar,
     /// Present if the queue profiles.
     times: Option<Times>,
+    /// The command's place in its queue.
+    pub(crate) number: AtomicU64,
 }
 
 #[derive(Default)]
@@ -38,6 +41,8 @@ struct Listeners {
     callbacks: Vec<(cl_int, Callback)>,
     /// The queues that have a command waiting for this event.
     dependents: Vec<Arc<Schedule>>,
+    /// The commands that were overtaken while they waited for this event.
+    overtaken: Vec<(Arc<Schedule>, u64)>,
     has_sleepers: bool,
 }
 
@@ -53,7 +58,7 @@ struct Times {
 /// The news of a change of status. It is kept apart from the change, which is made under locks.
 #[must_use]
 pub(crate) struct News<'a> {
-    event: &'a Object<Event>,
+    event: &'a Ref<Event>,
     status: cl_int,
     listeners: Listeners,
 }
@@ -82,6 +87,7 @@ impl Event {
             listeners: Mutex::default(),
             ended: Condvar::new(),
             times: profiles.then(|| Times { queued: now(), ..Times::default() }),
+            number: AtomicU64::new(0),
         })
     }
 
@@ -109,6 +115,14 @@ impl Event {
         if !is_known && !self.has_ended() {
             listeners.dependents.push(schedule.clone());
         }
+    }
+
+    /// Has `schedule` look at a command again when this event ends. Says whether it will.
+    pub(crate) fn add_overtaken(&self, schedule: &Arc<Schedule>, number: u64) -> bool {
+        let mut listeners = lock(&self.listeners);
+        let is_pending = !self.has_ended();
+        listeners.overtaken.extend(is_pending.then(|| (schedule.clone(), number)));
+        is_pending
     }
 
     /// Returns when the event has ended, and meanwhile runs the commands that lead up to it.
@@ -147,7 +161,7 @@ impl Event {
 
 impl Object<Event> {
     /// Moves on to `status`. Gives `None` if the event has already ended.
-    pub(crate) fn advance(&self, status: cl_int) -> Option<News<'_>> {
+    pub(crate) fn advance<'a>(self: &'a Arc<Self>, status: cl_int) -> Option<News<'a>> {
         let mut listeners = lock(&self.listeners);
         if self.has_ended() {
             return None;
@@ -168,7 +182,7 @@ impl Object<Event> {
         Some(News { event: self, status, listeners: due })
     }
 
-    pub(crate) fn set_user_status(&self, status: cl_int) -> Result {
+    pub(crate) fn set_user_status(self: &Arc<Self>, status: cl_int) -> Result {
         ensure(self.queue.is_none(), CL_INVALID_EVENT)?;
         ensure(status <= CL_COMPLETE, CL_INVALID_VALUE)?;
         self.advance(status).ok_or(CL_INVALID_OPERATION)?.spread();
@@ -183,7 +197,7 @@ impl Object<Event> {
             listeners.callbacks.push((wanted, callback));
         } else {
             drop(listeners);
-            callback(self, reported(wanted, status));
+            callbacks::call(|| callback(self, reported(wanted, status)));
         }
         Ok(())
     }
@@ -203,13 +217,18 @@ impl Object<Event> {
 impl News<'_> {
     /// Wakes threads and queues, and calls the application. No lock may be held.
     pub(crate) fn spread(self) {
-        let Listeners { callbacks, dependents, has_sleepers } = self.listeners;
+        let Listeners { callbacks, dependents, overtaken, has_sleepers } = self.listeners;
         if has_sleepers {
             self.event.ended.notify_all();
         }
+        overtaken.iter().for_each(|(schedule, number)| schedule.reconsider(*number));
         dependents.iter().for_each(Schedule::wake);
-        for (wanted, callback) in callbacks {
-            callback(self.event, reported(wanted, self.status));
+        if !callbacks.is_empty() {
+            let (event, status) = (self.event.clone(), self.status);
+            let call_all = move || {
+                callbacks.into_iter().for_each(|(wanted, it)| it(&event, reported(wanted, status)))
+            };
+            callbacks::deliver(BRIEFLY, call_all);
         }
     }
 }

@@ -3,35 +3,41 @@
 use std::ffi::c_void;
 
 use cranecl_runtime::{
-    self as runtime, Argument, Buffer, DeviceQueue, Error, NdRange, RangeProblem,
+    self as runtime, Argument, Buffer, DeviceQueue, Error, NdRange, RangeProblem, Reach, Safety,
 };
 use opencl_sys::*;
 use smallvec::SmallVec;
 
 use crate::context::Context;
+use crate::guardian::{Guardian, is_hosts};
 use crate::kernel::{Kernel, Value};
 use crate::memory::{Flags, Memory};
 use crate::object::Ref;
 use crate::schedule::Work;
-use crate::settings;
 use crate::status::{Result, ensure};
 use crate::svm::Allocation;
+use crate::{callbacks, settings};
 
 /// Launches `kernel` with the arguments that it has now.
 pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
     let (code, values, indirect) = (kernel.code.clone(), kernel.arguments()?, kernel.indirect());
     code.check(&range, &arguments(&values))
-        .map_err(|error| fail(kernel.as_ref(), &code, &error))?;
+        .map_err(|error| fail(kernel.as_ref(), &code, &error, is_checked()))?;
     let default_queue = kernel.as_ref().default_queue();
     let default_queue = default_queue.map_or(DeviceQueue::NULL, |queue| queue.for_kernels());
     Ok(Box::new(move |event| {
         let launch = runtime::Settings { default_queue, ..settings::get().launch.clone() };
         let reached: Vec<_> = indirect.iter().map(|allocation| whole(allocation)).collect();
-        // SAFETY: `values` and `indirect` keep every buffer alive. That an unchecked kernel stays
-        // within them, and that the host does not race with it, OpenCL makes the application's duty.
-        let outcome =
-            unsafe { code.launch_reaching(&range, &arguments(&values), &reached, &launch) };
-        let report = outcome.map_err(|error| fail(&event.context, &code, &error))?;
+        let guardian = Guardian::new(&event.context, &values);
+        let reach = Reach {
+            indirect: &reached,
+            guardian: (launch.safety == Safety::Guarded).then_some(&guardian),
+        };
+        // SAFETY: `values`, `indirect` and the guardian keep every buffer alive. That an unchecked kernel
+        // stays within them, and that the host does not race with it, OpenCL makes the application's duty.
+        let outcome = unsafe { code.launch_reaching(&range, &arguments(&values), reach, &launch) };
+        guardian.finish();
+        let report = outcome.map_err(|error| fail(&event.context, &code, &error, true))?;
         if report.compiled && settings::get().explains {
             let (explanation, time) = (code.explain(&report), report.compile_time);
             settings::print(&format!("{}\ncompiled in {time:.1?}", explanation.trim_end()));
@@ -54,7 +60,9 @@ pub(crate) fn native(
         copy.bytes_mut()[*offset..][..address.len()].copy_from_slice(&address);
     }
     Ok(Box::new(move |_| {
-        function(if copy.size() == 0 { std::ptr::null_mut() } else { copy.as_ptr().cast() });
+        callbacks::call(|| {
+            function(if copy.size() == 0 { std::ptr::null_mut() } else { copy.as_ptr().cast() })
+        });
         drop(buffers);
         Ok(())
     }))
@@ -71,7 +79,7 @@ fn argument(value: &Value<Ref<Memory>>) -> Argument<'_> {
             if let Some(pipe) = memory.pipe() {
                 return pipe.argument();
             }
-            let writable = is_writable(memory.flags);
+            let writable = is_writable(memory.flags, is_hosts(memory));
             let buffer = Buffer { address: memory.as_ptr(), size: memory.size(), writable };
             memory.layout.map_or(Argument::Buffer(buffer), |it| Argument::Image(it, buffer))
         }
@@ -84,21 +92,28 @@ fn argument(value: &Value<Ref<Memory>>) -> Argument<'_> {
 }
 
 fn whole(Allocation { memory, flags }: &Allocation) -> Buffer {
-    Buffer { address: memory.as_ptr(), size: memory.size(), writable: is_writable(*flags) }
+    Buffer { address: memory.as_ptr(), size: memory.size(), writable: is_writable(*flags, false) }
 }
 
-/// Programs that write their "read-only" buffers work elsewhere, so only a check objects.
-fn is_writable(flags: Flags) -> bool {
-    !(settings::get().launch.safety.stops_at_faults() && flags.has(CL_MEM_READ_ONLY))
+fn is_checked() -> bool {
+    settings::get().launch.safety.stops_at_faults()
 }
 
-/// Describes a failed launch to those who asked, and gives its code.
-fn fail(context: &Context, kernel: &runtime::Kernel, error: &Error) -> cl_int {
+/// Programs that write their "read-only" buffers work elsewhere, so we object only if that is unsafe.
+fn is_writable(flags: Flags, is_hosts: bool) -> bool {
+    !(flags.has(CL_MEM_READ_ONLY)
+        && (is_checked() || is_hosts && settings::get().launch.safety.tests_accesses()))
+}
+
+/// Describes a failed launch, on standard error too if `prints`, and gives its code.
+fn fail(context: &Context, kernel: &runtime::Kernel, error: &Error, prints: bool) -> cl_int {
     let message = match error {
+        // The guardian has named it.
+        Error::Fault(report) if report.fate.is_some() => return CL_OUT_OF_RESOURCES,
         Error::Fault(_) => error.to_string(),
         _ => format!("error: kernel `{}`: {error}", kernel.name()),
     };
-    if settings::get().launch.safety.stops_at_faults() || matches!(error, Error::TimedOut(_)) {
+    if prints {
         settings::print(&message);
     }
     context.report(&message);

@@ -4,16 +4,19 @@
 //! the specification's rules, one module for each kind of object, and never see a C argument list.
 
 mod api;
+mod callbacks;
 mod colour;
 mod context;
 mod device;
 mod event;
+mod guardian;
 mod image;
 mod info;
 mod kernel;
 mod launch;
 mod memory;
 mod object;
+mod pending;
 mod pipe;
 mod platform;
 mod program;

@@ -11,6 +11,7 @@ use cranecl_runtime::process::lock;
 use opencl_sys::*;
 
 use crate::api::{DISPATCH, Dispatch};
+use crate::callbacks::{self, BRIEFLY};
 
 /// A type that the application holds handles to.
 pub(crate) trait Kind: Send + Sync + Sized + 'static {
@@ -118,6 +119,10 @@ impl Destructors {
 impl Drop for Destructors {
     fn drop(&mut self) {
         let destructors = std::mem::take(&mut *lock(&self.0));
-        destructors.into_iter().rev().for_each(|destructor| destructor());
+        if !destructors.is_empty() {
+            callbacks::deliver(BRIEFLY, || {
+                destructors.into_iter().rev().for_each(|destructor| destructor())
+            });
+        }
     }
 }

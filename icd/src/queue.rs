@@ -12,8 +12,9 @@ use crate::device::DEVICE;
 use crate::event::Event;
 use crate::info::Info;
 use crate::object::{Kind, Object, Ref};
+use crate::pending::Command;
 use crate::properties::Properties;
-use crate::schedule::{Command, Schedule, Work};
+use crate::schedule::{Schedule, Work};
 use crate::status::{Result, ensure};
 
 /// The modes that a queue can have.
@@ -100,8 +101,9 @@ impl Queue {
         self.schedule.wake();
     }
 
-    pub(crate) fn finish(&self) {
+    pub(crate) fn finish(&self) -> Result {
         self.schedule.frontier().iter().for_each(|event| event.wait());
+        self.schedule.take_failure()
     }
 
     fn modes(&self) -> cl_command_queue_properties {
@@ -144,11 +146,13 @@ impl Object<Queue> {
             follows_all: in_order || (is_fence && wait_list.is_empty()),
             precedes_all: in_order || kind == CL_COMMAND_BARRIER,
             wait_list,
+            ended: 0,
             work,
         };
         self.schedule.push(command, is_blocking)?;
         if is_blocking {
             event.wait();
+            self.schedule.take_failure()?;
             ensure(!event.has_failed(), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)?;
         }
         Ok(event)

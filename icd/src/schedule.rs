@@ -6,15 +6,17 @@
 //! the worker looks for them after each short nap, and enqueueing makes no system call. Nothing
 //! spins, so no core is taken from a kernel.
 
-use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use cranecl_runtime::process::{generation, lock, spawn};
 use opencl_sys::*;
 
+use crate::callbacks;
 use crate::event::Event;
 use crate::object::Ref;
+use crate::pending::{Command, Pending};
 use crate::status::{Result, contain};
 
 /// How long a command that nobody waits for or flushes may lie unnoticed.
@@ -22,16 +24,6 @@ const NAP: Duration = Duration::from_micros(500);
 
 /// What a command does. It owns every object that it needs.
 pub(crate) type Work = Box<dyn FnOnce(&Event) -> Result + Send>;
-
-pub(crate) struct Command {
-    pub(crate) event: Ref<Event>,
-    pub(crate) wait_list: Vec<Ref<Event>>,
-    /// Whether it waits for all earlier commands.
-    pub(crate) follows_all: bool,
-    /// Whether all later commands wait for it.
-    pub(crate) precedes_all: bool,
-    pub(crate) work: Option<Work>,
-}
 
 /// The commands of one queue that have not ended.
 #[derive(Default)]
@@ -42,8 +34,10 @@ pub(crate) struct Schedule {
 
 #[derive(Default)]
 struct State {
-    pending: VecDeque<Command>,
+    pending: Pending,
     running: Option<Ref<Event>>,
+    /// The error of a command that failed in its own work, until a call has returned it.
+    failure: Option<cl_int>,
     worker: Worker,
     /// The [`generation`] of the process that the worker runs in, once it has been started.
     worker_generation: Option<u32>,
@@ -71,13 +65,25 @@ impl Schedule {
             self.rouse(&mut state)?;
         }
         state.is_lively = true;
-        state.pending.push_back(command);
+        state.pending.push(command);
         Ok(())
     }
 
     /// Has the worker look for ready commands now.
     pub(crate) fn wake(self: &Arc<Self>) {
         self.delegate(lock(&self.state));
+    }
+
+    /// Has the worker look again at a command that was overtaken.
+    pub(crate) fn reconsider(self: &Arc<Self>, number: u64) {
+        let mut state = lock(&self.state);
+        state.pending.stir(number);
+        self.delegate(state);
+    }
+
+    /// Fails once after a command has failed in its own work.
+    pub(crate) fn take_failure(&self) -> Result {
+        lock(&self.state).failure.take().map_or(Ok(()), Err)
     }
 
     /// Runs ready commands on this thread until `goal` has ended or none is ready.
@@ -87,7 +93,7 @@ impl Schedule {
         }
         let mut state = lock(&self.state);
         while !goal.has_ended()
-            && let Some(command) = state.take_ready(Some(goal))
+            && let Some(command) = state.take_ready(goal.number.load(Ordering::Relaxed), self)
         {
             drop(state);
             self.run(command);
@@ -102,10 +108,8 @@ impl Schedule {
     /// Some events whose end means the end of every command so far, oldest first.
     pub(crate) fn frontier(&self) -> Vec<Ref<Event>> {
         let state = lock(&self.state);
-        let start = state.pending.iter().rposition(|command| command.follows_all);
-        let running = state.running.iter().filter(|_| start.is_none());
-        let pending = state.pending.range(start.unwrap_or(0)..).map(|command| &command.event);
-        running.chain(pending).cloned().collect()
+        let (pending, covers_running) = state.pending.frontier();
+        state.running.iter().filter(|_| !covers_running).cloned().chain(pending).collect()
     }
 
     /// Lets the worker go. Commands keep their queue alive, so none is left by now.
@@ -120,7 +124,7 @@ impl Schedule {
         if state.pending.is_empty() || state.running.is_some() || self.rouse(&mut state).is_ok() {
             return;
         }
-        while let Some(command) = state.take_ready(None) {
+        while let Some(command) = state.take_ready(u64::MAX, self) {
             drop(state);
             self.run(command);
             state = lock(&self.state);
@@ -139,11 +143,11 @@ impl Schedule {
         Ok(())
     }
 
-    fn work(&self) {
+    fn work(self: &Arc<Self>) {
         let mut state = lock(&self.state);
         while !state.is_closed {
             state.worker = Worker::Awake;
-            state = if let Some(command) = state.take_ready(None) {
+            state = if let Some(command) = state.take_ready(u64::MAX, self) {
                 drop(state);
                 self.run(command);
                 lock(&self.state)
@@ -158,7 +162,11 @@ impl Schedule {
     }
 
     /// Runs a command that [`State::take_ready`] gave. No lock may be held.
-    fn run(&self, Command { event, wait_list, work, .. }: Command) {
+    fn run(&self, command: Command) {
+        callbacks::deferring(|| self.run_and_tell(command));
+    }
+
+    fn run_and_tell(&self, Command { event, wait_list, work, .. }: Command) {
         let may_run = !wait_list.into_iter().any(|event| event.has_failed());
         // The work lets go of its objects before the event ends, so a release after that frees them.
         let outcome = contain(|| {
@@ -171,6 +179,7 @@ impl Schedule {
             work.map_or(Ok(()), |work| work(&event))
         });
         let mut state = lock(&self.state);
+        state.failure = state.failure.or(outcome.err().filter(|_| may_run));
         let news = event.advance(outcome.err().unwrap_or(CL_COMPLETE));
         // The queue is free before the callbacks run, so that one of them may even wait for it.
         state.running = None;
@@ -191,27 +200,10 @@ impl State {
         if self.has_worker() { self.worker } else { Worker::Asleep }
     }
 
-    /// Marks the oldest ready command as running, if it is not later than `goal`.
-    fn take_ready(&mut self, goal: Option<&Event>) -> Option<Command> {
-        if self.running.is_some() {
-            return None;
-        }
-        for (index, command) in self.pending.iter().enumerate() {
-            if command.is_unblocked() && (index == 0 || !command.follows_all) {
-                self.running = Some(command.event.clone());
-                return self.pending.remove(index);
-            }
-            if command.precedes_all || goal.is_some_and(|goal| std::ptr::eq(goal, &**command.event))
-            {
-                break;
-            }
-        }
-        None
-    }
-}
-
-impl Command {
-    fn is_unblocked(&self) -> bool {
-        self.wait_list.iter().rev().all(|event| event.has_ended())
+    /// Marks a ready command as running, if its number is at most `last`.
+    fn take_ready(&mut self, last: u64, schedule: &Arc<Schedule>) -> Option<Command> {
+        let command = self.running.is_none().then(|| self.pending.take_ready(last, schedule))??;
+        self.running = Some(command.event.clone());
+        Some(command)
     }
 }

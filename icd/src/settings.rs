@@ -1,13 +1,14 @@
 //! The `CRANECL_` environment variables, which are read once.
 
+use std::io::Write;
 use std::str::FromStr;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use cranecl_runtime::{Safety, Tuning};
+use cranecl_runtime::{Printer, Safety, Tuning};
 
 /// What the environment asks for.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Settings {
     /// How every kernel is launched.
     pub(crate) launch: cranecl_runtime::Settings,
@@ -31,10 +32,24 @@ pub(crate) fn threads() -> usize {
     get().launch.threads.unwrap_or_else(cranecl_runtime::default_threads)
 }
 
-/// Writes to standard error, which the application may have closed. Only a setting leads here.
+/// Writes to standard error, which the application may have closed.
 pub(crate) fn print(message: &str) {
-    use std::io::Write;
     _ = std::io::stderr().write_all(format!("cranecl: {}\n", message.trim_end()).as_bytes());
+}
+
+/// Writes a kernel's output after what the host has printed, which C's library may be holding back.
+fn print_in_order(text: &[u8]) {
+    unsafe extern "C" {
+        #[cfg_attr(target_os = "macos", link_name = "__stdoutp")]
+        static mut stdout: *mut libc::FILE;
+    }
+    // SAFETY: the stream is the C library's own, and flushing takes its lock.
+    unsafe { libc::fflush(stdout) };
+    let mut output = std::io::stdout().lock();
+    if let Err(error) = output.write_all(text).and_then(|()| output.flush()) {
+        static TOLD: std::sync::Once = std::sync::Once::new();
+        TOLD.call_once(|| print(&format!("error: cannot write the output of `printf`: {error}")));
+    }
 }
 
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
@@ -66,7 +81,9 @@ const VARIABLES: [(&str, Setter); 8] = [
 
 /// Gives the settings, and a complaint about each variable that had to be ignored.
 fn parse(variable: impl Fn(&str) -> Option<String>) -> (Settings, Vec<String>) {
-    let (mut settings, mut complaints) = (Settings::default(), Vec::new());
+    let (safety, printer) = (Safety::Guarded, Some(Printer(Arc::new(print_in_order))));
+    let launch = cranecl_runtime::Settings { safety, printer, ..Default::default() };
+    let (mut settings, mut complaints) = (Settings { launch, explains: false }, Vec::new());
     for (name, set) in VARIABLES {
         let Some(text) = variable(name).filter(|text| !text.trim().is_empty()) else { continue };
         let mut changed = settings.clone();

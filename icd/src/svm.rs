@@ -22,7 +22,10 @@ pub(crate) struct Allocation {
 
 /// The allocations of a context, by address.
 #[derive(Default)]
-pub(crate) struct Allocations(Mutex<BTreeMap<usize, Arc<Allocation>>>);
+pub(crate) struct Allocations(Mutex<Snapshot>);
+
+/// The allocations at one moment, which it keeps alive. It is copied only if they change meanwhile.
+pub(crate) type Snapshot = Arc<BTreeMap<usize, Arc<Allocation>>>;
 
 impl Allocations {
     pub(crate) fn allocate(
@@ -44,13 +47,18 @@ impl Allocations {
         };
         let memory = memory.map_err(|_| CL_OUT_OF_HOST_MEMORY)?;
         let start = memory.as_ptr();
-        lock(&self.0).insert(start.addr(), Arc::new(Allocation { memory, flags }));
+        Arc::make_mut(&mut lock(&self.0))
+            .insert(start.addr(), Arc::new(Allocation { memory, flags }));
         Ok(start)
     }
 
     /// Does nothing unless an allocation starts at `address`.
     pub(crate) fn free(&self, address: usize) {
-        lock(&self.0).remove(&address);
+        Arc::make_mut(&mut lock(&self.0)).remove(&address);
+    }
+
+    pub(crate) fn snapshot(&self) -> Snapshot {
+        lock(&self.0).clone()
     }
 
     /// The allocation that `address` lies in or just past, and its offset there.

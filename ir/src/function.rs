@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Op, Position, Type};
+use crate::{Op, PacketOp, Position, Type};
 
 /// An instruction, and the value that it defines.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,6 +43,8 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     /// Private objects.
     pub slots: PrimaryMap<Slot, SlotData>,
+    /// The calls that have been inlined. [`Position::inlined_at`] counts them from 1.
+    pub(crate) inlined_calls: Vec<Position>,
     leaves: FxHashMap<(Op, Type), Value>,
 }
 
@@ -123,6 +125,21 @@ impl Function {
     /// The block where every function starts.
     pub const ENTRY: Block = Block(0);
 
+    /// The inlined calls that led to `position`, innermost first.
+    pub fn callers(&self, position: Position) -> impl Iterator<Item = Position> {
+        let caller = |it: &Position| self.inlined_calls.get(it.inlined_at.checked_sub(1)? as usize);
+        std::iter::successors(caller(&position), move |it| caller(it)).map(|it| it.in_source())
+    }
+
+    /// The address that a check passes on, or `address` itself.
+    #[doc(hidden)]
+    pub fn unchecked(&self, address: Value) -> Value {
+        match self.op(address) {
+            Op::Packet(PacketOp::Bounds(_) | PacketOp::Lookup(_), operands) => operands[0],
+            _ => address,
+        }
+    }
+
     /// An internal function with an empty entry block.
     pub fn new(name: impl Into<String>, params: Vec<Type>, results: Vec<Type>) -> Self {
         let mut function = Self {
@@ -134,6 +151,7 @@ impl Function {
             values: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
             slots: PrimaryMap::new(),
+            inlined_calls: Vec::new(),
             leaves: FxHashMap::default(),
         };
         function.add_block();

@@ -1,5 +1,6 @@
 //! What a launch is given, and how it can end early. Compiled code and the interpreter share it.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
 use crate::{Host, Position};
@@ -15,7 +16,7 @@ pub struct Geometry {
 }
 
 /// The extent of the memory behind a pointer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Object {
     /// The size in bytes; 0 for a null pointer.
     pub size: u64,
@@ -40,6 +41,27 @@ pub struct Launch<'a> {
     pub host: &'a dyn Host,
     /// Set to anything but 0 to stop an interruptible variant.
     pub stop: &'a AtomicU32,
+    /// Who decides about the stray accesses of a guarded variant.
+    pub guard: Option<&'a dyn Guard>,
+}
+
+/// Decides what a guarded launch may reach outside its objects, and hears of its mistakes.
+pub trait Guard: Sync {
+    /// The allocation around `address`, if the kernel may use it. It lives until the launch ends.
+    fn room(&self, address: u64) -> Option<Room>;
+    /// Hears of a mistake, perhaps many times. If an access was not `tolerated`, it was not made.
+    fn note(&self, fault: Fault, tolerated: bool);
+}
+
+/// An allocation that a guarded launch may stray into.
+#[derive(Clone, Debug)]
+pub struct Room {
+    /// The addresses of its contents.
+    pub contents: Range<u64>,
+    /// How many spare bytes lie at either end.
+    pub spare: u64,
+    /// Whether it can be written.
+    pub writable: bool,
 }
 
 /// Why some work-groups did not finish.
@@ -47,8 +69,8 @@ pub struct Launch<'a> {
 pub enum Stop {
     /// A check failed.
     Fault(Fault),
-    /// [`Launch::stop`] was set.
-    Interrupted,
+    /// [`Launch::stop`] was set. The position is that of a loop or call that was running, if any.
+    Interrupted(Position),
     /// The interpreter was refused this many bytes of local or private memory.
     OutOfMemory(u64),
 }
@@ -60,6 +82,8 @@ pub struct Fault {
     pub kind: FaultKind,
     /// Where.
     pub position: Position,
+    /// The calls that led there, innermost first.
+    pub callers: Vec<Position>,
     /// The global id of a work-item that it happened to.
     pub work_item: [u64; 3],
     /// The name and size of the object that the pointer belongs to, if that is known.
@@ -70,6 +94,11 @@ pub struct Fault {
     pub bytes: u32,
     /// Whether the access is a write.
     pub is_write: bool,
+}
+
+impl Fault {
+    /// Only so many of the innermost calls are kept.
+    pub const MOST_CALLERS: usize = 16;
 }
 
 /// The kinds of fault.

@@ -28,7 +28,7 @@ pub use enqueue::Request;
 pub use function::{
     Block, BlockData, Function, Inlining, Linkage, Slot, SlotData, Terminator, Value, ValueData,
 };
-pub use launch::{Fault, FaultKind, Geometry, Launch, Object, Stop};
+pub use launch::{Fault, FaultKind, Geometry, Guard, Launch, Object, Room, Stop};
 pub use link::{LinkError, LinkTarget, link};
 pub use module::{
     Element, FieldRun, FunctionId, Global, GlobalData, Host, HostCall, HostCallData, ImageAccess,

@@ -51,6 +51,20 @@ pub struct Position {
     pub line: u32,
     /// The column, in characters.
     pub column: u16,
+    /// The inlined call that brought the code into its function, or 0: see [`Function::callers`].
+    pub inlined_at: u32,
+}
+
+impl Position {
+    /// A place that was not inlined.
+    pub fn new(file: u16, line: u32, column: u16) -> Self {
+        Self { file, line, column, inlined_at: 0 }
+    }
+
+    /// The same place, whatever call led there.
+    pub fn in_source(self) -> Self {
+        Self { inlined_at: 0, ..self }
+    }
 }
 
 /// A source file, kept so that a fault can show its line.

@@ -24,10 +24,10 @@ pub enum PacketOp {
     },
     /// `[value]`: sign-extends an `I32` that is far from wrapping, so a stride survives.
     Widen,
-    /// `[tested, limit, index, object]`: stops with this site's fault unless `tested < limit`,
-    /// unsigned. The last two are for the report.
+    /// `[address, tested, limit, index, object]`: the address of the one access that follows, which
+    /// strays unless `tested < limit`, unsigned. The last two say where to. The number is the site's.
     Bounds(u32),
-    /// `[address]`: stops with this site's fault unless some object of the launch holds the access.
+    /// `[address, is_aligned]`: the same, for an access that may be in any object of the launch.
     Lookup(u32),
     /// `[address]`: reads four adjacent `I32`s, which `Op::Result` names.
     LoadQuad,

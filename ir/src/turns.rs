@@ -32,15 +32,13 @@ pub enum Turn {
     Run(usize, u64),
     /// All have returned.
     Finished,
-    /// This work-item waits at a barrier in vain.
+    /// This work-item waits at a barrier that others do not reach. If the group goes on, it passes.
     Diverged(usize),
 }
 
 /// The order in which the work-items of one group run.
 pub struct Turns<P> {
     size: usize,
-    /// Whether a barrier that only some work-items reach lets them pass.
-    is_forgiving: bool,
     items: Vec<(Pause<P>, u64)>,
     /// The work-items of the running sub-group that have yet to be offered this turn.
     running: Range<usize>,
@@ -50,9 +48,9 @@ pub struct Turns<P> {
 
 impl<P: Ord> Turns<P> {
     /// Turns for sub-groups of `size`.
-    pub fn new(size: u8, is_forgiving: bool) -> Self {
+    pub fn new(size: u8) -> Self {
         let (items, running, queue) = Default::default();
-        Self { size: size.into(), is_forgiving, items, running, queue }
+        Self { size: size.into(), items, running, queue }
     }
 
     /// Starts a work-group of `count` work-items.
@@ -114,7 +112,7 @@ impl<P: Ord> Turns<P> {
         true
     }
 
-    /// Lets the work-items at a barrier go on, or says why the group ends.
+    /// Lets the work-items at a barrier go on, and says if the group has ended or diverged.
     fn pass_barrier(&mut self) -> Option<Turn> {
         let mut places = self.items.iter().map(|(pause, _)| match pause {
             Pause::Barrier(place) => Some(place),
@@ -123,14 +121,12 @@ impl<P: Ord> Turns<P> {
         let Some((first, barrier)) = places.clone().enumerate().find(|it| it.1.is_some()) else {
             return Some(Turn::Finished);
         };
-        if !self.is_forgiving && !places.all(|place| place == barrier) {
-            return Some(Turn::Diverged(first));
-        }
+        let is_whole = places.all(|place| place == barrier);
         for (pause, _) in self.items.iter_mut().filter(|it| matches!(it.0, Pause::Barrier(_))) {
             *pause = Pause::Yielded;
         }
         self.queue.extend((0..self.items.len()).step_by(self.size));
-        None
+        (!is_whole).then_some(Turn::Diverged(first))
     }
 }
 

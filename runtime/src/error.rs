@@ -54,15 +54,16 @@ pub enum Error {
     /// The system refused something other than a buffer, such as a thread.
     #[error("{0}")]
     System(String),
-    /// A checked launch stopped at a mistake of the kernel's.
+    /// A checked launch stopped at a mistake of the kernel's, or a guarded one had to drop an access.
     #[error("{0}")]
     Fault(Box<FaultReport>),
     /// A kernel misused device-side enqueue, or a command that it enqueued could not run.
     #[error("{0}")]
     Enqueue(&'static str),
-    /// The launch ran longer than its time limit.
-    #[error("the kernel timed out after {0:?}")]
-    TimedOut(Duration),
+    /// The launch ran longer than its time limit. Holds the place that it had reached, if known.
+    #[error("the kernel timed out after {limit:?}{}", .place.as_ref().map_or(String::new(), |it| format!(", at {it}")))]
+    #[allow(missing_docs)]
+    TimedOut { limit: Duration, place: Option<String> },
     /// The launch was cancelled.
     #[error("the launch was cancelled")]
     Cancelled,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use cranecl_ir::{Fault, FaultKind, Module};
+use cranecl_ir::{Fault, FaultKind, Module, Position};
 
 /// A fault, with what is needed to show it once the program is gone.
 #[derive(Clone, Debug)]
@@ -19,6 +19,33 @@ pub struct FaultReport {
     dimensions: usize,
     /// Whether it happened in a block that the kernel, or one of its descendants, enqueued.
     is_in_block: bool,
+    /// The place of each call that led there.
+    callers: Vec<String>,
+    /// What a guarded launch did about it. Any other stops.
+    pub fate: Option<Fate>,
+}
+
+/// What a guarded launch does about a mistake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// It does what the kernel says, which is harmless.
+    Tolerated,
+    /// The read gives zero.
+    ReadZero,
+    /// The access is not made, and the launch fails once it has run to its end.
+    Failed,
+}
+
+/// `FILE:LINE:COLUMN`, if the position is known.
+pub(crate) fn place(
+    module: &Module,
+    Position { file, line, column, .. }: Position,
+) -> Option<String> {
+    module
+        .files
+        .get(usize::from(file))
+        .filter(|_| line != 0)
+        .map(|file| format!("{}:{line}:{column}", file.name))
 }
 
 impl FaultReport {
@@ -27,6 +54,8 @@ impl FaultReport {
         let file = line.and(module.files.get(usize::from(fault.position.file)));
         let source_line = file.zip(line).and_then(|(file, line)| file.text.lines().nth(line));
         Self {
+            callers: fault.callers.iter().filter_map(|&it| place(module, it)).collect(),
+            fate: None,
             fault,
             kernel: kernel.into(),
             file: file.map(|file| file.name.clone()).unwrap_or_default(),
@@ -39,6 +68,25 @@ impl FaultReport {
     /// Names the launched kernel in place of its descendant, whose name means nothing to the user.
     pub(crate) fn enqueued_by(self, kernel: &str) -> Self {
         Self { kernel: kernel.into(), is_in_block: true, ..self }
+    }
+
+    pub(crate) fn with_fate(self, fate: Fate) -> Self {
+        Self { fate: Some(fate), ..self }
+    }
+
+    fn notes(&self) -> impl Iterator<Item = String> {
+        let fate = self.fate.map(|fate| match (fate, self.fault.kind) {
+            (Fate::Tolerated, FaultKind::DivergentBarrier) => {
+                "the work-items that reached it go on"
+            }
+            (Fate::Tolerated, _) => "the access did no harm to the host, so it was made",
+            (Fate::ReadZero, _) => "the read gave zero",
+            (Fate::Failed, _) => "the access was not made, and the launch fails",
+        });
+        self.callers
+            .iter()
+            .map(|place| format!("called from {place}"))
+            .chain(fate.map(String::from))
     }
 
     fn title(&self) -> String {
@@ -81,12 +129,16 @@ impl FaultReport {
 impl fmt::Display for FaultReport {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (title, detail, position) = (self.title(), self.detail(), self.fault.position);
+        let (level, word) = match self.fate {
+            Some(Fate::Tolerated | Fate::ReadZero) => (Level::WARNING, "warning"),
+            _ => (Level::ERROR, "error"),
+        };
         let Some(text) = &self.source_line else {
-            write!(formatter, "error: {title}: {detail}")?;
+            write!(formatter, "{word}: {title}: {detail}")?;
             if position.line != 0 {
                 write!(formatter, "\n --> {}:{}:{}", self.file, position.line, position.column)?;
             }
-            return Ok(());
+            return self.notes().try_for_each(|note| write!(formatter, "\n  = note: {note}"));
         };
         let column = usize::from(position.column).saturating_sub(1);
         let caret = text.char_indices().nth(column);
@@ -95,7 +147,10 @@ impl fmt::Display for FaultReport {
             .path(self.file.as_str())
             .line_start(position.line as usize)
             .annotation(AnnotationKind::Primary.span(span).label(detail));
-        let report = [Level::ERROR.primary_title(title).element(snippet)];
+        let report = [level
+            .primary_title(title)
+            .element(snippet)
+            .elements(self.notes().map(|it| Level::NOTE.message(it)))];
         formatter.write_str(&Renderer::plain().render(&report))
     }
 }

@@ -14,6 +14,8 @@ pub(crate) struct Footprint {
     /// For each work-item, along the costliest chain of calls.
     pub(crate) private: u64,
     pub(crate) has_sub_groups: bool,
+    /// Whether the work-items of a group may all need their private memory at once.
+    pub(crate) pauses: bool,
 }
 
 impl Footprint {
@@ -26,6 +28,7 @@ impl Footprint {
         Self {
             local: total(locals.into_iter().map(|&local| module.globals[local].size)),
             private: summary.private_bytes,
+            pauses: summary.does.intersects(Does::PAUSE),
             has_sub_groups: summary.does.intersects(Does::SUB_GROUPS),
         }
     }

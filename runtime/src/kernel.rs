@@ -59,10 +59,12 @@ impl Kernel {
         self.definition().required_local_size
     }
 
-    /// The most work-items that a group can have.
+    /// The most work-items that a group should have. A larger one runs if there is memory for it.
     pub fn largest_group(&self) -> u64 {
         let required = self.required_local_size().and_then(crate::range::product);
-        required.unwrap_or(u64::MAX).min(limits::WORK_GROUP_SIZE)
+        let Footprint { private, pauses, .. } = self.state().footprint;
+        let fitting = limits::PRIVATE_MEMORY / if pauses { private.max(1) } else { 1 };
+        required.unwrap_or(1 << fitting.max(1).ilog2()).min(limits::WORK_GROUP_SIZE)
     }
 
     /// The `intel_reqd_sub_group_size` attribute.
@@ -81,7 +83,7 @@ impl Kernel {
     }
 
     /// Whether it can tell how work-items form sub-groups.
-    pub(crate) fn has_sub_groups(&self) -> bool {
+    pub fn has_sub_groups(&self) -> bool {
         self.state().footprint.has_sub_groups
     }
 

@@ -34,15 +34,15 @@ pub use cranecl_frontend::Options;
 pub use cranecl_ir as ir;
 pub use cranecl_ir::{
     Element, Fault, FaultKind, FieldRun, ImageAccess, ImageShape, KernelParam, ParamKind,
-    Qualifiers, SUB_GROUP_SIZES, Space,
+    Qualifiers, Room, SUB_GROUP_SIZES, Space,
 };
 
 pub use argument::{Argument, ArgumentProblem, Buffer, DeviceQueue};
 pub use error::Error;
-pub use fault::FaultReport;
+pub use fault::{Fate, FaultReport};
 pub use image::{Addressing, Filter, ImageFormat, ImageLayout, ImageProblem, Sampler};
 pub use kernel::Kernel;
-pub use launch::{Report, Rival, default_threads, parallel_for};
+pub use launch::{Guardian, Reach, Report, Rival, default_threads, parallel_for};
 pub use memory::Memory;
 pub use optimized::extract;
 pub use pipe::Pipe;

@@ -10,9 +10,6 @@ const PAGE: usize = 4096;
 const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, fresh pages are cheaper than clearing recycled ones.
 const SMALLEST_MAPPING: usize = 128 << 10;
-/// Spare bytes after each allocation on the heap; a mapping has a page of them anyway. Unchecked
-/// kernels that overrun a little are common, and would otherwise corrupt the host's allocator.
-const SLACK: usize = 512;
 
 /// An allocation that starts as zeros.
 #[derive(Debug)]
@@ -24,7 +21,7 @@ pub struct Memory {
 
 #[derive(Debug)]
 enum Origin {
-    Heap(Layout),
+    Heap { base: NonNull<u8>, layout: Layout },
     Mapping { base: *mut libc::c_void, length: usize },
 }
 
@@ -36,6 +33,10 @@ unsafe impl Sync for Memory {}
 impl Memory {
     /// The least alignment, which is that of the largest OpenCL C type.
     pub const ALIGN: usize = 128;
+
+    /// The spare bytes at either end. Kernels that stray a little are common, and would otherwise
+    /// corrupt the host's allocator.
+    pub const SPARE: usize = 512;
 
     /// Allocates a buffer. Large ones start at different offsets within a page, because a load
     /// stalls behind a store whose address has the same low 12 bits.
@@ -90,17 +91,19 @@ impl Memory {
     }
 
     fn on_heap(size: usize, align: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(size + SLACK, align).ok()?;
+        let before = Self::SPARE.max(align);
+        let layout = Layout::from_size_align(before + size + Self::SPARE, align).ok()?;
         // SAFETY: the layout's size is not zero.
-        let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
-        Some(Self { start, size, origin: Origin::Heap(layout) })
+        let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
+        let start = NonNull::new(base.as_ptr().wrapping_add(before))?;
+        Some(Self { start, size, origin: Origin::Heap { base, layout } })
     }
 
     /// Maps fresh pages, and starts `skew` bytes after a multiple of `align`.
     fn map(size: usize, align: usize, skew: usize) -> Option<Self> {
         let huge = size >= HUGE_PAGE;
         let align = align.max(if huge { HUGE_PAGE } else { PAGE });
-        let length = size.checked_add(skew)?.checked_add(align)?;
+        let length = size.checked_add(skew + 2 * Self::SPARE)?.checked_add(align)?;
         let protection = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         // SAFETY: a new anonymous mapping disturbs nothing.
@@ -108,7 +111,7 @@ impl Memory {
         if base == libc::MAP_FAILED {
             return None;
         }
-        let aligned = base.map_addr(|address| address.next_multiple_of(align));
+        let aligned = base.map_addr(|address| (address + Self::SPARE).next_multiple_of(align));
         #[cfg(target_os = "linux")]
         if huge {
             // SAFETY: the range lies in the mapping. This is only advice, so it may fail.
@@ -122,8 +125,8 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         match self.origin {
-            // SAFETY: `on_heap` allocated `start` with this layout.
-            Origin::Heap(layout) => unsafe { alloc::dealloc(self.as_ptr(), layout) },
+            // SAFETY: `on_heap` allocated `base` with this layout.
+            Origin::Heap { base, layout } => unsafe { alloc::dealloc(base.as_ptr(), layout) },
             // SAFETY: `map` made exactly this mapping.
             Origin::Mapping { base, length } => unsafe {
                 libc::munmap(base, length);

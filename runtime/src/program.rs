@@ -1,12 +1,13 @@
 //! Building, compiling and linking.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use cranecl_ir::{LinkTarget, Module, Request, Space};
+use cranecl_ir::{LinkTarget, Module, Position, Request, Space};
+use rustc_hash::FxHashSet;
 
 use crate::globals::Globals;
 use crate::kernel::KernelState;
-use crate::process::shielded;
+use crate::process::{PerProcess, shielded};
 use crate::source::{Origin, Translation, split_options};
 use crate::{Error, Kernel, SharedHost, Source, binary, footprint};
 
@@ -39,6 +40,8 @@ pub(crate) struct ProgramState {
     pub(crate) enqueues: bool,
     /// Who serves host calls other than `printf`.
     pub(crate) host: Option<SharedHost>,
+    /// The places of the mistakes that guarded launches have named, with whether each failed one.
+    pub(crate) mistakes: PerProcess<Mutex<FxHashSet<(Position, bool)>>>,
     globals: OnceLock<Globals>,
     log: String,
 }
@@ -268,6 +271,7 @@ impl Units {
             kernels,
             enqueues,
             host,
+            mistakes: PerProcess::new(),
             globals,
             log,
         };

@@ -79,10 +79,10 @@ impl<'a> StopFlag<'a> {
     }
 
     /// The error of a launch that was interrupted.
-    pub(crate) fn error(&self) -> Error {
+    pub(crate) fn error(&self, place: Option<String>) -> Error {
         match self.settings.timeout {
             Some(limit) if self.flag().load(Ordering::Relaxed) == Reason::TimedOut as u32 => {
-                Error::TimedOut(limit)
+                Error::TimedOut { limit, place }
             }
             _ => Error::Cancelled,
         }

@@ -46,7 +46,14 @@ fn pointers_may_lead_into_the_middle_of_memory() {
         let launch = |items, indirect: &[Buffer]| {
             let range = NdRange::new(&[items], None, None).unwrap();
             // SAFETY: the memory outlives the launch, and only checked launches leave it.
-            unsafe { kernel.launch_reaching(&range, &arguments, indirect, &settings) }
+            unsafe {
+                kernel.launch_reaching(
+                    &range,
+                    &arguments,
+                    cranecl_runtime::Reach { indirect, guardian: None },
+                    &settings,
+                )
+            }
         };
         if settings.safety.stops_at_faults() {
             assert!(matches!(launch(3, &[]), Err(Error::Fault(_))));

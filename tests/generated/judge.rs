@@ -170,7 +170,12 @@ pub fn interpreted() -> Settings {
 pub fn settings(seed: u64, mode: usize) -> (String, Settings) {
     const AUTO: u8 = 0;
     let mut random = Rng::with_seed(seed.rotate_left(8) ^ mode as u64);
-    let checked = random.bool();
+    let levels = [
+        (Safety::Checked, "checked"),
+        (Safety::Guarded, "guarded"),
+        (Safety::Unchecked, "unchecked"),
+    ];
+    let (safety, level) = levels[random.usize(..levels.len())];
     let mut sizes = [512, 256, 128].into_iter().skip(2 - mode % MODES);
     let bits = sizes.find(|&bits| registers::are_present(bits)).unwrap_or(128);
     // A packet of many registers is slow to compile, so it is drawn less often.
@@ -194,7 +199,7 @@ pub fn settings(seed: u64, mode: usize) -> (String, Settings) {
         tuning: if width.is_none() { Tuning::Restless(seed) } else { Tuning::Off },
         // With one thread, even two groups make two shares.
         threads: (width.is_none() && random.bool()).then_some(1),
-        safety: if checked { Safety::Checked } else { Safety::Unchecked },
+        safety,
         specialization,
         plain_avx2: machine == "avx2",
         minimal_inlining: form == "calls",
@@ -203,10 +208,7 @@ pub fn settings(seed: u64, mode: usize) -> (String, Settings) {
         ..Settings::default()
     };
     let width = width.map_or("restless".to_owned(), |width| format!("w{width}"));
-    (
-        format!("{width}-{}-{machine}-{form}", if checked { "checked" } else { "unchecked" }),
-        settings,
-    )
+    (format!("{width}-{level}-{machine}-{form}"), settings)
 }
 
 fn build(source: &str) -> Result<Program> {

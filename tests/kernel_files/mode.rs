@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use cranecl_runtime::{Safety, Settings, Specialization, Tuning, Wish};
 
 const WIDTHS: [Option<u8>; 7] = [Some(1), Some(4), Some(8), Some(16), None, Some(32), Some(64)];
+const LEVELS: [Safety; 3] = [Safety::Checked, Safety::Guarded, Safety::Unchecked];
 /// How many of the widths every file gets by default.
 const USUAL_WIDTHS: usize = 5;
 
@@ -31,29 +32,30 @@ pub fn chosen(file: &str) -> Result<Vec<Mode>> {
         file.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte)),
     );
     let Ok(patterns) = std::env::var("CRANECL_TEST_MODES") else {
-        // Neighbouring widths take turns at being checked.
-        let first = usize::from(random.bool());
-        let mut modes = vec![interpreted(), reread(), quick(first == 0)];
-        modes.extend(FOREIGN.map(|machine| foreign(machine, first == 1)));
+        // Neighbouring widths take turns at the levels of safety.
+        let first = random.usize(..LEVELS.len());
+        let level = |turn: usize| LEVELS[(first + turn) % LEVELS.len()];
+        let mut modes = vec![interpreted(), reread(), quick(level(0))];
+        modes.extend(FOREIGN.map(|machine| foreign(machine, level(1))));
         for (index, &width) in WIDTHS[..USUAL_WIDTHS].iter().enumerate() {
-            modes.extend(random.choice(compiled(width, (first + index) % 2 == 0)));
+            modes.extend(random.choice(compiled(width, level(index))));
         }
-        for (width, checked) in [(16, first == 0), (32, first == 1)] {
-            let mut widest = compiled(Some(width), checked);
+        for (width, safety) in [(16, level(0)), (32, level(1))] {
+            let mut widest = compiled(Some(width), safety);
             widest.retain(|mode| mode.settings.strategy.vector_bits == Some(512));
             modes.extend(random.choice(widest));
         }
-        modes.extend(chosen_strategies(first == 0));
+        modes.extend(chosen_strategies(level(0)));
         return Ok(modes);
     };
     let mut modes = vec![interpreted(), reread()];
-    for checked in [true, false] {
-        modes.push(quick(checked));
-        modes.extend(chosen_strategies(checked));
-        modes.extend(FOREIGN.map(|machine| foreign(machine, checked)));
+    for safety in LEVELS {
+        modes.push(quick(safety));
+        modes.extend(chosen_strategies(safety));
+        modes.extend(FOREIGN.map(|machine| foreign(machine, safety)));
     }
-    for checked in [true, false] {
-        modes.extend(WIDTHS.into_iter().flat_map(|width| compiled(width, checked)));
+    for safety in LEVELS {
+        modes.extend(WIDTHS.into_iter().flat_map(|width| compiled(width, safety)));
     }
     modes.retain(|mode| {
         let has = |word: &str| word == "all" || mode.name.split('-').any(|own| own == word);
@@ -64,8 +66,11 @@ pub fn chosen(file: &str) -> Result<Vec<Mode>> {
 }
 
 fn interpreted() -> Mode {
-    let settings =
-        Settings { interpret: true, timeout: Some(Duration::from_secs(120)), ..base(true) };
+    let settings = Settings {
+        interpret: true,
+        timeout: Some(Duration::from_secs(120)),
+        ..base(Safety::Checked)
+    };
     Mode { name: "interpret".into(), settings, triple: None }
 }
 
@@ -74,21 +79,21 @@ fn reread() -> Mode {
 }
 
 /// What a first launch gets by default. It has to come before any mode that leaves better code.
-fn quick(checked: bool) -> Mode {
-    Mode { name: format!("quick-{}", checking(checked)), settings: base(checked), triple: None }
+fn quick(safety: Safety) -> Mode {
+    Mode { name: format!("quick-{}", checking(safety)), settings: base(safety), triple: None }
 }
 
-fn foreign((name, triple, width): (&str, &'static str, u8), checked: bool) -> Mode {
+fn foreign((name, triple, width): (&str, &'static str, u8), safety: Safety) -> Mode {
     let settings =
-        Settings { strategy: Wish { width: Some(width), ..Wish::default() }, ..base(checked) };
-    Mode { name: format!("{name}-{}", checking(checked)), settings, triple: Some(triple) }
+        Settings { strategy: Wish { width: Some(width), ..Wish::default() }, ..base(safety) };
+    Mode { name: format!("{name}-{}", checking(safety)), settings, triple: Some(triple) }
 }
 
 /// The kinds of lanes that no width asks for, and strategies that change as often as they can.
-fn chosen_strategies(checked: bool) -> Vec<Mode> {
-    let special = Settings { specialization: Specialization::Always, ..base(checked) };
+fn chosen_strategies(safety: Safety) -> Vec<Mode> {
+    let special = Settings { specialization: Specialization::Always, ..base(safety) };
     let mode = |name: &str, settings| Mode {
-        name: format!("{name}-{}", checking(checked)),
+        name: format!("{name}-{}", checking(safety)),
         settings,
         triple: None,
     };
@@ -98,7 +103,7 @@ fn chosen_strategies(checked: bool) -> Vec<Mode> {
     ["y"].map(forced).into_iter().chain([mode("restless", restless)]).collect()
 }
 
-fn compiled(width: Option<u8>, checked: bool) -> Vec<Mode> {
+fn compiled(width: Option<u8>, safety: Safety) -> Vec<Mode> {
     let lanes = width.map_or("auto".into(), |width| format!("w{width}"));
     let mut modes = Vec::new();
     for (registers, bits) in [("128", 128), ("avx2", 256), ("256", 256), ("512", 512)] {
@@ -117,23 +122,25 @@ fn compiled(width: Option<u8>, checked: bool) -> Vec<Mode> {
                 },
                 minimal_inlining: form == "calls",
                 // A limit changes the code, so half of the modes go without.
-                timeout: (checked == (bits == 128)).then_some(Duration::from_secs(60)),
-                ..base(checked)
+                timeout: (safety.stops_at_faults() == (bits == 128))
+                    .then_some(Duration::from_secs(60)),
+                ..base(safety)
             };
-            let name = format!("{lanes}-{}-{registers}-{form}", checking(checked));
+            let name = format!("{lanes}-{}-{registers}-{form}", checking(safety));
             modes.push(Mode { name, settings, triple: None });
         }
     }
     modes
 }
 
-fn base(checked: bool) -> Settings {
-    Settings {
-        safety: if checked { Safety::Checked } else { Safety::Unchecked },
-        ..Settings::default()
-    }
+fn base(safety: Safety) -> Settings {
+    Settings { safety, ..Settings::default() }
 }
 
-fn checking(checked: bool) -> &'static str {
-    if checked { "checked" } else { "unchecked" }
+fn checking(safety: Safety) -> &'static str {
+    match safety {
+        Safety::Checked => "checked",
+        Safety::Guarded => "guarded",
+        Safety::Unchecked => "unchecked",
+    }
 }

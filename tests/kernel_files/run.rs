@@ -26,8 +26,13 @@ pub fn file(file: &KernelFile, modes: &[Mode]) -> Result<()> {
                 let code = kernel.emit(Stage::Asm, Some(triple), &mode.settings)?;
                 let is_vectorized =
                     |case: &Case| case.kernel == kernel.name() && case.vectorized == Some(true);
-                check_listing(&code, triple, file.cases.iter().any(is_vectorized))
-                    .with_context(|| format!("in `{}`:\n{code}", kernel.name()))
+                check_listing(
+                    &code,
+                    triple,
+                    file.cases.iter().any(is_vectorized),
+                    kernel.has_sub_groups(),
+                )
+                .with_context(|| format!("in `{}`:\n{code}", kernel.name()))
             }),
             None => file.cases.iter().try_for_each(|case| {
                 launch(&program, case, &mode.settings, &mut pipes)
@@ -47,14 +52,19 @@ pub fn file(file: &KernelFile, modes: &[Mode]) -> Result<()> {
 }
 
 /// Tests code that cannot be run here: all of it decodes, and it uses whole registers if it should.
-fn check_listing(code: &str, triple: &str, is_vectorized: bool) -> Result<()> {
+fn check_listing(
+    code: &str,
+    triple: &str,
+    is_vectorized: bool,
+    has_sub_groups: bool,
+) -> Result<()> {
     let instructions = || code.lines().map(|line| line.split(';').next().unwrap_or(line));
     let has = |word: &str| instructions().any(|line| line.contains(word));
     ensure!(!has("(bad)"), "an instruction does not decode");
     ensure!(!code.starts_with("; not widened"), "widening refused an instruction");
     ensure!(instructions().any(|line| line.split_whitespace().any(|it| it == "ret")), "no return");
     let registers: &[&str] = match triple {
-        "x86-64-v4" if code.contains("sub_group") => &["ymm"],
+        "x86-64-v4" if has_sub_groups => &["ymm"],
         "x86-64-v4" => &["zmm"],
         _ => &[".4s", ".2d", ".16b", " q"],
     };

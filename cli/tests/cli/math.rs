@@ -76,7 +76,7 @@ fn each_swap_is_compared_alone_and_with_the_rest() {
          }",
     );
     let ended = folder.succeed(
-        "run k.cl --kernel k --global 4 --arg a=0,1,2,3000 --arg b=0,2,2,2 --arg c=0,1,2,3 --out b \
+        "run k.cl --kernel k --global 4 --arg a=0,1,2,3e6 --arg b=0,2,2,2 --arg c=0,1,2,3 --out b \
          --compare-native --repeat 1",
     );
     assert_eq!(ended.stdout, "b = 1 1 1 1\n");

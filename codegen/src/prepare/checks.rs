@@ -3,10 +3,10 @@
 //! A proof rests on the launch's sizes and on wrapping arithmetic, never on what the kernel promises.
 
 use cranecl_ir::analysis::{Graph, Interval, Ranges};
-use cranecl_ir::edit::rewrite_block;
+use cranecl_ir::edit::{rewrite_block, set_address};
 use cranecl_ir::{
-    Access, BinaryOp, Block, Builder, Cell, ConvertOp, FaultKind, Function, Op, PacketOp, Space,
-    Touch, Type, Value,
+    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op,
+    PacketOp, Space, Touch, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -33,6 +33,8 @@ struct Test {
     parts: Parts,
     bytes: u32,
     writes: bool,
+    /// Whether it has to be aligned.
+    is_aligned: bool,
     is_inside: bool,
 }
 
@@ -50,13 +52,9 @@ pub(super) fn add_checks<'a>(
     for &block in graph.cfg.order() {
         rewrite_block(function, block, |builder, value| {
             if let Some(test) = tests.get(&value) {
-                checker.test(builder, test);
-            }
-            let op = builder.function.op(value);
-            if let Op::Atomic(_, access, address, _) | Op::CompareExchange(access, address, ..) =
-                *op
-            {
-                checker.test_alignment(builder, address, access.cell.bytes());
+                let address = Touch::of(builder.function.op(value)).expect("an access").address;
+                let checked = checker.test(builder, test, address);
+                set_address(&mut builder.function.values[value].op, checked);
             }
             true
         });
@@ -79,7 +77,8 @@ impl Checker<'_, '_> {
     ) -> FxHashMap<Value, Test> {
         let ranges = Ranges::new(function, &graph.cfg, &graph.dominators, self.setting.assumptions);
         let mut tests = FxHashMap::default();
-        // Where each test was last made. One that dominates another makes it needless.
+        // Where each test was last made. One that stops makes those that it dominates needless.
+        let stops = self.setting.variant.safety.stops_at_faults();
         let mut made: FxHashMap<(Value, i64, u32, bool), Block> = FxHashMap::default();
         let mut known_writable = FxHashSet::default();
         for &block in graph.dominators.preorder() {
@@ -89,11 +88,18 @@ impl Checker<'_, '_> {
                     continue;
                 };
                 let (pointer, displacement) = exact[&value];
+                // A locked access that straddles cache lines is a signal on some machines.
+                let is_aligned = match function.op(value) {
+                    Op::Atomic(_, access, ..) | Op::CompareExchange(access, ..) => {
+                        stops || matches!(access.space, Space::Global | Space::Generic)
+                    }
+                    _ => false,
+                };
                 let key = |writes| (pointer, displacement, unit.bytes(), writes);
                 let is_made = |writes| {
                     made.get(&key(writes)).is_some_and(|&at| graph.dominators.dominates(at, block))
                 };
-                if is_made(writes) || is_made(true) {
+                if stops && !is_aligned && (is_made(writes) || is_made(true)) {
                     continue;
                 }
                 made.insert(key(writes), block);
@@ -104,15 +110,16 @@ impl Checker<'_, '_> {
                         parts.fits(size, unit.bytes(), |term| ranges.at(term, block))
                     });
                 let needs_nothing = is_inside
+                    && !is_aligned
                     && owner.is_some_and(|owner| {
                         !writes
                             || describe(self.setting, function, owner).writable
-                            || !known_writable.insert(owner)
+                            || stops && !known_writable.insert(owner)
                     });
                 if !needs_nothing {
                     tests.insert(
                         value,
-                        Test { pointer, parts, bytes: unit.bytes(), writes, is_inside },
+                        Test { pointer, parts, bytes: unit.bytes(), writes, is_aligned, is_inside },
                     );
                 }
             }
@@ -130,31 +137,33 @@ impl Checker<'_, '_> {
     fn size(&self, function: &Function, owner: Owner) -> Option<u64> {
         match owner {
             Owner::Null => Some(0),
-            Owner::Argument(index) => *self.setting.variant.facts.sizes.get(index as usize)?,
+            Owner::Argument(index) => {
+                Some((*self.setting.variant.facts.objects.get(index as usize)?)?.size)
+            }
             Owner::Global(global) => Some(self.setting.module.globals[global].size),
             Owner::Slot(_, slot) => Some(function.slots[slot].size),
         }
     }
 
-    fn test(&mut self, builder: &mut Builder<'_>, test: &Test) {
-        let Test { pointer, ref parts, bytes, writes, is_inside } = *test;
+    /// Gives the address for the access to use in place of `address`.
+    fn test(&mut self, builder: &mut Builder<'_>, test: &Test, address: Value) -> Value {
+        let Test { pointer, ref parts, bytes, writes, is_aligned, is_inside } = *test;
+        let place = Site::at(builder.function, builder.position);
         let site = |index| Site {
             kind: FaultKind::OutOfBounds,
-            position: builder.position,
             bytes,
             is_write: writes,
+            is_aligned,
             index,
+            ..place
         };
-        let [by_address, by_offset] = [SiteIndex::Address, SiteIndex::Offset].map(site);
+        let aligned = match is_aligned {
+            true => test_alignment(builder, address, bytes),
+            false => builder.int(Type::Bool, 1),
+        };
         if !self.provenance.is_traced(pointer) {
-            let address = parts.address(builder);
-            builder.packet(
-                PacketOp::Lookup(self.tables.site(by_address)),
-                &[address],
-                Type::Void,
-                1,
-            );
-            return;
+            let lookup = PacketOp::Lookup(self.tables.site(site(SiteIndex::Address)));
+            return builder.packet(lookup, &[address, aligned], Type::Ptr, 1);
         }
         let function = &mut *builder.function;
         let record = self.provenance.companion(function, pointer, Companion::Record, self.layout);
@@ -163,13 +172,13 @@ impl Checker<'_, '_> {
         let element = (is_from_start && self.setting.variant.facts.small)
             .then(|| parts.as_element(builder))
             .flatten();
-        let (index, limit, site) = match element {
+        let (index, mut limit, form) = match element {
             Some((index, form @ SiteIndex::Element { shift, remainder, .. })) => {
                 let starts = fitting_starts(builder, size, i64::from(bytes) + remainder);
                 let rounded = builder.binary_constant(BinaryOp::Add, starts, (1 << shift) - 1);
                 let count = builder.binary_constant(BinaryOp::UShr, rounded, shift.into());
                 let count = builder.convert(ConvertOp::Truncate, count, Type::I32);
-                (index, count, Site { index: form, ..by_offset })
+                (index, count, form)
             }
             _ => {
                 let mut offset = builder.int(Type::I64, parts.displacement);
@@ -185,13 +194,17 @@ impl Checker<'_, '_> {
                 for &term in &parts.terms {
                     offset = builder.binary(BinaryOp::Add, term, offset);
                 }
-                (offset, fitting_starts(builder, size, bytes.into()), by_offset)
+                (offset, fitting_starts(builder, size, bytes.into()), SiteIndex::Offset)
             }
         };
         // When only the right to write is in doubt, any limit but 0 grants it.
         let tested = if is_inside { builder.int(builder.ty(index), 0) } else { index };
-        let bounds = PacketOp::Bounds(self.tables.site(site));
-        builder.packet(bounds, &[tested, limit, index, record], Type::Void, 1);
+        if is_aligned {
+            let none = builder.int(builder.ty(limit), 0);
+            limit = builder.select(aligned, limit, none);
+        }
+        let bounds = PacketOp::Bounds(self.tables.site(site(form)));
+        builder.packet(bounds, &[address, tested, limit, index, record], Type::Ptr, 1)
     }
 
     /// The bytes of the pointer's object that may be read, or written.
@@ -218,30 +231,22 @@ impl Checker<'_, '_> {
             builder.packet(PacketOp::Element { shift: 0 }, &[fields, record], Type::Ptr, 1);
         builder.load(Access::new(Cell::I64, Space::Constant), address)
     }
+}
 
-    /// A locked access that straddles cache lines is a signal on some machines.
-    fn test_alignment(&mut self, builder: &mut Builder<'_>, address: Value, bytes: u32) {
-        let site = self.tables.site(Site {
-            kind: FaultKind::Misaligned,
-            position: builder.position,
-            bytes,
-            is_write: true,
-            index: SiteIndex::Address,
-        });
-        // Whole elements change nothing, and without them most packets share one test.
-        let mut parts = Parts::of(builder.function, address, 0);
-        if let Op::Packet(PacketOp::Element { shift }, ref operands) =
-            *builder.function.op(parts.origin)
-            && 1 << shift >= bytes
-        {
-            parts.origin = operands[0];
-        }
-        let [rest, address] =
-            [parts.address(builder), address].map(|pointer| builder.bitcast(pointer, Type::I64));
-        let excess = builder.binary_constant(BinaryOp::And, rest, i64::from(bytes) - 1);
-        let [one, no_record] = [(Type::I64, 1), (Type::I32, 0)].map(|(ty, n)| builder.int(ty, n));
-        builder.packet(PacketOp::Bounds(site), &[excess, one, address, no_record], Type::Void, 1);
+/// Whether `address` is a multiple of `bytes`.
+fn test_alignment(builder: &mut Builder<'_>, address: Value, bytes: u32) -> Value {
+    // Whole elements change nothing, and without them most packets share one test.
+    let mut parts = Parts::of(builder.function, address, 0);
+    if let Op::Packet(PacketOp::Element { shift }, ref operands) =
+        *builder.function.op(parts.origin)
+        && 1 << shift >= bytes
+    {
+        parts.origin = operands[0];
     }
+    let rest = parts.address(builder);
+    let (rest, zero) = (builder.bitcast(rest, Type::I64), builder.int(Type::I64, 0));
+    let excess = builder.binary_constant(BinaryOp::And, rest, i64::from(bytes) - 1);
+    builder.compare(Condition::Eq, excess, zero)
 }
 
 /// How many offsets leave room for `bytes` in an object of `size`.

@@ -25,8 +25,9 @@ pub(super) fn interleave(function: &mut Function) {
     let shifts = element_shifts(function, &cfg);
     for &block in cfg.order() {
         rewrite_block(function, block, |builder, value| {
-            let touch = Touch::of(builder.function.op(value));
-            if let Some(place) = touch.and_then(|touch| Place::of(builder.function, touch.address))
+            let checked = Some(builder.function.unchecked(value)).filter(|&it| it != value);
+            let address = checked.or(Touch::of(builder.function.op(value)).map(|it| it.address));
+            if let Some(place) = address.and_then(|address| Place::of(builder.function, address))
                 && let Some(&Some(shift)) = shifts.get(&place.slot)
             {
                 let mut index = builder.int(Type::I32, place.displacement >> shift);
@@ -56,14 +57,15 @@ fn element_shifts(function: &Function, cfg: &Cfg) -> FxHashMap<Slot, Option<u8>>
         *agreed = agreed.filter(|&agreed| Some(agreed) == shift);
     };
     for value in instructions(function, cfg) {
-        if Place::of(function, value).is_some() {
+        // A check counts with its access.
+        if Place::of(function, function.unchecked(value)).is_some() {
             continue;
         }
         let mut touch = Touch::of(function.op(value));
         function.op(value).for_each_operand(|operand| {
             // Only the first operand is an address.
             let size = touch.take().map(|touch| touch.unit.bytes()).filter(|&bytes| bytes <= 8);
-            if let Some(place) = Place::of(function, operand) {
+            if let Some(place) = Place::of(function, function.unchecked(operand)) {
                 let shift = size.map(|bytes| bytes.ilog2() as u8).filter(|&shift| {
                     place.displacement.trailing_zeros() >= shift.into()
                         && place.element.is_none_or(|(_, element_shift)| element_shift >= shift)

@@ -4,7 +4,8 @@ use cranecl_ir::{Function, FunctionId, Global, KernelParam, Op, ParamKind, Space
 use rustc_hash::FxHashSet;
 
 use super::Setting;
-use crate::frame::{Layout, Owner};
+use crate::Safety;
+use crate::frame::{LOCAL_SPARE, Layout, Owner};
 use crate::tables::{Description, Tables};
 
 /// The kernel is the first of `functions`.
@@ -29,6 +30,8 @@ pub(super) fn register(
     let globals = &setting.module.globals;
     work.extend(globals.keys().filter(|&global| globals[global].space == Space::Global));
     let mut seen = FxHashSet::default();
+    let spare = if setting.variant.safety == Safety::Guarded { LOCAL_SPARE } else { 0 };
+    layout.local_area.end = layout.allocate(spare, 1) + spare as i64;
     while let Some(global) = work.pop() {
         if seen.insert(global) {
             let data = &globals[global];
@@ -40,6 +43,7 @@ pub(super) fn register(
             work.extend(data.relocations.iter().map(|relocation| relocation.target));
         }
     }
+    layout.local_area.start = layout.allocate(spare, 1);
     // The address just past a private object must not be that of a `local` variable.
     layout.allocate(1, 1);
     if setting.variant.safety.tests_accesses() {
@@ -54,8 +58,10 @@ pub(super) fn describe(setting: Setting<'_>, function: &Function, owner: Owner) 
     match owner {
         Owner::Null => Description::default(),
         Owner::Argument(param) => {
+            let known = setting.variant.facts.objects.get(param as usize).copied().flatten();
             let param = declaration(setting, param);
-            Description { name: param.name.clone(), size: 0, writable: is_local(param) }
+            let writable = is_local(param) || known.is_some_and(|it| it.writable);
+            Description { name: param.name.clone(), size: 0, writable }
         }
         Owner::Global(global) => {
             let global = &setting.module.globals[global];

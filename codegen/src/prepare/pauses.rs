@@ -8,13 +8,13 @@ use cranecl_ir::analysis::{CallGraph, Does, Graph};
 use cranecl_ir::edit::{instructions, rename_predecessor, rewrite_block};
 use cranecl_ir::turns::{Pause, Place, cycle_ends};
 use cranecl_ir::{
-    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op,
-    PacketOp, Space, SubGroupOp, Terminator, Type, Value,
+    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, Space,
+    SubGroupOp, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
 use crate::frame::header;
-use crate::tables::{Site, SiteIndex, Tables};
+use crate::tables::{Site, Tables};
 
 /// A loop that may be waiting yields once in this many iterations, a power of two.
 const LAPS_PER_TURN: i64 = 64;
@@ -58,13 +58,7 @@ pub(crate) fn add_pauses(
             index += 1;
             match *kernel.op(value) {
                 Op::Barrier => {
-                    let site = tables.site(Site {
-                        kind: FaultKind::DivergentBarrier,
-                        position: builder.position,
-                        bytes: 0,
-                        is_write: false,
-                        index: SiteIndex::None,
-                    });
+                    let site = tables.site(Site::at(kernel, builder.position));
                     pause(builder, Pause::Barrier((site as usize, 0)), tables);
                 }
                 Op::SubGroup(op, ref operands) => {

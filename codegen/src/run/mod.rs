@@ -2,6 +2,8 @@
 
 mod code;
 mod fault;
+mod objects;
+mod rescue;
 mod services;
 mod turns;
 
@@ -11,12 +13,13 @@ use std::ops::Range;
 use cranecl_ir::{HostCall, HostCallData, Launch, Stop};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashSet;
 
 use crate::assemble::Assembly;
-use crate::frame::{Header, Layout, Owner, Word, status};
+use crate::frame::{Header, LOCAL_SPARE, Layout, Owner, Word, status};
 use crate::tables::Tables;
-use crate::{Error, Explanation, Variant};
-use code::Code;
+use crate::{Error, Explanation, Safety, Variant};
+pub(crate) use code::Code;
 use turns::Schedule;
 
 /// The alignment of a `local` argument: that of the largest vector type.
@@ -35,6 +38,8 @@ pub struct Compiled {
     stack_size: usize,
     explanation: Explanation,
     variant: Variant,
+    /// See [`Header::trampoline`]; 0 if the code does not call it.
+    trampoline: usize,
 }
 
 /// One run, as the services and fault reports see it.
@@ -43,6 +48,8 @@ struct Call<'a> {
     launch: &'a Launch<'a>,
     frame: *mut u8,
     schedule: RefCell<Schedule>,
+    /// The sites that the guard has heard of, each with whether its mistake was tolerated.
+    noted: RefCell<FxHashSet<(usize, bool)>>,
 }
 
 impl Compiled {
@@ -56,6 +63,7 @@ impl Compiled {
         host_calls: PrimaryMap<HostCall, HostCallData>,
         explanation: Explanation,
         variant: Variant,
+        trampoline: usize,
     ) -> Result<Self, Error> {
         Ok(Self {
             code: Code::new(isa, functions)?,
@@ -66,6 +74,7 @@ impl Compiled {
             stack_size: functions.iter().map(|function| function.stack_size).sum(),
             explanation,
             variant,
+            trampoline,
         })
     }
 
@@ -91,7 +100,7 @@ impl Compiled {
         let end = self
             .local_arguments(launch)
             .last()
-            .map_or(self.contexts(launch).end, |(_, place)| place.end);
+            .map_or(self.contexts(launch).end, |(_, place)| place.end.saturating_add(self.spare()));
         self.below().saturating_add(end).saturating_add(slack)
     }
 
@@ -112,9 +121,8 @@ impl Compiled {
         }
         let frame =
             scratch.wrapping_add(scratch.align_offset(self.layout.align as usize) + self.below());
-        let schedule =
-            RefCell::new(Schedule::new(&self.tables, self.variant.safety.stops_at_faults()));
-        let call = Call { compiled: self, launch, frame, schedule };
+        let schedule = RefCell::new(Schedule::new(&self.tables));
+        let call = Call { compiled: self, launch, frame, schedule, noted: RefCell::default() };
         let image = &self.layout.image;
         // SAFETY: `scratch_size` counts the header and the image above the frame pointer, and each
         // word lies in the image. The first address is that of a function compiled as an `Entry`,
@@ -132,13 +140,21 @@ impl Compiled {
             }
             std::mem::transmute::<usize, Entry>(self.code.addresses[0])(frame, 0, 0)
         };
-        match outcome as i64 {
-            status::DONE => Ok(()),
-            status::INTERRUPTED => Err(Stop::Interrupted),
-            fault => {
-                Err(Stop::Fault(call.fault(&self.tables.sites[(fault - status::FAULT) as usize])))
-            }
+        if outcome as i64 == status::DONE {
+            return Ok(());
         }
+        let (site, is_fault) = status::decode(outcome);
+        let site = &self.tables.sites[site];
+        Err(if is_fault {
+            Stop::Fault(call.first_fault(site))
+        } else {
+            Stop::Interrupted(call.places(site).0)
+        })
+    }
+
+    /// The bytes at either end of the `local` arguments.
+    fn spare(&self) -> usize {
+        if self.variant.safety == Safety::Guarded { LOCAL_SPARE as usize } else { 0 }
     }
 
     fn below(&self) -> usize {
@@ -158,11 +174,14 @@ impl Compiled {
 
     /// The parameter and the offsets from the frame pointer of each `local` argument.
     fn local_arguments(&self, launch: &Launch<'_>) -> impl Iterator<Item = (u32, Range<usize>)> {
-        self.layout.local_arguments.iter().scan(self.contexts(launch).end, |end, &param| {
-            let start = end.saturating_add(LOCAL_ALIGN) & !(LOCAL_ALIGN - 1);
-            *end = start.saturating_add(launch.objects[param as usize].size as usize);
-            Some((param, start..*end))
-        })
+        self.layout.local_arguments.iter().scan(
+            self.contexts(launch).end.saturating_add(self.spare()),
+            |end, &param| {
+                let start = end.saturating_add(LOCAL_ALIGN) & !(LOCAL_ALIGN - 1);
+                *end = start.saturating_add(launch.objects[param as usize].size as usize);
+                Some((param, start..*end))
+            },
+        )
     }
 }
 
@@ -182,6 +201,8 @@ impl Call<'_> {
             local_size: geometry.local_size,
             group_counts: counts,
             space_bounds: self.space_bounds(),
+            trampoline: self.compiled.trampoline as u64,
+            rescue: rescue::rescue as Entry as usize as u64,
             groups: groups.end - groups.start,
             group_id: [groups.start % counts[0], row % counts[1], row / counts[1]],
             ..Header::default()
@@ -220,30 +241,6 @@ impl Call<'_> {
             || self.launch.arguments[param as usize],
             |(_, place)| self.address(place.start as i64),
         )
-    }
-
-    /// The address of an object that is not private.
-    fn start(&self, owner: Owner) -> u64 {
-        match owner {
-            Owner::Argument(param) => self.argument(param),
-            Owner::Global(global) => match self.compiled.layout.locals.get(&global) {
-                Some(&offset) => self.address(offset),
-                None => self.launch.globals[cranelift_entity::EntityRef::index(global)],
-            },
-            Owner::Null | Owner::Slot(..) => 0,
-        }
-    }
-
-    /// An object's size, and whether the kernel may write it.
-    fn extent(&self, owner: Owner) -> (u64, bool) {
-        let description = &self.compiled.tables.descriptions[&owner];
-        match owner {
-            Owner::Argument(param) => {
-                let object = self.launch.objects[param as usize];
-                (object.size, object.writable || description.writable)
-            }
-            _ => (description.size, description.writable),
-        }
     }
 
     fn address(&self, offset: i64) -> u64 {

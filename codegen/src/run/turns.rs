@@ -18,14 +18,16 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(tables: &Tables, is_checked: bool) -> Self {
+    pub fn new(tables: &Tables) -> Self {
         let (regions, running, barriers) = Default::default();
-        Self { turns: Turns::new(tables.sub_group_size, !is_checked), regions, running, barriers }
+        Self { turns: Turns::new(tables.sub_group_size), regions, running, barriers }
     }
 
     /// Takes what the last turn's region returned, or a negative number at the start of a group.
     /// Gives the region to run, or the complement of the group's status when it is over.
-    pub fn advance(&mut self, call: &Call<'_>, header: &mut Header, last: i64) -> i64 {
+    pub fn advance(&mut self, call: &Call<'_>, last: i64) -> i64 {
+        // SAFETY: the header is this thread's, and each borrow ends before anything else reads it.
+        let header = || unsafe { &mut *call.frame.cast::<Header>() };
         let (tables, size) = (&call.compiled.tables, call.launch.geometry.local_size);
         if last < 0 {
             let count = size.iter().product::<u64>() as usize;
@@ -35,22 +37,25 @@ impl Schedule {
             self.barriers.resize(count, 0);
         } else {
             self.regions[self.running] = last as u32;
-            let pause = self.reason(tables, header, last as usize);
+            let pause = self.reason(tables, header(), last as usize);
             self.turns.pause(pause);
         }
-        let next = match self.turns.advance() {
-            Turn::Finished => return !status::DONE,
-            Turn::Diverged(item) => {
-                self.running = item;
-                !(status::FAULT + self.barriers[item] as i64)
+        loop {
+            let (item, result) = match self.turns.advance() {
+                Turn::Finished => return !status::DONE,
+                Turn::Diverged(item) => (item, None),
+                Turn::Run(item, result) => (item, Some(result)),
+            };
+            let (site, header) = (self.barriers[item], header());
+            (self.running, header.local_id) = (item, local_id(item as u64, size));
+            if let Some(result) = result {
+                header.exchange[0] = result;
+                return self.regions[item].into();
+            } else if call.compiled.variant.safety.stops_at_faults() {
+                return !status::fault(site as u32);
             }
-            Turn::Run(item, result) => {
-                (self.running, header.exchange[0]) = (item, result);
-                self.regions[item].into()
-            }
-        };
-        header.local_id = local_id(self.running as u64, size);
-        next
+            call.note(site, true, || call.first_fault(&tables.sites[site]));
+        }
     }
 
     fn reason(&mut self, tables: &Tables, header: &mut Header, region: usize) -> Pause<Place> {

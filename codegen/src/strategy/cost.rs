@@ -264,6 +264,7 @@ impl Model<'_> {
 
     /// The stride that an address has in most packets.
     fn usual_shape(&self, address: Value) -> Shape {
+        let address = self.function.unchecked(address);
         match (self.shapes.of(address), self.function.op(self.function.split_address(address).0)) {
             (Shape::Varying, &Op::Packet(PacketOp::Element { shift }, ref operands)) => {
                 match self.likely[operands[1]] {
@@ -303,6 +304,12 @@ impl Model<'_> {
             (&Op::Call(callee, _), _) => {
                 let size = 8.0 + self.calls[callee].cost;
                 (SCALAR * size, per_register(0.5 * size))
+            }
+            (Op::Packet(PacketOp::Bounds(_) | PacketOp::Lookup(_), operands), _) => {
+                match self.words(operands[if operands.len() > 2 { 1 } else { 0 }]) {
+                    0.0 => (0.5, per_packet(0.6)),
+                    words => (0.5, Issue { per_packet: 1.0, per_register: 0.7 * words, ..none }),
+                }
             }
             (Op::Host(..), _) => (200.0, per_lane(200.0)),
             (Op::Packet(PacketOp::Save(_) | PacketOp::Restore(_), operands), _) => {

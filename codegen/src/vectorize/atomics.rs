@@ -8,7 +8,7 @@ use super::serial::{Kept, Pace};
 
 impl Emitter<'_, '_> {
     /// Gives each lane's old value, if anything uses it.
-    pub(super) fn atomic(&mut self, value: Value) -> Value {
+    pub(super) fn atomic(&mut self, value: Value) -> Vec<Value> {
         let (op, is_used) = (self.source.op(value), self.uses[value] > 0);
         let (access, pointer) = op.access().expect("an atomic touches memory");
         let mut operands = Vec::new();
@@ -25,11 +25,11 @@ impl Emitter<'_, '_> {
             self.remark("one atomic for the whole packet");
             let (total, before) = self.prefixes(arithmetic, kept[0]);
             let old = self.out.push(Op::Atomic(kind, access, base, total), access.cell.ty());
-            return self.out.binary(arithmetic, old, before);
+            return Vec::from_iter(is_used.then(|| self.out.binary(arithmetic, old, before)));
         }
         self.remark("atomic, lane by lane");
         let pace = if is_shared { Pace::Rare } else { Pace::Hot };
-        let results = self.for_each_address(&address, &kept, pace, |emitter, address, values| {
+        self.for_each_address(&address, &kept, pace, |emitter, address, values| {
             let old = if is_shared {
                 let mut operands = std::iter::once(address).chain(values.iter().copied());
                 let mut op = op.clone();
@@ -39,8 +39,7 @@ impl Emitter<'_, '_> {
                 unlocked(&mut emitter.out, op, Access { volatile: true, ..access }, address, values)
             };
             Vec::from_iter(is_used.then_some(old))
-        });
-        results.first().copied().unwrap_or(self.mask)
+        })
     }
 
     /// Combines the active lanes' operands. Gives the total, and what came before each lane.

@@ -26,6 +26,8 @@ pub(super) struct Instance {
     arguments: Vec<i64>,
     mask: Option<i64>,
     results: Vec<i64>,
+    /// See [`Site::called_from`](crate::tables::Site).
+    called_from: i64,
 }
 
 impl Vectorizer<'_> {
@@ -60,6 +62,7 @@ impl Vectorizer<'_> {
             arguments: source.params.iter().map(&mut place).collect(),
             mask: is_masked.then(|| place(&Type::Bool)),
             results: source.results.iter().map(&mut place).collect(),
+            called_from: self.layout.allocate(8, 8),
         };
         self.instances.push(instance);
         self.instances.len() - 1
@@ -67,9 +70,10 @@ impl Vectorizer<'_> {
 
     /// Builds the function for an instance.
     pub(super) fn helper(&mut self, number: usize) -> Function {
-        let Instance { function, width, shapes: params, arguments, mask, results } =
+        let Instance { function, width, shapes: params, arguments, mask, results, called_from } =
             self.instances[number].clone();
-        let mut source = self.prepared.functions[&function].clone();
+        (self.source, self.called_from) = (&self.prepared.functions[&function], Some(called_from));
+        let mut source = self.source.clone();
         let storage = Storage::new(&source, width);
         let graph = canonicalize(&mut source);
         let shapes = match width {
@@ -117,7 +121,7 @@ impl Emitter<'_, '_> {
     pub(super) fn call(&mut self, callee: FunctionId, arguments: &[Value]) -> Vec<Value> {
         let summary = &self.vectorizer.prepared.calls[callee];
         let kept: Vec<Kept> = arguments.iter().map(|&argument| self.kept(argument)).collect();
-        if summary.does.contains(Does::QUERY) {
+        if summary.does.contains(Does::QUERY) || self.vectorizer.variant.safety.tests_accesses() {
             self.publish_ids();
         }
         if !summary.is_called_per_lane {
@@ -149,6 +153,12 @@ impl Emitter<'_, '_> {
             self.send(offset, self.mask, width);
         }
         let (variant, function) = (self.vectorizer.variant, Word::Function(number + 1));
+        let may_stop = variant.safety.tests_accesses() || variant.interruptible;
+        if may_stop {
+            let site = self.site_at(self.out.position);
+            let site = self.out.int(Type::I64, site.into());
+            self.send(instance.called_from, site, 1);
+        }
         let status = if self.vectorizer.prepared.calls[callee].is_called_per_lane {
             // An ordinary call would have the hot code around it keep its values on the stack.
             let function = self.out.frame_word(self.vectorizer.layout.word(function), Type::Ptr);
@@ -158,7 +168,7 @@ impl Emitter<'_, '_> {
             let unused = self.out.int(Type::I64, 0);
             self.invoke(function, unused, unused)
         };
-        if variant.safety.tests_accesses() || variant.interruptible {
+        if may_stop {
             self.pass_on(status);
         }
         let types = &self.vectorizer.prepared.functions[&callee].results;

@@ -7,8 +7,8 @@
 use cranecl_ir::analysis::{Graph, Shape, Shapes, likely_strides};
 use cranecl_ir::edit::count_uses;
 use cranecl_ir::{
-    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, Query,
-    Space, Spread, Terminator, Type, Unit, Value,
+    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, Position,
+    Query, Space, Spread, Terminator, Touch, Type, Unit, Value,
 };
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
@@ -48,6 +48,8 @@ pub(super) struct Emitter<'e, 'a> {
     pub spread: SecondaryMap<Value, PackedOption<Value>>,
     /// What each call or quad load gave.
     pub results: SecondaryMap<Value, Vec<Value>>,
+    /// The last place in the source that is known.
+    last_position: Position,
 }
 
 impl<'e, 'a> Emitter<'e, 'a> {
@@ -75,6 +77,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
             values,
             spread,
             results,
+            last_position: Position::default(),
         }
     }
 
@@ -85,17 +88,23 @@ impl<'e, 'a> Emitter<'e, 'a> {
             self.out.position = source.values[value].position;
             self.instruction(value);
         }
+        // A block that a pass has added goes on where the code before it was.
+        let positions = source.blocks[block].values.iter().map(|&it| source.values[it].position);
+        let known = positions.chain([source.blocks[block].position]).rfind(|it| it.line != 0);
+        self.last_position = known.unwrap_or(self.last_position);
         self.out.position = source.blocks[block].position;
     }
 
     fn instruction(&mut self, value: Value) {
         let (op, ty) = (self.source.op(value), self.source.ty(value));
         let result = match *op {
-            Op::Load(access, address) => self.load(Unit::Cell(access.cell), access, address)[0],
-            Op::Store(access, address, stored) => {
-                return self.store(Unit::Cell(access.cell), access, address, &[stored]);
+            _ if Touch::of(op).is_some() => {
+                let results = self.guarded(value, |emitter| emitter.access(value));
+                match results[..] {
+                    [result] => result,
+                    _ => return self.results[value] = results,
+                }
             }
-            Op::Atomic(..) | Op::CompareExchange(..) => self.atomic(value),
             Op::Call(callee, ref arguments) => {
                 self.results[value] = self.call(callee, arguments);
                 return;
@@ -125,6 +134,27 @@ impl<'e, 'a> Emitter<'e, 'a> {
         self.define(value, result);
     }
 
+    /// Makes an access, and gives those of its results that may be used.
+    fn access(&mut self, value: Value) -> Vec<Value> {
+        let words = Access::new(Cell::I32, Space::Generic);
+        match *self.source.op(value) {
+            Op::Load(access, address) => {
+                return self.load(Unit::Cell(access.cell), access, address);
+            }
+            Op::Packet(PacketOp::LoadQuad, ref operands) => {
+                return self.load(Unit::Quad, words, operands[0]);
+            }
+            Op::Store(access, address, stored) => {
+                self.store(Unit::Cell(access.cell), access, address, &[stored])
+            }
+            Op::Packet(_, ref operands) => {
+                self.store(Unit::Quad, words, operands[0], &operands[1..])
+            }
+            _ => return self.atomic(value),
+        }
+        Vec::new()
+    }
+
     fn packet_instruction(
         &mut self,
         value: Value,
@@ -132,7 +162,6 @@ impl<'e, 'a> Emitter<'e, 'a> {
         operands: &[Value],
     ) -> Option<Value> {
         let shape = self.shapes.of(value);
-        let words = Access::new(Cell::I32, Space::Generic);
         match op {
             PacketOp::Widen => {
                 let narrow = self.in_shape(operands[0], shape);
@@ -150,10 +179,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
             }
             PacketOp::Restore(number) => return Some(self.restore(number, self.source.ty(value))),
             PacketOp::Save(number) => self.save(number, operands[0]),
-            PacketOp::LoadQuad => self.results[value] = self.load(Unit::Quad, words, operands[0]),
-            PacketOp::StoreQuad => self.store(Unit::Quad, words, operands[0], &operands[1..]),
-            PacketOp::Bounds(site) => self.check_bounds(site, operands),
-            PacketOp::Lookup(site) => self.check_by_lookup(site, operands[0]),
+            PacketOp::Bounds(_) | PacketOp::Lookup(_) => self.check(value),
             _ => return Some(self.out.packet(op, &[], self.source.ty(value), 1)),
         }
         None
@@ -359,7 +385,8 @@ impl<'e, 'a> Emitter<'e, 'a> {
                 .out
                 .load(Access { cell: Cell::I32, space: Space::Global, volatile: true }, flag);
             let is_set = self.is_nonzero(flag);
-            self.stop_if(is_set, |emitter| emitter.out.int(Type::I64, status::INTERRUPTED));
+            let site = self.site_at(self.last_position);
+            self.stop_if(is_set, |emitter| emitter.out.int(Type::I64, status::interrupted(site)));
         }
     }
 
@@ -402,7 +429,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
     }
 
     pub fn remark(&mut self, text: &'static str) {
-        self.vectorizer.remarks.push((self.out.position, text));
+        self.vectorizer.remarks.push((self.out.position.in_source(), text));
     }
 }
 

@@ -3,8 +3,8 @@
 
 use cranecl_ir::analysis::Shape;
 use cranecl_ir::{
-    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, FaultKind, Function, Op,
-    PacketOp, Position, Space, Terminator, Type, UnaryOp, Value,
+    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, Space,
+    Terminator, Type, UnaryOp, Value,
 };
 
 use super::emitter::{Emitter, Scope};
@@ -13,7 +13,6 @@ use super::{Vectorizer, rows};
 use crate::frame::{Service, Word, header, status};
 use crate::prepare::regions::FINISHED;
 use crate::prepare::{Order, Schedule, ScheduledRegion};
-use crate::tables::{Site, SiteIndex};
 
 /// What stays the same for one work-group.
 struct Group<'g> {
@@ -83,6 +82,14 @@ impl Vectorizer<'_> {
         builder.block = head;
         let id = first_id.map(|first| builder.phi(Type::I64, vec![(Function::ENTRY, first)]));
         let left = builder.phi(Type::I64, vec![(Function::ENTRY, count)]);
+        for (dimension, id) in id.into_iter().enumerate() {
+            let address = builder.frame_address(header!(group_id[dimension]).into());
+            builder.store(
+                Access { cell: Cell::I64, space: Space::Private, volatile: true },
+                address,
+                id,
+            );
+        }
         let group = Group {
             params,
             id,
@@ -223,10 +230,6 @@ impl Vectorizer<'_> {
         let (from, [head, run, over, failed]) =
             (builder.block, [(); 4].map(|()| builder.function.add_block()));
         let word = Access { cell: Cell::I64, space: Space::Private, volatile: true };
-        for (dimension, id) in group.id.into_iter().enumerate() {
-            let address = builder.frame_address(header!(group_id[dimension]).into());
-            builder.store(word, address, id);
-        }
         builder.jump(head);
         builder.block = head;
         let [none, zero, done] = [-1, 0, !status::DONE].map(|n| builder.int(Type::I64, n));
@@ -366,9 +369,10 @@ impl Emitter<'_, '_> {
         let own = self.out.int(Type::I32, number as i64);
         let reached = if number == 0 { own } else { self.fill(place, Type::I32, self.width) };
         let has_arrived = self.out.compare(Condition::Eq, reached, own);
-        if region.waits && self.vectorizer.variant.safety.stops_at_faults() {
+        let safety = self.vectorizer.variant.safety;
+        if region.waits && safety.tests_accesses() {
             let is_elsewhere = self.out.unary(UnaryOp::Not, has_arrived);
-            self.stop_at_barrier(is_elsewhere, region.position);
+            self.check_barrier(is_elsewhere, region.position, safety.stops_at_faults());
         }
         let entering = if number == 0 { present } else { self.masked(has_arrived) };
         let run = |emitter: &mut Self| {
@@ -406,22 +410,8 @@ impl Emitter<'_, '_> {
         least
     }
 
-    /// Stops if some active lane `is_elsewhere` than at the barrier at `position`.
-    fn stop_at_barrier(&mut self, is_elsewhere: Value, position: Position) {
-        let failed = self.masked(is_elsewhere);
-        let site = self.vectorizer.tables.site(Site {
-            kind: FaultKind::DivergentBarrier,
-            position,
-            bytes: 0,
-            is_write: false,
-            index: SiteIndex::None,
-        });
-        let any = self.any(failed);
-        self.stop_if(any, |emitter| emitter.fault(site, failed));
-    }
-
-    /// The region that this packet goes to. A checked launch stops unless all of its lanes, and the
-    /// packet before it, say the same.
+    /// The region that this packet goes to. If accesses are tested, it stops unless all of its lanes,
+    /// and the packet before it, say the same: they would restore values that they never saved.
     fn agree_on(&mut self, next: Value, earlier: Value, region: &ScheduledRegion) -> Value {
         let (lanes, shape) = self.kept(next);
         let first = match shape {
@@ -429,12 +419,12 @@ impl Emitter<'_, '_> {
             Shape::Varying => self.out.packet(PacketOp::FirstLane, &[lanes], Type::I32, 1),
             Shape::Strided(_) => lanes,
         };
-        if self.vectorizer.variant.safety.stops_at_faults() {
+        if self.vectorizer.variant.safety.tests_accesses() {
             let none = self.out.int(Type::I32, -1);
             let is_first = self.out.compare(Condition::Eq, earlier, none);
             let expected = self.out.select(is_first, first, earlier);
             let differs = self.out.push(Op::Compare(Condition::Ne, lanes, expected), Type::Bool);
-            self.stop_at_barrier(differs, region.barrier);
+            self.check_barrier(differs, region.barrier, true);
         }
         first
     }

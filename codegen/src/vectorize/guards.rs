@@ -1,88 +1,276 @@
 //! Makes a check once for a packet. Only active lanes can fail it.
+//!
+//! A packet that fails leaves its [`Evidence`] in the frame. Checked code then returns. Guarded code
+//! has Rust make the access for each lane, as far as it may be made, and goes on.
 
 use cranecl_ir::analysis::Shape;
-use cranecl_ir::{BinaryOp, Condition, Type, Value};
+use cranecl_ir::{BinaryOp, Block, Condition, Op, PacketOp, Position, Touch, Type, Unit, Value};
 
 use super::emitter::Emitter;
-use crate::frame::{FAULT_INDICES, FAULT_OBJECTS, Service, Word, header, status};
+use super::memory::Address;
+use super::serial::Kept;
+use crate::Safety;
+use crate::frame::{Owner, header, status};
+use crate::tables::{Evidence, Operand, Site};
+
+/// The buffers that hold the evidence. Results and values to store follow.
+const LANES: usize = 0;
+const INDEX: usize = 1;
+const RECORD: usize = 2;
+const ADDRESS: usize = 3;
+const VALUES: usize = 5;
 
 impl Emitter<'_, '_> {
-    /// See [`PacketOp::Bounds`](cranecl_ir::PacketOp::Bounds).
-    pub(super) fn check_bounds(&mut self, site: u32, operands: &[Value]) {
-        let &[tested, limit, index, object] = operands else { unreachable!("four operands") };
-        self.remark("bounds check");
-        let each_lane = |emitter: &mut Self| {
-            let [lanes, limits] = [tested, limit].map(|operand| emitter.lanes(operand));
-            let mut is_outside = emitter.out.compare(Condition::ULe, limits, lanes);
-            if emitter.out.function.values[is_outside].lanes > 1 {
-                is_outside = emitter.masked(is_outside);
-            }
-            let any = emitter.any(is_outside);
-            emitter.stop_if(any, |emitter| {
-                for (offset, value) in [(FAULT_INDICES, index), (FAULT_OBJECTS, object)] {
-                    let (address, lanes) =
-                        (emitter.out.frame_address(offset), emitter.lanes(value));
-                    emitter.spill(address, lanes, emitter.width);
-                }
-                let failed = emitter.masked(is_outside);
-                emitter.fault(site, failed)
-            });
-            Vec::new()
-        };
-        match (self.shapes.of(tested), self.shapes.of(limit)) {
-            (Shape::Strided(stride), Shape::UNIFORM)
-                if stride != 0 && stride.unsigned_abs() < 1 << 24 =>
-            {
-                // If both ends are inside then so is every lane, active or not.
-                let span = stride * (i64::from(self.width) - 1);
-                let [first, limit] = [tested, limit].map(|operand| self.lowered(operand));
-                let least = self.out.binary_constant(BinaryOp::Add, first, span.min(0));
-                let room = self.out.binary_constant(BinaryOp::Sub, limit, span.abs());
-                let room = self.out.binary_constant(BinaryOp::SMax, room, 0);
-                let is_inside = self.out.compare(Condition::ULt, least, room);
-                self.either(is_inside, 1, |_| Vec::new(), each_lane)
-            }
-            _ => each_lane(self),
-        };
+    /// Emits a [`PacketOp::Bounds`] or [`PacketOp::Lookup`]. Guarded code tests at the access.
+    pub(super) fn check(&mut self, check: Value) {
+        if !self.vectorizer.variant.safety.stops_at_faults() {
+            return;
+        }
+        let (inside, site) = self.test(check);
+        let is_lookup = site.evidence.cache.is_some();
+        let site = self.register(site);
+        if is_lookup {
+            self.rescue(site);
+            let outcome = self.out.frame_address(header!(status).into());
+            let outcome = self.fill(outcome, Type::I64, 1);
+            self.pass_on(outcome);
+            self.out.jump(inside);
+        } else {
+            let outcome = self.out.int(Type::I64, status::fault(site));
+            self.leave(outcome);
+        }
+        self.out.block = inside;
     }
 
-    /// See [`PacketOp::Lookup`](cranecl_ir::PacketOp::Lookup).
-    pub(super) fn check_by_lookup(&mut self, site: u32, pointer: Value) {
-        self.remark("check against all of the launch's memory");
-        let (addresses, lanes) = (self.out.frame_address(FAULT_INDICES), self.lanes(pointer));
-        self.spill(addresses, lanes, self.width);
-        let (site, active) = (self.out.int(Type::I64, site.into()), self.mask_bits(self.mask));
-        let status = self.invoke(Word::Service(Service::Lookup), site, active);
-        self.pass_on(status);
+    /// Emits the access `value` through `emit`, which gives its results, and under its guard if it has one.
+    pub(super) fn guarded(
+        &mut self,
+        value: Value,
+        emit: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let (source, op) = (self.source, self.source.op(value));
+        let Touch { address: check, unit, .. } = Touch::of(op).expect("an access");
+        if self.vectorizer.variant.safety != Safety::Guarded || source.unchecked(check) == check {
+            return emit(self);
+        }
+        let (inside, mut site) = self.test(check);
+        let outside = std::mem::replace(&mut self.out.block, inside);
+        let (usual, usual_end) = (emit(self), self.out.block);
+        let join = self.new_block(self.out.function.blocks[inside].cold);
+        self.out.jump(join);
+
+        self.out.block = outside;
+        let mut operands = Vec::new();
+        op.for_each_operand(|operand| operands.push(operand));
+        for (buffer, &operand) in (VALUES..).zip(&operands[1..]) {
+            let kept = self.kept(operand);
+            site.evidence.values.push(self.exhibit(buffer, kept));
+        }
+        site.evidence.access = Some(op.clone());
+        let results: Vec<i64> =
+            (0..usual.len()).map(|it| self.buffer(VALUES + operands.len() + it)).collect();
+        site.evidence.results.clone_from(&results);
+        let lanes = if self.shapes.of(value) == Shape::Varying { self.width } else { 1 };
+        let site = self.register(site);
+        self.rescue(site);
+        let ty = if let Unit::Cell(cell) = unit { cell.ty() } else { Type::I32 };
+        let fill = |offset| {
+            let address = self.out.frame_address(offset);
+            self.fill(address, ty, lanes)
+        };
+        let (rare, rare_end): (Vec<Value>, _) =
+            (results.into_iter().map(fill).collect(), self.out.block);
+        self.out.jump(join);
+        self.out.block = join;
+        let join = |(a, b)| {
+            let phi = self.out.phi(ty, vec![(usual_end, a), (rare_end, b)]);
+            self.out.function.values[phi].lanes = lanes;
+            phi
+        };
+        usual.into_iter().zip(rare).map(join).collect()
+    }
+
+    /// Gives the block for a packet that passes. The cursor is where one that fails has left its
+    /// evidence.
+    fn test(&mut self, check: Value) -> (Block, Site) {
+        let Op::Packet(op, ref operands) = *self.source.op(check) else { unreachable!("a check") };
+        let is_cold = self.out.function.blocks[self.out.block].cold;
+        let [inside, outside] = [is_cold, true].map(|cold| self.new_block(cold));
+        let mut evidence = Evidence::default();
+        let site = match (op, &operands[..]) {
+            (PacketOp::Bounds(site), &[address, tested, limit, index, record]) => {
+                self.remark("bounds check");
+                let [tested, limit, index, record] =
+                    [tested, limit, index, record].map(|it| self.kept(it));
+                self.branch_on_bounds(tested, limit, inside, outside);
+                (evidence.index, evidence.record) =
+                    (self.exhibit(INDEX, index), self.exhibit(RECORD, record));
+                let is_needed = self.vectorizer.variant.safety == Safety::Guarded
+                    || self.vectorizer.tables.sites[site as usize].is_aligned;
+                if is_needed && !self.is_shared_object(evidence.record) {
+                    evidence.address = Some(self.exhibit_address(address));
+                }
+                site
+            }
+            (PacketOp::Lookup(site), &[address, is_aligned]) => {
+                self.remark("check against the object that was last found here");
+                let cache = *evidence.cache.insert(self.vectorizer.layout.cache());
+                let [start, limit] = [0, 8].map(|field| {
+                    let place = self.out.frame_address((cache + field).into());
+                    self.fill(place, Type::I64, 1)
+                });
+                let ((pointer, shape), (is_aligned, limit_shape)) =
+                    (self.kept(address), self.kept(is_aligned));
+                let (bits, none) =
+                    (self.out.bitcast(pointer, Type::I64), self.out.int(Type::I64, 0));
+                let tested = self.out.binary(BinaryOp::Sub, bits, start);
+                let limit = self.out.select(is_aligned, limit, none);
+                self.branch_on_bounds((tested, shape), (limit, limit_shape), inside, outside);
+                evidence.index = self.exhibit(INDEX, (bits, shape));
+                site
+            }
+            _ => unreachable!("{op:?} is no check"),
+        };
+        evidence.lanes = self.exhibit_lanes(self.mask);
+        self.publish_ids();
+        (inside, Site { evidence, ..self.vectorizer.tables.sites[site as usize].clone() })
+    }
+
+    /// Goes on at `inside` if `tested < limit` in every active lane. The cursor is then at `outside`.
+    fn branch_on_bounds(&mut self, tested: Kept, limit: Kept, inside: Block, outside: Block) {
+        if let ((first, Shape::Strided(stride)), (limit, Shape::UNIFORM)) = (tested, limit)
+            && stride.unsigned_abs() < 1 << 24
+        {
+            // If both ends are inside then so is every lane, active or not.
+            let span = stride * (i64::from(self.width) - 1);
+            let (least, mut room) =
+                (self.out.binary_constant(BinaryOp::Add, first, span.min(0)), limit);
+            if span != 0 {
+                room = self.out.binary_constant(BinaryOp::Sub, limit, span.abs());
+                room = self.out.binary_constant(BinaryOp::SMax, room, 0);
+            }
+            let is_inside = self.out.compare(Condition::ULt, least, room);
+            let is_exact = span == 0 || self.is_unmasked();
+            let next = if is_exact { outside } else { self.new_block(true) };
+            self.out.branch(is_inside, inside, next);
+            self.out.block = next;
+            if is_exact {
+                return;
+            }
+        }
+        let [tested, limit] = [tested, limit].map(|(value, shape)| match shape {
+            Shape::Strided(stride) => self.widen(value, stride),
+            Shape::Varying => value,
+        });
+        let is_outside = self.out.compare(Condition::ULe, limit, tested);
+        let is_outside = self.masked(is_outside);
+        let any = self.any(is_outside);
+        self.out.branch(any, outside, inside);
+        self.out.block = outside;
+    }
+
+    /// Whether `record` is that of one object which is not private, so that Rust knows its address.
+    fn is_shared_object(&self, record: Operand) -> bool {
+        let Operand::Constant(record) = record else { return false };
+        let owner = self.vectorizer.layout.owner(record as u32);
+        owner.is_some_and(|owner| !matches!(owner, Owner::Slot(..)))
+    }
+
+    fn exhibit(&mut self, buffer: usize, (value, shape): Kept) -> Operand {
+        if let Some(bits) = self
+            .out
+            .function
+            .as_constant(value)
+            .filter(|_| matches!(shape, Shape::UNIFORM | Shape::Varying))
+        {
+            return Operand::Constant(bits);
+        }
+        let offset = self.buffer(buffer);
+        let address = self.out.frame_address(offset);
+        self.spill(address, value, if shape == Shape::Varying { self.width } else { 1 });
+        Operand::Spilled(offset, self.out.ty(value), shape)
+    }
+
+    fn exhibit_address(&mut self, pointer: Value) -> (Operand, Operand, u8) {
+        match self.address(pointer) {
+            Address::Strided { base, stride, .. } => {
+                (self.exhibit(ADDRESS, (base, Shape::Strided(stride))), Operand::Constant(0), 0)
+            }
+            Address::Indexed { base, mut index, shift, .. } => {
+                if self.out.function.as_constant(index).is_some() {
+                    index =
+                        self.out.packet(PacketOp::Splat, &[index], self.out.ty(index), self.width);
+                }
+                let base = self.exhibit(ADDRESS, (base, Shape::UNIFORM));
+                (base, self.exhibit(ADDRESS + 1, (index, Shape::Varying)), shift)
+            }
+        }
+    }
+
+    fn exhibit_lanes(&mut self, mask: Value) -> Operand {
+        if self.out.function.as_constant(mask) == Some(1) {
+            return Operand::Constant(u64::MAX >> (64 - self.width));
+        }
+        let bits = self.mask_bits(mask);
+        self.exhibit(LANES, (bits, Shape::UNIFORM))
+    }
+
+    /// Gives a site of the function that is being emitted its number.
+    pub(super) fn register(&mut self, site: Site) -> u32 {
+        self.vectorizer.tables.site(Site { called_from: self.vectorizer.called_from, ..site })
+    }
+
+    /// The number of a new site at `position`.
+    pub(super) fn site_at(&mut self, position: Position) -> u32 {
+        self.register(Site::at(self.vectorizer.source, position))
+    }
+
+    /// Calls `run::rescue`. An ordinary call would have the hot code keep its values on the stack.
+    fn rescue(&mut self, site: u32) {
+        let (place, site) =
+            (self.out.frame_address(header!(site).into()), self.out.int(Type::I64, site.into()));
+        self.spill(place, site, 1);
+        let trampoline = self.out.frame_word(header!(trampoline), Type::Ptr);
+        self.out.packet(PacketOp::InvokeCold, &[trampoline], Type::Void, 1);
+        self.vectorizer.tables.has_rescues = true;
+    }
+
+    /// Reports the active lanes that are `elsewhere` than at the barrier at `position`, and perhaps stops.
+    pub(super) fn check_barrier(&mut self, elsewhere: Value, position: Position, stops: bool) {
+        let failed = self.masked(elsewhere);
+        let any = self.any(failed);
+        let is_cold = self.out.function.blocks[self.out.block].cold;
+        let [report, rest] = [true, is_cold].map(|cold| self.new_block(cold));
+        self.out.branch(any, report, rest);
+        self.out.block = report;
+        let mut site = Site::at(self.vectorizer.source, position);
+        site.evidence.lanes = self.exhibit_lanes(failed);
+        self.publish_ids();
+        let site = self.register(site);
+        if stops {
+            let outcome = self.out.int(Type::I64, status::fault(site));
+            self.leave(outcome);
+        } else {
+            self.rescue(site);
+            self.out.jump(rest);
+        }
+        self.out.block = rest;
     }
 
     /// Leaves with `status` unless all went well.
     pub(super) fn pass_on(&mut self, status: Value) {
         let has_stopped = self.is_nonzero(status);
-        self.stop_if(has_stopped, |emitter| {
-            emitter.publish_ids();
-            status
-        });
+        self.stop_if(has_stopped, |_| status);
     }
 
-    /// Notes the lanes that failed, and gives the status to leave with.
-    pub(super) fn fault(&mut self, site: u32, failed: Value) -> Value {
-        let (address, bits) =
-            (self.out.frame_address(header!(fault_lanes).into()), self.mask_bits(failed));
-        self.spill(address, bits, 1);
-        self.publish_ids();
-        self.out.int(Type::I64, status::FAULT + i64::from(site))
-    }
-
-    /// Writes the running packet's ids to the frame, for helpers and fault reports.
+    /// Writes the running packet's local id to the frame, for helpers and fault reports.
     pub(super) fn publish_ids(&mut self) {
-        let Some((local, group)) = self.scope.ids else { return };
-        for dimension in 0..3 {
-            for (offset, ids) in
-                [(header!(local_id[dimension]), local), (header!(group_id[dimension]), group)]
-            {
-                let address = self.out.frame_address(offset.into());
-                self.spill(address, ids[dimension], 1);
+        let Some((local, _)) = self.scope.ids else { return };
+        for (dimension, id) in local.into_iter().enumerate() {
+            // One that is constant along y or z is zero in every region, as the frame starts.
+            if dimension == 0 || self.out.function.as_constant(id).is_none() {
+                let address = self.out.frame_address(header!(local_id[dimension]).into());
+                self.spill(address, id, 1);
             }
         }
     }

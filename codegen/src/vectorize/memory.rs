@@ -30,7 +30,7 @@ pub(super) enum Address {
 
 impl Emitter<'_, '_> {
     pub(super) fn address(&mut self, pointer: Value) -> Address {
-        let (source, shapes) = (self.source, self.shapes);
+        let (source, shapes, pointer) = (self.source, self.shapes, self.source.unchecked(pointer));
         if let Shape::Strided(stride) = shapes.of(pointer) {
             let is_own = matches!(source.op(pointer), Op::Packet(PacketOp::Interleaved { .. }, _));
             if i32::try_from(stride).is_ok_and(|stride| stride.unsigned_abs() < 1 << 24) {

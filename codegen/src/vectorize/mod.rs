@@ -16,10 +16,10 @@ mod serial;
 mod storage;
 mod sub_group;
 
-use cranecl_ir::{Function, FunctionId, Position, Type};
+use cranecl_ir::{Builder, Function, FunctionId, Inlining, PacketOp, Position, Terminator, Type};
 use rustc_hash::FxHashMap;
 
-use crate::frame::Layout;
+use crate::frame::{Layout, header};
 use crate::prepare::{Prepared, ScheduledRegion};
 use crate::tables::Tables;
 use crate::target::Machine;
@@ -46,6 +46,8 @@ pub(crate) fn vectorize(
         instances_of,
         buffers,
         remarks,
+        source: &prepared.functions[&prepared.kernel],
+        called_from: None,
     };
     let mut functions = vec![vectorizer.group_function()];
     while functions.len() <= vectorizer.instances.len() {
@@ -65,6 +67,18 @@ pub(crate) fn vectorize(
     (functions, Explanation::new(vectorizer.strategy, regions, remarks))
 }
 
+/// The function that [`Header::trampoline`](crate::frame::Header) points to.
+pub(crate) fn trampoline() -> Function {
+    let mut function = Function::new("trampoline", Vec::new(), Vec::new());
+    function.inlining = Inlining::Cold;
+    let mut builder = Builder::new(&mut function, Function::ENTRY);
+    let (rescue, unused) =
+        (builder.frame_word(header!(rescue), Type::Ptr), builder.int(Type::I64, 0));
+    builder.packet(PacketOp::Invoke, &[rescue, unused, unused], Type::I64, 1);
+    builder.terminate(Terminator::Return(Vec::new()));
+    function
+}
+
 /// What all the functions of one variant share.
 struct Vectorizer<'a> {
     prepared: &'a Prepared,
@@ -78,6 +92,10 @@ struct Vectorizer<'a> {
     /// The frame offsets of the current function's buffers.
     buffers: Vec<i64>,
     remarks: Vec<(Position, &'static str)>,
+    /// The function that is being emitted, before it was cut into regions.
+    source: &'a Function,
+    /// See [`Site::called_from`](crate::tables::Site).
+    called_from: Option<i64>,
 }
 
 impl Vectorizer<'_> {

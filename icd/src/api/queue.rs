@@ -144,7 +144,7 @@ pub(super) extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
-    status(|| queue.on_host().map(|queue| queue.finish()))
+    status(|| queue.on_host()?.finish())
 }
 
 #[unsafe(no_mangle)]

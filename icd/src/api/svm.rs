@@ -54,7 +54,9 @@ pub(super) extern "C" fn clEnqueueSVMFree(
         let (mut pointers, queue) = (pointers.list(count)?.to_vec(), queue.opaque());
         let work: Work = Box::new(move |event| {
             match free {
-                Some(free) => free(queue, count, pointers.as_mut_ptr(), data),
+                Some(free) => {
+                    crate::callbacks::call(|| free(queue, count, pointers.as_mut_ptr(), data))
+                }
                 None => pointers.iter().for_each(|start| event.context.svm.free(start.0.addr())),
             }
             Ok(())

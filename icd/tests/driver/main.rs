@@ -6,6 +6,8 @@ mod client;
 mod buffers;
 mod device_queues;
 mod events;
+mod guarded;
+mod guest;
 mod images;
 mod kernels;
 mod mipmaps;

@@ -51,7 +51,7 @@ fn a_fault_fails_its_event_and_is_described() {
         let mut after = null_mut();
         let launched = client.launch(kernel, 5);
         ok!(clEnqueueMarkerWithWaitList(queue, 1, &launched, &mut after));
-        ok!(clFinish(queue));
+        assert_eq!(call!(clFinish(queue)), CL_OUT_OF_RESOURCES);
         assert!(status(launched) < 0 && status(after) < 0);
         assert!(heard.next().contains("out of bounds"));
         assert_works(&client);
@@ -70,7 +70,7 @@ fn a_time_limit_stops_a_runaway_kernel() {
         let code = call!(clWaitForEvents(1, &client.launch(kernel, 1)));
         assert_eq!(code, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     });
-    assert!(printed.is_none_or(|text| text.contains("timed out")));
+    assert!(printed.is_none_or(|text| text.contains("timed out after 50ms, at <source>:1:")));
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn a_checked_kernel_reaches_the_declared_allocations_and_no_more() {
         let client = Client::new();
         let (kernel, numbers) = follower(&client);
         let works = |kernel, items| call!(clWaitForEvents(1, &client.launch(kernel, items))) == 0;
-        assert!(!works(kernel, 3));
+        assert!(!works(kernel, 3) && call!(clFinish(client.queue)) != CL_SUCCESS);
         let list = [numbers.wrapping_byte_add(4), share(&client, &[0]), numbers];
         ok!(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, 24, list.as_ptr().cast()));
         assert!(works(create!(clCloneKernel(kernel)).unwrap(), 3));

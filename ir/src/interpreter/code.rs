@@ -95,7 +95,8 @@ impl<'m> Program<'m> {
         for step in self.functions.iter().filter_map(OnceCell::get).flat_map(|code| &code.steps) {
             let counts = step.counts.get();
             if counts.operations > 0 {
-                *profile.entry(Position { column: 0, ..step.position }).or_default() += counts;
+                *profile.entry(Position { column: 0, ..step.position.in_source() }).or_default() +=
+                    counts;
             }
         }
     }

@@ -13,7 +13,7 @@ pub(super) fn run_all<'a>(
     let geometry = machine.launch.geometry;
     let groups = [0, 1, 2].map(|d| geometry.global_size[d] / geometry.local_size[d]);
     let locals: Vec<[u64; 3]> = ids(geometry.local_size).collect();
-    let mut turns = Turns::new(machine.sub_group_size, false);
+    let mut turns = Turns::new(machine.sub_group_size);
     let mut items: Vec<Option<Item<'_, '_>>> = locals.iter().map(|_| None).collect();
     // Finished items, whose memory is used again.
     let mut spare = Vec::new();

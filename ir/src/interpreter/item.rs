@@ -152,7 +152,7 @@ impl<'a, 'm> Item<'a, 'm> {
             };
             self.follow(edge, base);
             if edge.step < next {
-                self.heed_stop()?;
+                self.heed_stop(step.position)?;
                 if let Some(place) = edge.cycle_end {
                     self.suspend(edge.step);
                     let path = self.path(place);
@@ -274,7 +274,22 @@ impl<'a, 'm> Item<'a, 'm> {
     fn fault(&self, refusal: Refusal, position: Position, bytes: u32, is_write: bool) -> Stop {
         let Refusal { kind, object, offset } = refusal;
         let work_item = [0, 1, 2].map(|dimension| self.query(Query::GlobalId(dimension)));
-        Stop::Fault(Fault { kind, position, work_item, object, offset, bytes, is_write })
+        let calls = self
+            .frames
+            .iter()
+            .rev()
+            .skip(1)
+            .map(|it| (it.code, it.code.steps[it.next - 1].position));
+        let own = self.frames.last().into_iter().flat_map(|it| it.code.function.callers(position));
+        let outer = calls.flat_map(|(code, call)| {
+            [call.in_source()].into_iter().chain(code.function.callers(call))
+        });
+        // The code of a builtin has no place but that of its call.
+        let mut places =
+            [position.in_source()].into_iter().chain(own).chain(outer).filter(|it| it.line != 0);
+        let (position, callers) =
+            (places.next().unwrap_or_default(), places.take(Fault::MOST_CALLERS).collect());
+        Stop::Fault(Fault { kind, position, callers, work_item, object, offset, bytes, is_write })
     }
 
     fn follow(&mut self, edge: &Edge, base: usize) {
@@ -303,7 +318,8 @@ impl<'a, 'm> Item<'a, 'm> {
 
     /// Calls `function` with the words in transit.
     fn enter(&mut self, function: FunctionId) -> Result<(), Stop> {
-        self.heed_stop()?;
+        let call = self.frames.last().map(|it| it.code.steps[it.next - 1].position);
+        self.heed_stop(call.unwrap_or_default())?;
         let code = self.machine.program.code(function);
         let base = self.registers.len();
         self.frames.push(Frame { code, next: 0, base, slots_below: self.stack.depth() });
@@ -343,10 +359,10 @@ impl<'a, 'm> Item<'a, 'm> {
         calls.chain([innermost]).collect()
     }
 
-    fn heed_stop(&self) -> Result<(), Stop> {
+    fn heed_stop(&self, position: Position) -> Result<(), Stop> {
         match self.machine.launch.stop.load(Ordering::Relaxed) {
             0 => Ok(()),
-            _ => Err(Stop::Interrupted),
+            _ => Err(Stop::Interrupted(position)),
         }
     }
 

@@ -47,6 +47,7 @@ pub fn run_on(
         })
         .unzip();
     let launch = Launch {
+        guard: None,
         geometry,
         arguments: &words,
         objects: &objects,
@@ -77,6 +78,7 @@ impl<'m> Evaluator<'m> {
     pub fn call(&self, function: FunctionId, arguments: &[u64]) -> Result<Vec<u64>, Stop> {
         let module = self.program.module;
         let launch = Launch {
+            guard: None,
             geometry: Geometry::linear(1, 1),
             arguments,
             objects: &[],

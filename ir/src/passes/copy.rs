@@ -26,13 +26,14 @@ pub(super) fn with_arguments(source: &Function, constants: &[Option<u64>]) -> Fu
 }
 
 /// Copies the body of `source` into `target`, starting in its empty block `entry`, and gives the
-/// copied blocks in reverse postorder. What has no position of its own gets `position`.
+/// copied blocks in reverse postorder. `call` is the call that the body replaces, if any. What has
+/// no position of its own gets that.
 pub(super) fn copy_body(
     source: &Function,
     target: &mut Function,
     entry: Block,
     arguments: &[Value],
-    position: Position,
+    call: Position,
 ) -> Vec<Block> {
     let cfg = Cfg::new(source);
     let copies: Vec<Block> = cfg
@@ -40,16 +41,17 @@ pub(super) fn copy_body(
         .iter()
         .map(|&block| if block == Function::ENTRY { entry } else { target.add_block() })
         .collect();
-    let mut copier = Copier { source, target, arguments, values: SecondaryMap::new() };
+    let calls = vec![None; 1 + source.inlined_calls.len()];
+    let mut copier = Copier { source, target, arguments, values: SecondaryMap::new(), call, calls };
     copier.values.resize(source.values.len());
-    let placed = |own: Position| if own.line == 0 { position } else { own };
+    copier.calls[0] = (call.line == 0).then_some(0);
 
     let mut phis = Vec::new();
     for (&block, &copy) in cfg.order().iter().zip(&copies) {
         let mut data = source.blocks[block].clone();
         for value in &mut data.values {
             let mut definition = source.values[*value].clone();
-            definition.position = placed(definition.position);
+            definition.position = copier.position(definition.position);
             let is_phi = matches!(definition.op, Op::Phi(_));
             if !is_phi {
                 definition.op.map_operands(|operand| copier.value(operand));
@@ -57,7 +59,7 @@ pub(super) fn copy_body(
             *value = copier.define(*value, definition);
             phis.extend(is_phi.then_some(*value));
         }
-        data.position = placed(data.position);
+        data.position = copier.position(data.position);
         data.terminator.map_operands(|operand| copier.value(operand));
         data.terminator.map_successors(|successor| copies[cfg.rank(successor)]);
         copier.target.blocks[copy] = data;
@@ -80,9 +82,33 @@ struct Copier<'a> {
     target: &'a mut Function,
     arguments: &'a [Value],
     values: SecondaryMap<Value, PackedOption<Value>>,
+    call: Position,
+    /// What each [`Position::inlined_at`] of the source has become. Only those in use are copied.
+    calls: Vec<Option<u32>>,
 }
 
 impl Copier<'_> {
+    fn position(&mut self, own: Position) -> Position {
+        if own.line == 0 {
+            return self.call;
+        }
+        let (mut missing, mut number) = (Vec::new(), own.inlined_at as usize);
+        while self.calls[number].is_none() && missing.last() != Some(&0) {
+            missing.push(number);
+            number = number
+                .checked_sub(1)
+                .map_or(0, |it| self.source.inlined_calls[it].inlined_at as usize);
+        }
+        for number in missing.into_iter().rev() {
+            let call = number
+                .checked_sub(1)
+                .map_or(self.call, |it| self.position(self.source.inlined_calls[it]));
+            self.target.inlined_calls.push(call);
+            self.calls[number] = Some(self.target.inlined_calls.len() as u32);
+        }
+        Position { inlined_at: self.calls[own.inlined_at as usize].unwrap_or(0), ..own }
+    }
+
     fn define(&mut self, original: Value, definition: ValueData) -> Value {
         let copy = self.target.values.push(definition);
         self.values[original] = Some(copy).into();

@@ -222,7 +222,7 @@ fn access(access: Access) -> String {
 }
 
 fn push_line(text: &mut String, line: &str, position: Position) {
-    let Position { file, line: row, column } = position;
+    let Position { file, line: row, column, .. } = position;
     *text += &match (row, file) {
         (0, _) => format!("    {line}\n"),
         (_, 0) => format!("    {line:POSITION_COLUMN$} at {row}:{column}\n"),

@@ -188,6 +188,7 @@ fn a_stopped_launch_keeps_its_counts() {
     let module = kernel(endless, "");
     let (host, cells) = (Stopper(AtomicU32::new(0)), vec![Cell::new(0); 4]);
     let launch = Launch {
+        guard: None,
         geometry: Geometry::linear(1, 1),
         arguments: &[4096],
         objects: &[Object { size: 4, writable: true }],
@@ -200,7 +201,7 @@ fn a_stopped_launch_keeps_its_counts() {
     let memory = |_, _| Bytes::Shared(&cells);
     let outcome =
         interpreter::run(&module, &module.kernels[0], &launch, &memory, Some(&mut profile));
-    assert_eq!(outcome, Err(Stop::Interrupted));
+    assert!(matches!(outcome, Err(Stop::Interrupted(_))));
     let atomic = profile.iter().find(|(position, _)| position.line == 10).unwrap().1;
     assert_eq!(*atomic, Counts { operations: 4, bytes_read: 16, bytes_written: 16 });
 }

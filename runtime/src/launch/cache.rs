@@ -188,8 +188,10 @@ impl Cache {
         let is_steady_pointer =
             |index, role| matches!(role, Role::Memory | Role::Local) && fixes(Fact::Word(index));
         if variant.safety.tests_accesses() {
-            facts.sizes =
-                fixed(&|it, role| is_steady_pointer(it, role).then_some(words.objects[it].size));
+            let objects = words.roles.iter().zip(&words.objects).enumerate();
+            facts.objects = objects
+                .map(|(it, (&role, &object))| is_steady_pointer(it, role).then_some(object))
+                .collect();
         }
         let offsets = fixed(&|it, role| is_steady_pointer(it, role).then(|| words.offset(it)));
         let is_late = !is_always && self.compiles >= MOST_SPECIALIZED;
@@ -210,13 +212,14 @@ impl Cache {
 
 /// Orders variants by how fast they can be expected to run.
 fn merit(order: &Order) -> impl Ord + use<> {
-    let Variant { quick, facts: Facts { small, alias_classes, values, sizes, .. }, .. } =
+    let Variant { quick, facts: Facts { small, alias_classes, values, objects, .. }, .. } =
         &order.variant;
     let sharing =
         |classes: &Vec<u32>| (0..).zip(classes).filter(|&(index, &class)| index != class).count();
     let apartness = alias_classes.as_ref().map(|classes| std::cmp::Reverse(sharing(classes)));
     let geometry = order.fixes.iter().zip(order.plans.along_x().geometry());
     let known = geometry.filter(|(fixes, size)| **fixes && size.is_some()).count()
-        + values.iter().chain(sizes).flatten().count();
+        + values.iter().flatten().count()
+        + objects.iter().flatten().count();
     (!quick, *small, apartness, known)
 }

@@ -81,7 +81,7 @@ impl Code {
         let (plan, words) = (request.plans.of(self.strategy().lanes)?, request.words);
         let (variant, basis) = (self.compiled.variant(), &request.basis);
         let settings = |it: &Variant| (it.safety, it.interruptible, it.plain_avx2);
-        let Facts { local_size, global_size, global_offset, small, alias_classes, values, sizes } =
+        let Facts { local_size, global_size, global_offset, small, alias_classes, values, objects } =
             &variant.facts;
         let geometry = [local_size, global_size, global_offset].into_iter().zip(plan.geometry());
         let agrees =
@@ -98,7 +98,10 @@ impl Code {
             && alias_classes.as_ref().is_none_or(keeps_classes)
             && geometry.into_iter().all(|(known, actual)| known.is_none() || *known == actual)
             && values.iter().zip(words.bits.iter().copied().chain(hidden)).all(agrees)
-            && sizes.iter().zip(words.objects.iter().map(|object| object.size)).all(agrees);
+            && objects
+                .iter()
+                .zip(&words.objects)
+                .all(|(known, actual)| known.is_none_or(|it| it == *actual));
         fits.then_some(plan)
     }
 }

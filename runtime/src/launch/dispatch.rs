@@ -8,17 +8,18 @@
 
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::OnceLock;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use cranecl_codegen::Compiled;
-use cranecl_ir::{Geometry, Launch, Stop};
+use cranecl_ir::{Geometry, Launch, Position, Stop};
 use smallvec::SmallVec;
 
 use super::pool;
 use super::scratch::Scratch;
 use crate::float_mode::FloatMode;
+use crate::process::{lock, with_stack};
 use crate::stop::{Reason, raise};
 
 /// The work that is worth a thread.
@@ -51,7 +52,7 @@ struct Work<'a> {
     stretches: SmallVec<[Stretch; 8]>,
     least_chunk: u64,
     most_chunk: u64,
-    failure: OnceLock<Stop>,
+    failure: Mutex<Option<Stop>>,
 }
 
 /// Groups that nobody has taken yet.
@@ -110,7 +111,7 @@ impl Dispatch<'_> {
             stretches: (0..stretches).map(stretch).collect(),
             least_chunk: least_chunk.clamp(1, most_chunk),
             most_chunk,
-            failure: OnceLock::new(),
+            failure: Mutex::default(),
         };
 
         let scratch = work.scratch().ok_or(Stop::OutOfMemory(work.scratch_size as u64))?;
@@ -137,13 +138,13 @@ impl Dispatch<'_> {
             unsafe { work.take_part(0, &scratch, look_for_help) };
             team.size()
         });
-        work.failure.into_inner().map_or(Ok(team_size), Err)
+        lock(&work.failure).take().map_or(Ok(team_size), Err)
     }
 }
 
 impl Work<'_> {
     fn scratch(&self) -> Option<Scratch> {
-        Scratch::take(self.scratch_size, self.dispatch.code.variant().safety.tests_accesses())
+        Scratch::take(self.scratch_size, self.dispatch.code.variant().safety.stops_at_faults())
     }
 
     /// Runs chunks until none is left, and calls `between_chunks` before each but the first.
@@ -158,7 +159,7 @@ impl Work<'_> {
             let _mode = FloatMode::enter(self.dispatch.flushes_subnormals);
             chunks.enumerate().try_for_each(|(index, groups)| {
                 if self.launch.stop.load(Ordering::Relaxed) != 0 {
-                    return Err(Stop::Interrupted);
+                    return Err(Stop::Interrupted(Position::default()));
                 }
                 if index > 0 {
                     between_chunks();
@@ -168,12 +169,14 @@ impl Work<'_> {
             })
         };
         let stack = code.stack_size() + HOST_STACK;
-        // Only `stacker` can panic here, when it gets no memory.
-        let run = AssertUnwindSafe(|| stacker::maybe_grow(stack, stack + HOST_STACK, run));
+        // Only `with_stack` can panic here, when it gets no memory.
+        let run = AssertUnwindSafe(|| with_stack(stack, run));
         if let Err(stop) = panic::catch_unwind(run).unwrap_or(Err(Stop::OutOfMemory(stack as u64)))
         {
             // In this order, so that the interruptions that we cause do not hide their cause.
-            _ = self.failure.set(stop);
+            let mut failure = lock(&self.failure);
+            failure.take_if(|it| *it == Stop::Interrupted(Position::default()));
+            failure.get_or_insert(stop);
             raise(self.launch.stop, Reason::Failed);
         }
     }

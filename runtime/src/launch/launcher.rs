@@ -4,12 +4,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use cranecl_ir::analysis::Does;
-use cranecl_ir::{Launch, Stop};
+use cranecl_ir::{Guard, Launch, Stop};
 
 use super::Report;
 use super::cache::{Cache, Choice, Forecast};
 use super::code::Request;
 use super::dispatch::Dispatch;
+use super::guard::Transposed;
 use super::plan::{Plans, Shape};
 use super::tuner::{Progress, Tuner};
 use crate::Error;
@@ -92,7 +93,9 @@ impl Launcher {
             }
             for (index, &geometry) in parts.iter().enumerate() {
                 let rows = (index == 0 && (from, to) != (0, column)).then_some(from..to);
-                let launch = Launch { geometry, arguments, objects, ..*launch };
+                let transposed = launch.guard.filter(|_| plan.is_transposed()).map(Transposed);
+                let guard = transposed.as_ref().map(|it| it as &dyn Guard).or(launch.guard);
+                let launch = Launch { geometry, arguments, objects, guard, ..*launch };
                 // SAFETY: the code fits this plan and these words, and our caller promises the rest.
                 let outcome = unsafe { dispatch.run(&launch, rows) };
                 dispatch.threads = outcome.map_err(|mut stop| {

@@ -9,6 +9,7 @@ mod children;
 mod code;
 mod dispatch;
 mod grouping;
+mod guard;
 mod history;
 mod interpret;
 mod launcher;
@@ -27,11 +28,14 @@ use cranecl_ir::interpreter::Profile;
 use cranecl_ir::{Launch, Stop};
 
 use crate::argument::{Role, Words};
+use crate::process::with_stack;
 use crate::stop::StopFlag;
 use crate::{Argument, Buffer, Error, FaultReport, Kernel, NdRange, Settings, footprint, limits};
 use children::{Family, Parent};
 use code::Request;
 pub(crate) use code::general_variant;
+pub use guard::Guardian;
+use guard::Watch;
 pub(crate) use launcher::Launcher;
 use output::Output;
 use plan::{Plan, Shape};
@@ -39,13 +43,32 @@ pub use pool::{default_threads, parallel_for};
 pub use report::Report;
 pub use tuner::Rival;
 
+/// The stack that launching takes, apart from compiling and from the kernel itself.
+const LAUNCH_STACK: usize = 128 << 10;
+
+/// What a kernel may reach besides its arguments.
+#[derive(Clone, Copy, Default)]
+pub struct Reach<'a> {
+    /// The buffers that stored pointers may lead to. They are not null, and do not overlap.
+    pub indirect: &'a [Buffer],
+    /// Who knows of more for a guarded launch, and hears of its mistakes.
+    pub guardian: Option<&'a dyn Guardian>,
+}
+
+/// Those that a running kernel turns to.
+#[derive(Clone, Copy)]
+struct Company<'a> {
+    parent: Option<Parent<'a>>,
+    guardian: Option<&'a dyn Guardian>,
+}
+
 impl Kernel {
     /// Runs the kernel over `range`, and returns when every work-item has finished or stopped.
     ///
     /// # Safety
     /// Each [`Buffer`] is null or describes initialized memory that lives until the
-    /// return. Nothing else writes that memory meanwhile, or reads it if it is writable. Unless the
-    /// launch is checked or interpreted, the kernel is correct: it stays inside its objects,
+    /// return. Nothing else writes that memory meanwhile, or reads it if it is writable. If the
+    /// launch is unchecked and compiled, the kernel is correct: it stays inside its objects,
     /// writes only writable ones, and reaches each barrier with its whole group.
     pub unsafe fn launch(
         &self,
@@ -54,30 +77,46 @@ impl Kernel {
         settings: &Settings,
     ) -> Result<Report, Error> {
         // SAFETY: the caller makes the same promises.
-        unsafe { self.launch_reaching(range, arguments, &[], settings) }
+        unsafe { self.launch_reaching(range, arguments, Reach::default(), settings) }
     }
 
-    /// As [`Self::launch`], for a kernel that may also follow stored pointers into `indirect`.
+    /// As [`Self::launch`], for a kernel that may reach more than its arguments.
     ///
     /// # Safety
-    /// As for [`Self::launch`], also of those buffers, which are not null and do not overlap.
+    /// As for [`Self::launch`], also of the memory that `reach` names.
     pub unsafe fn launch_reaching(
         &self,
         range: &NdRange,
         arguments: &[Argument<'_>],
-        indirect: &[Buffer],
+        reach: Reach<'_>,
+        settings: &Settings,
+    ) -> Result<Report, Error> {
+        // SAFETY: the caller makes the same promises.
+        with_stack(LAUNCH_STACK, || unsafe { self.run_family(range, arguments, reach, settings) })
+    }
+
+    /// Runs the kernel and all that it enqueues.
+    ///
+    /// # Safety
+    /// As for [`Self::launch_reaching`].
+    #[inline(never)]
+    unsafe fn run_family(
+        &self,
+        range: &NdRange,
+        arguments: &[Argument<'_>],
+        Reach { indirect, guardian }: Reach<'_>,
         settings: &Settings,
     ) -> Result<Report, Error> {
         settings.validate()?;
         let (range, mut words) = self.accept(range, arguments)?;
         words.set_indirect(indirect);
         // SAFETY: the caller's promises hold until we return.
-        let family = || unsafe { Family::new(self, arguments, &words, settings) };
+        let family = || unsafe { Family::new(self, arguments, &words, settings, guardian) };
         let family = self.program().0.enqueues.then(family).transpose()?;
         let mut profile = (settings.interpret && settings.profile).then(Profile::new);
-        let parent = family.as_ref().map(Family::founder);
+        let company = Company { parent: family.as_ref().map(Family::founder), guardian };
         // SAFETY: the caller makes the same promises.
-        let mut report = unsafe { self.run(range, words, settings, parent, profile.as_mut()) }?;
+        let mut report = unsafe { self.run(range, words, settings, company, profile.as_mut()) }?;
         report.profile = profile;
         if let Some(family) = &family {
             report.own_end = Some(report.started + report.run_time);
@@ -95,7 +134,7 @@ impl Kernel {
         range: NdRange,
         words: Words,
         settings: &Settings,
-        parent: Option<Parent<'_>>,
+        company: Company<'_>,
         profile: Option<&mut Profile>,
     ) -> Result<Report, Error> {
         let begun = Instant::now();
@@ -108,7 +147,7 @@ impl Kernel {
         if settings.interpret {
             let plan = Plan::as_given(&shape);
             report.local_size = grouping::as_given(&range).local_size;
-            self.execute(&plan, &words, settings, parent, &mut report, |launch, _| {
+            self.execute(&plan, &words, settings, company, &mut report, |launch, _| {
                 // SAFETY: the caller vouches for the buffers, and the program owns its globals.
                 unsafe { interpret::run(self, &plan, launch, &words, profile) }
             })?;
@@ -118,7 +157,7 @@ impl Kernel {
         let plans = launcher.plans(shape);
         let request = Request::new(settings, &plans, &words);
         let (tuner, forecast) = launcher.find_code(&request)?;
-        self.execute(plans.along_x(), &words, settings, parent, &mut report, |launch, report| {
+        self.execute(plans.along_x(), &words, settings, company, &mut report, |launch, report| {
             // SAFETY: the caller vouches for the buffers, and for the kernel if it is unchecked.
             unsafe { launcher.run(&request, (tuner, forecast), launch, report) }
         })?;
@@ -158,15 +197,17 @@ impl Kernel {
         plan: &Plan,
         words: &Words,
         settings: &Settings,
-        parent: Option<Parent<'_>>,
+        company: Company<'_>,
         report: &mut Report,
         run: impl FnOnce(&Launch<'_>, &mut Report) -> Result<(), Stop>,
     ) -> Result<(), Error> {
         let globals = &self.program().globals()?.addresses;
-        let output = Output::new(settings, self.program().0.host.as_ref(), parent);
+        let output = Output::new(settings, self.program().0.host.as_ref(), company.parent);
         let stop = StopFlag::arm(settings)?;
         let (geometry, arguments, objects) = (plan.parts[0], &words.bits[..], &words.objects[..]);
+        let watch = Watch::new(self, company.guardian, geometry.dimensions);
         let launch = Launch {
+            guard: Some(&watch),
             geometry,
             arguments,
             objects,
@@ -186,9 +227,12 @@ impl Kernel {
                     FaultReport::new(fault, module, self.name(), geometry.dimensions).into(),
                 )
             }
-            Stop::Interrupted => stop.error(),
+            Stop::Interrupted(position) => {
+                stop.error(crate::fault::place(self.program().module(), position))
+            }
             Stop::OutOfMemory(bytes) => Error::OutOfMemory { bytes },
-        })
+        })?;
+        watch.finish()
     }
 
     fn check_local_memory(&self, words: &Words) -> Result<(), Error> {

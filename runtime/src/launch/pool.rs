@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use smallvec::SmallVec;
 
 use crate::limits;
-use crate::process::{PerProcess, spawn};
+use crate::process::{PerProcess, cores, spawn};
 
 /// How long a thread looks out for news before it sleeps. Waking costs tens of microseconds.
 const PATIENCE: Duration = Duration::from_micros(200);
@@ -21,7 +21,7 @@ static POOL: PerProcess<Pool> = PerProcess::new();
 
 /// The threads that a launch uses by default: one for each core that the process may run on.
 pub fn default_threads() -> usize {
-    POOL.get().cores
+    cores().min(limits::THREADS)
 }
 
 /// Calls `part` once with each number below `parts`, on up to `threads` threads. It must not panic.
@@ -38,15 +38,13 @@ pub fn parallel_for(threads: Option<usize>, parts: usize, part: &(dyn Fn(usize) 
 }
 
 struct Pool {
-    cores: usize,
     /// Each is started when it is first wanted, and is `None` if the system refused.
     workers: Box<[OnceLock<Option<Worker>>]>,
 }
 
 impl Default for Pool {
     fn default() -> Self {
-        let cores = thread::available_parallelism().map_or(1, usize::from).min(limits::THREADS);
-        Self { cores, workers: (1..limits::THREADS).map(|_| OnceLock::new()).collect() }
+        Self { workers: (1..limits::THREADS).map(|_| OnceLock::new()).collect() }
     }
 }
 

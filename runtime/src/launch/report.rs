@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cranecl_codegen::{Explanation, Lanes, Subject};
+use cranecl_ir::Position;
 use cranecl_ir::interpreter::Profile;
-use cranecl_ir::{Position, SourceFile};
 
 use super::Rival;
 use super::code::{Code, reshape};
@@ -43,7 +43,7 @@ impl Kernel {
         let Some(explanation) = report.explanation() else {
             return format!("kernel `{}` was not compiled\n", self.name());
         };
-        let place = |position| place(&self.program().module().files, position);
+        let place = |position| self.prefix(position);
         let mut text = format!("kernel `{}`: {}\n", self.name(), report.headline());
         for note in report.notes() {
             _ = writeln!(text, "note: {note}");
@@ -74,13 +74,14 @@ impl Kernel {
             _ = writeln!(text, "strategy {:32} {verdict}", strategy.to_string());
         }
         for (position, advice) in report.explanation().iter().flat_map(|it| &it.advice) {
-            _ = writeln!(
-                text,
-                "{}advice: {advice}",
-                place(&self.program().module().files, *position)
-            );
+            _ = writeln!(text, "{}advice: {advice}", self.prefix(*position));
         }
         text
+    }
+
+    /// `FILE:LINE:COLUMN: `, or nothing if the position is unknown.
+    fn prefix(&self, position: Position) -> String {
+        crate::fault::place(self.program().module(), position).map_or(String::new(), |it| it + ": ")
     }
 
     /// One stage of the code that a launch of this kernel ran; nothing if it ran none.
@@ -155,13 +156,5 @@ impl std::fmt::Debug for Report {
             .field("compile_time", &self.compile_time)
             .field("run_time", &self.run_time)
             .finish_non_exhaustive()
-    }
-}
-
-/// `FILE:LINE:COLUMN: `, or nothing if the position is unknown.
-fn place(files: &[SourceFile], Position { file, line, column }: Position) -> String {
-    match files.get(usize::from(file)) {
-        Some(file) if line != 0 => format!("{}:{line}:{column}: ", file.name),
-        _ => String::new(),
     }
 }

@@ -75,6 +75,7 @@ fn printf(format: &str, arguments: &[Argument]) -> String {
 
     let (printer, objects) = (Printer::default(), Vec::from_iter(module.globals.values()));
     let launch = Launch {
+        guard: None,
         geometry: Geometry::linear(1, 1),
         arguments: &[],
         objects: &[],

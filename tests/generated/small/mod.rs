@@ -6,6 +6,7 @@ mod case;
 mod collectives;
 mod images;
 mod numbers;
+mod wild;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -34,11 +35,14 @@ const FAMILIES: [(&str, Generator); 4] = [
     ("numbers", numbers::generate),
 ];
 
+/// The family that the interpreter cannot judge.
+const WILD: &str = "wild";
+
 /// How often each line was printed by a child that passed.
 static COUNTS: Mutex<BTreeMap<String, u64>> = Mutex::new(BTreeMap::new());
 
 pub fn trials(seeds: Range<u64>, modes: usize) -> impl Iterator<Item = Trial> {
-    let batches = move |(family, _): (&'static str, Generator)| {
+    let batches = move |family: &'static str| {
         let end = seeds.end;
         seeds.clone().step_by(BATCH as usize).map(move |first| {
             let test = move || check(family, first..end.min(first + BATCH), modes);
@@ -47,7 +51,7 @@ pub fn trials(seeds: Range<u64>, modes: usize) -> impl Iterator<Item = Trial> {
             })
         })
     };
-    FAMILIES.into_iter().flat_map(batches)
+    FAMILIES.map(|it| it.0).into_iter().chain([WILD]).flat_map(batches)
 }
 
 pub fn print_counts() {
@@ -75,7 +79,7 @@ fn check(family: &str, seeds: Range<u64>, modes: usize) -> Result<()> {
         output.status.success(),
         "{last}: {}\n{message}\n{}",
         output.status,
-        generate(family, seed)?
+        generate(family, seed).map_or(String::new(), |case| case.to_string())
     );
     let mut counts = COUNTS.lock().unwrap();
     counted
@@ -96,6 +100,10 @@ pub fn serve(arguments: &[String]) -> Result<()> {
     for seed in first.parse::<u64>()?..end.parse()? {
         alive.send(())?;
         println!("seed {seed} interpret");
+        if family == WILD {
+            wild::check(seed, modes.parse()?)?;
+            continue;
+        }
         let case = generate(family, seed)?;
         let joined = case.build(true)?;
         let expected = case.run(&joined, &judge::interpreted())?.0;

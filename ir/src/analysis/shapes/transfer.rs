@@ -80,6 +80,7 @@ pub(super) fn transfer(
             SubGroupOp::Shuffle if of(operands[1]) == Shape::UNIFORM => Shape::UNIFORM,
             _ => Shape::Varying,
         },
+        Op::Packet(PacketOp::Bounds(_) | PacketOp::Lookup(_), ref operands) => of(operands[0]),
         _ if is_uniform => Shape::UNIFORM,
         _ if ty == Type::Bool || ty.is_float() => Shape::Varying,
         Op::Binary(BinaryOp::Add, a, b) | Op::PtrAdd(a, b) => of(a).plus(of(b)),

@@ -61,7 +61,10 @@ pub(super) fn run(function: &mut Function, assumptions: &Assumptions, budget: &m
         let counted = counted.filter(|exit| {
             let body = sizes[id].saturating_sub(exit.control_size) + graph.loops.blocks(id).len();
             let size = exit.trips * body;
-            let fits = size <= *budget && (size <= max_size || exit.trips <= 1);
+            // Inner loops that count up to this one's counter have to be unrolled next.
+            let nest =
+                if has_inner[id] && gains[id] == Gain::Array { exit.trips.div_ceil(2) } else { 1 };
+            let fits = size <= *budget && (size * nest <= max_size || exit.trips <= 1);
             *budget -= if fits { size } else { 0 };
             fits
         });

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use cranecl_ir::{Object, ParamKind, Space};
 use smallvec::SmallVec;
 
-use super::Report;
+use super::{Company, Guardian, Report};
 use crate::argument::{Role, Words};
 use crate::process::lock;
 use crate::{Argument, Error, Kernel, Settings};
@@ -26,6 +26,7 @@ const FINDING_CODE: Duration = Duration::from_micros(50);
 pub(super) struct Family<'a> {
     root: &'a Kernel,
     settings: &'a Settings,
+    guardian: Option<&'a dyn Guardian>,
     /// The queues that the launch was given.
     queues: SmallVec<[u64; 4]>,
     /// The memory that a captured pointer may lead to: see [`cranecl_ir::Launch::indirect`].
@@ -43,6 +44,7 @@ impl<'a> Family<'a> {
         arguments: &[Argument<'_>],
         words: &Words,
         settings: &'a Settings,
+        guardian: Option<&'a dyn Guardian>,
     ) -> Result<Self, Error> {
         let given = arguments.iter().filter_map(|argument| match argument {
             Argument::Queue(queue) => Some(queue.0),
@@ -51,7 +53,7 @@ impl<'a> Family<'a> {
         let queues = given.chain([settings.default_queue.0]).collect();
         let memory = reachable(root, words)?;
         let (commands, mistake) = Default::default();
-        Ok(Self { root, settings, queues, memory, commands, mistake })
+        Ok(Self { root, settings, guardian, queues, memory, commands, mistake })
     }
 
     /// The launch's own kernel.
@@ -93,18 +95,27 @@ impl<'a> Family<'a> {
         settings: &Settings,
         root: &mut Report,
     ) -> Result<Report, Error> {
-        let timed_out = || Error::TimedOut(self.settings.timeout.unwrap_or_default());
+        let timed_out =
+            |place| Error::TimedOut { limit: self.settings.timeout.unwrap_or_default(), place };
         if settings.timeout == Some(Duration::ZERO) {
-            return Err(timed_out());
+            return Err(timed_out(None));
         }
         let (range, mut words) = job.kernel.accept(&job.range, &arguments(job))?;
         words.indirect.clone_from(&self.memory);
         let (parent, profile) = (Some(Parent { family: self, event }), root.profile.as_mut());
         // SAFETY: a block takes no memory as an argument, and reaches only that of the launch, of
         // which `new` has the promise. It is checked if the launch is.
-        let outcome = unsafe { job.kernel.run(range, words, settings, parent, profile) };
+        let outcome = unsafe {
+            job.kernel.run(
+                range,
+                words,
+                settings,
+                Company { parent, guardian: self.guardian },
+                profile,
+            )
+        };
         outcome.map_err(|error| match error {
-            Error::TimedOut(_) => timed_out(),
+            Error::TimedOut { place, .. } => timed_out(place),
             Error::Fault(fault) => Error::Fault(fault.enqueued_by(self.root.name()).into()),
             other => other,
         })
@@ -117,7 +128,14 @@ impl<'a> Family<'a> {
         };
         let is_trusted =
             !self.settings.safety.tests_accesses() && !self.settings.interpret && address != 0;
-        if is_trusted || self.memory.iter().any(holds) {
+        let room = self.guardian.and_then(|it| it.room(address));
+        let room = room.map(|it| {
+            (
+                it.contents.start,
+                Object { size: it.contents.end - it.contents.start, writable: it.writable },
+            )
+        });
+        if is_trusted || self.memory.iter().chain(&room).any(holds) {
             self.update(|commands| commands.capture_profile(event, address));
         } else {
             _ = self.mistake.set("`capture_event_profiling_info` needs 16 writable bytes");

@@ -1,11 +1,18 @@
 //! Living in someone else's process: forks, signals, small stacks and panics.
 
+mod limits;
+mod stack;
+mod threads;
+
 use std::marker::PhantomData;
 use std::panic::{self, AssertUnwindSafe};
+use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread::{self, Thread};
-use std::{io, mem, ptr};
+
+pub use limits::memory_limit;
+pub use stack::{FULL_STACK, with_stack};
+pub use threads::{cores, spawn};
 
 use crate::Error;
 use crate::float_mode::FloatMode;
@@ -13,19 +20,20 @@ use crate::float_mode::FloatMode;
 /// A value that owns threads or locks, neither of which survives a `fork`.
 ///
 /// A child leaks its parent's value without touching it.
-pub(crate) struct PerProcess<T> {
+pub struct PerProcess<T> {
     current: AtomicPtr<(u32, T)>,
     owns: PhantomData<T>,
 }
 
 impl<T: Default + Send + Sync> PerProcess<T> {
     /// A value that is made at its first use.
-    pub(crate) const fn new() -> Self {
+    #[allow(clippy::new_without_default, reason = "it is for statics")]
+    pub const fn new() -> Self {
         Self { current: AtomicPtr::new(ptr::null_mut()), owns: PhantomData }
     }
 
     /// This process's value.
-    pub(crate) fn get(&self) -> &T {
+    pub fn get(&self) -> &T {
         let generation = generation();
         loop {
             let current = self.current.load(Ordering::Acquire);
@@ -81,32 +89,11 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Runs a part of the compiler whatever the caller's stack and floating-point mode, and turns a
 /// panic into an error.
 pub(crate) fn shielded<T>(stage: impl FnOnce() -> T) -> Result<T, Error> {
-    const STACK: usize = 1 << 20;
     let _mode = FloatMode::enter(false);
-    let run = || stacker::maybe_grow(STACK, 8 * STACK, stage);
+    let run = || with_stack(1 << 20, stage);
     panic::catch_unwind(AssertUnwindSafe(run)).map_err(|payload| {
         let owned = payload.downcast_ref::<String>().map(String::as_str);
         let message = owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic");
         cranecl_codegen::Error::Internal(message.into()).into()
     })
-}
-
-/// Starts a thread that leaves the process's signals to the host's own threads.
-pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
-    use libc::{SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGSYS, SIGTRAP};
-    let builder = thread::Builder::new().name(name.into());
-    // SAFETY: zeros are a valid `sigset_t`, and the calls only read and write these two locals.
-    // The new thread inherits the mask, and ours is put back.
-    unsafe {
-        let (mut blocked, mut found) = (mem::zeroed(), mem::zeroed());
-        libc::sigfillset(&mut blocked);
-        // These concern the thread that gets them.
-        for signal in [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGPROF] {
-            libc::sigdelset(&mut blocked, signal);
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut found);
-        let handle = builder.spawn(body);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &found, ptr::null_mut());
-        Ok(handle?.thread().clone())
-    }
 }
