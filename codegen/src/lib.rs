@@ -56,7 +56,6 @@ pub struct Subject<'a> {
 pub struct Survey<'a> {
     subject: Subject<'a>,
     prepared: Prepared,
-    has_packets: bool,
     layout: Layout,
     tables: Tables,
     candidates: Vec<Candidate>,
@@ -69,20 +68,39 @@ impl<'a> Subject<'a> {
         without_panics(|| {
             let machine = self.target.machine(self.variant, wish.vector_bits.unwrap_or(512));
             let may_be_items = wish.lanes.map_or(wish.width != Some(1), Lanes::are_items);
-            let mut survey = self.prepare(may_be_items && machine.has_vectors);
+            // Where a width is named, it is the least that a pack of components has.
+            let is_packed = wish.lanes == Some(Lanes::Components);
+            let machine = machine.limited_to(
+                wish.width.filter(|_| is_packed).map_or(512, |it| 32 * u16::from(it.clamp(4, 16))),
+            );
+            let lanes = if may_be_items { Lanes::X } else { wish.lanes.unwrap_or(Lanes::Scalar) };
+            let mut survey =
+                self.prepare(if machine.has_vectors { lanes } else { Lanes::Scalar }, machine);
+            let Prepared { run_length, schedule, uses_sub_groups, .. } = &survey.prepared;
+            let has_vectors = *run_length > 0 && schedule.regions.len() == 1 && !uses_sub_groups;
+            let packed = (has_vectors && !wish.is_forcing() && !self.variant.quick).then(|| {
+                self.prepare(Lanes::Components, machine.limited_to(32 * u16::from(*run_length)))
+                    .prepared
+            });
             let setting = (machine, self.extent);
-            survey.candidates =
-                strategy::list(&survey.prepared, self.variant, setting, items, wish);
+            survey.candidates = strategy::list(
+                &survey.prepared,
+                packed.as_ref(),
+                self.variant,
+                setting,
+                items,
+                wish,
+            );
             Ok(survey)
         })
     }
 
-    fn prepare(self, has_packets: bool) -> Survey<'a> {
+    fn prepare(self, lanes: Lanes, machine: Machine) -> Survey<'a> {
         let (mut layout, mut tables) = (Layout::new(), Tables::default());
         let Self { module, kernel, variant, .. } = self;
         let prepared =
-            prepare::prepare(module, kernel, variant, has_packets, &mut layout, &mut tables);
-        Survey { subject: self, prepared, has_packets, layout, tables, candidates: Vec::new() }
+            prepare::prepare(module, kernel, variant, (lanes, machine), &mut layout, &mut tables);
+        Survey { subject: self, prepared, layout, tables, candidates: Vec::new() }
     }
 }
 
@@ -144,12 +162,16 @@ impl Survey<'_> {
 
     fn vectorize(self, strategy: Strategy) -> Result<Job, Error> {
         let subject @ Subject { module, kernel, variant, target, extent } = self.subject;
-        let advice =
-            if self.has_packets { strategy::advice(&self.prepared, extent) } else { Vec::new() };
-        let has_packets = strategy.lanes.are_items();
-        let Survey { prepared, mut layout, mut tables, .. } =
-            if self.has_packets == has_packets { self } else { subject.prepare(has_packets) };
+        let advice = if self.prepared.lanes.are_items() {
+            strategy::advice(&self.prepared, extent)
+        } else {
+            Vec::new()
+        };
         let machine = target.machine(variant, strategy.vector_bits);
+        let is_ready = self.prepared.lanes == strategy.lanes
+            || self.prepared.lanes.are_items() && strategy.lanes.are_items();
+        let Survey { prepared, mut layout, mut tables, .. } =
+            if is_ready { self } else { subject.prepare(strategy.lanes, machine) };
         let (mut functions, mut explanation) =
             vectorize::vectorize(&prepared, variant, (strategy, machine), &mut layout, &mut tables);
         (explanation.advice, explanation.specialized) = (advice, variant.facts.describe(kernel));
@@ -180,7 +202,8 @@ impl Survey<'_> {
                 Err(Failure::Error(error)) => return Err(error),
                 Err(Failure::NotWidened(widen::Refusal(instruction))) => {
                     (strategy.vector_bits, refusal) = (strategy.vector_bits / 2, Some(instruction));
-                    self = subject.prepare(strategy.lanes.are_items());
+                    self =
+                        subject.prepare(strategy.lanes, machine.limited_to(strategy.vector_bits));
                 }
             }
         }

@@ -6,23 +6,25 @@
 
 use std::cell::Cell;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Sender};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use cranecl_runtime::process::{FULL_STACK, PerProcess, spawn, with_stack};
 
 /// How long a command waits for an event's or a destructor's callback.
 pub(crate) const BRIEFLY: Duration = Duration::from_millis(2);
-/// How long it waits for the report of an error, which is rare.
+/// How long it waits for a callback to start, and for the report of an error, which is rare.
 pub(crate) const PATIENTLY: Duration = Duration::from_millis(100);
 
+/// A callback, with who hears when it starts, and hangs up when it has returned.
 type Job = (Box<dyn FnOnce() + Send>, Sender<()>);
 
 #[derive(Default)]
 struct Courier {
     jobs: OnceLock<Option<Sender<Job>>>,
-    unfinished: AtomicUsize,
+    /// Whether a callback has outlasted its command's patience, and is still running.
+    is_stuck: AtomicBool,
 }
 
 static COURIER: PerProcess<Courier> = PerProcess::new();
@@ -49,22 +51,21 @@ pub(crate) fn deliver(patience: Duration, callback: impl FnOnce() + Send + 'stat
     else {
         return call(callback);
     };
-    let ((done, is_done), earlier) =
-        (mpsc::channel(), courier.unfinished.fetch_add(1, Ordering::Relaxed));
-    _ = jobs.send((Box::new(callback), done));
-    // An earlier callback that is still there is stuck or slow.
-    if earlier == 0 {
-        _ = is_done.recv_timeout(patience);
+    let (progress, news) = mpsc::channel();
+    _ = jobs.send((Box::new(callback), progress));
+    if !courier.is_stuck.load(Ordering::Relaxed) {
+        let is_late = |limit| news.recv_timeout(limit) == Err(RecvTimeoutError::Timeout);
+        courier.is_stuck.fetch_or(is_late(PATIENTLY) || is_late(patience), Ordering::Relaxed);
     }
 }
 
 fn start() -> Option<Sender<Job>> {
     let (sender, jobs) = mpsc::channel::<Job>();
     let serve = move || {
-        for (callback, done) in jobs {
+        for (callback, progress) in jobs {
+            _ = progress.send(());
             callback();
-            COURIER.get().unfinished.fetch_sub(1, Ordering::Relaxed);
-            drop(done);
+            COURIER.get().is_stuck.store(false, Ordering::Relaxed);
         }
     };
     spawn("cranecl-callback", serve).ok().map(|_| sender)

@@ -40,6 +40,8 @@ pub struct Module {
     /// Whether arithmetic will take subnormal numbers for zero, so that even `x * 1` has an effect.
     /// The runtime says so before it optimizes.
     pub flushes_subnormals: bool,
+    /// Whether the build options of every unit allow float sums to be reordered.
+    pub reassociates: bool,
 }
 
 /// A place in the source. Lines and columns count from 1, and line 0 means unknown.

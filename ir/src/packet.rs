@@ -33,12 +33,26 @@ pub enum PacketOp {
     LoadQuad,
     /// `[address, a, b, c, d]`: writes four adjacent `I32`s.
     StoreQuad,
+    /// `[address]`: reads so many adjacent cells into the lanes of one work-item's value.
+    LoadRun(Cell, u8),
+    /// `[address, value]`: writes them.
+    StoreRun(Cell, u8),
+    /// `[values...]`: a value with one lane for each.
+    Build,
+    /// `[value]`: what this lane holds.
+    Lane(u8),
     /// `[value]`: keeps a value for later regions, under this number.
     Save(u32),
     /// The value last saved under this number.
     Restore(u32),
     /// Lets the other work-items of the group run first, without waiting for them.
     Yield,
+    /// `[count, arguments...]`: runs up to `count` iterations of a loop in packets, with the loop body
+    /// of this number. `Op::Result` names how many it ran, how many the packet had that it gave up
+    /// on, if any, and then the accumulators.
+    Strip(u32),
+    /// `[condition]`: in such a body, gives the packet up if this is true in some lane.
+    Bail,
 
     /// Each lane's number, times this.
     Steps(i64),
@@ -53,8 +67,6 @@ pub enum PacketOp {
     },
     /// `[a, b, c]`: for each bit, the bit of this table at `4a + 2b + c`.
     Logic(u8),
-    /// `[value]`: what lane 0 holds.
-    FirstLane,
     /// `[value]`: in each lane, the lane that four bits of this name. The value may have more or
     /// fewer lanes than the result.
     Pick(u64),
@@ -88,6 +100,8 @@ pub enum Unit {
     Cell(Cell),
     /// Four adjacent `I32`s. `Op::Result` names those that are read.
     Quad,
+    /// So many adjacent cells, which are the lanes of one value.
+    Run(Cell, u8),
 }
 
 /// Where the lanes of a packet access lie, from its one-lane base address.
@@ -117,9 +131,14 @@ impl Touch {
             Op::Packet(PacketOp::LoadQuad | PacketOp::StoreQuad, operands) => {
                 (operands[0], Unit::Quad)
             }
+            &Op::Packet(
+                PacketOp::LoadRun(cell, count) | PacketOp::StoreRun(cell, count),
+                ref operands,
+            ) => (operands[0], Unit::Run(cell, count)),
             _ => op.access().map(|(access, address)| (address, Unit::Cell(access.cell)))?,
         };
-        let writes = !matches!(op, Op::Load(..) | Op::Packet(PacketOp::LoadQuad, _));
+        let writes =
+            !matches!(op, Op::Load(..) | Op::Packet(PacketOp::LoadQuad | PacketOp::LoadRun(..), _));
         Some(Self { address, unit, writes })
     }
 }
@@ -135,20 +154,28 @@ impl PacketOp {
             | Self::Widen
             | Self::Steps(_)
             | Self::Splat
+            | Self::Build
+            | Self::Lane(_)
             | Self::Fused { .. }
             | Self::Logic(_)
-            | Self::FirstLane
             | Self::Pick(_)
             | Self::Permute
             | Self::Any
             | Self::All
             | Self::MaskBits(_) => Effect::Pure,
-            Self::LoadQuad | Self::Restore(_) | Self::Load(..) | Self::MaskedLoad => Effect::Reads,
+            Self::LoadQuad
+            | Self::LoadRun(..)
+            | Self::Restore(_)
+            | Self::Load(..)
+            | Self::MaskedLoad => Effect::Reads,
             Self::Bounds(_)
             | Self::Lookup(_)
             | Self::StoreQuad
+            | Self::StoreRun(..)
             | Self::Save(_)
             | Self::Yield
+            | Self::Strip(_)
+            | Self::Bail
             | Self::Store(..)
             | Self::MaskedStore
             | Self::Invoke
@@ -163,6 +190,7 @@ impl Unit {
         match self {
             Self::Cell(cell) => cell.bytes(),
             Self::Quad => 16,
+            Self::Run(cell, count) => cell.bytes() * u32::from(count),
         }
     }
 }

@@ -19,6 +19,8 @@ pub(crate) struct Optimized {
     pub(crate) private_bytes: u64,
     /// See [`may_prefer_y`](passes::reshape::may_prefer_y).
     pub(crate) may_prefer_y: bool,
+    /// Whether it has float sums that may be split, and that are worth it.
+    pub(crate) has_long_sums: bool,
 }
 
 impl Optimized {
@@ -47,6 +49,8 @@ impl Optimized {
             cost: summary.cost,
             private_bytes: summary.private_bytes,
             may_prefer_y: passes::reshape::may_prefer_y(&module.functions[kernel.function]),
+            has_long_sums: module.reassociates
+                && passes::partial_sums::split_sums(&mut module.functions[kernel.function].clone()),
             module,
         }
     }
@@ -60,6 +64,7 @@ pub fn extract(program: &Module, kernels: &[Kernel]) -> Module {
         files: program.files.clone(),
         skipped_passes: program.skipped_passes.clone(),
         flushes_subnormals: program.flushes_subnormals,
+        reassociates: program.reassociates,
         ..Module::default()
     };
     let roots = kernels.iter().map(|kernel| kernel.function);

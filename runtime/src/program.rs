@@ -249,8 +249,10 @@ impl Units {
         };
         let is_executable = kind == ProgramKind::Executable;
         let target = if is_executable { LinkTarget::Executable } else { LinkTarget::Library };
+        let reassociates = modules.iter().all(|module| module.reassociates);
         let mut module = shielded(|| cranecl_ir::link(modules, target))?
             .map_err(|error| refuse(error.to_string()))?;
+        module.reassociates = reassociates;
         if flushes_subnormals && is_executable {
             cranecl_ir::passes::flush_subnormals(&mut module);
         }

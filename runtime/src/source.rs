@@ -144,7 +144,7 @@ impl Source {
             None => Origin::Plain(self),
         };
         Ok(Translation {
-            module: unit.module,
+            module: Module { reassociates: options.unsafe_math, ..unit.module },
             log,
             origin,
             flushes_subnormals: options.denorms_are_zero,

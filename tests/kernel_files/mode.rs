@@ -100,7 +100,11 @@ fn chosen_strategies(safety: Safety) -> Vec<Mode> {
     let forced =
         |text: &str| mode(text, Settings { strategy: text.parse().unwrap(), ..special.clone() });
     let restless = Settings { tuning: Tuning::Restless(1), threads: Some(1), ..special.clone() };
-    ["y"].map(forced).into_iter().chain([mode("restless", restless)]).collect()
+    ["y", "loop", "components,width=4", "components"]
+        .map(forced)
+        .into_iter()
+        .chain([mode("restless", restless)])
+        .collect()
 }
 
 fn compiled(width: Option<u8>, safety: Safety) -> Vec<Mode> {

@@ -252,6 +252,7 @@ fn check_vectorization(
     let refused = report.explanation().and_then(|explanation| explanation.not_widened.as_ref());
     ensure!(refused.is_none(), "widening refused {refused:?}");
     if let Some((expected, explanation)) = case.vectorized.zip(report.explanation())
+        && settings.strategy.lanes.is_none()
         && settings.strategy.width.is_some_and(|width| width > 1)
     {
         let is_vectorized = explanation.regions.iter().all(|region| region.width > 1);

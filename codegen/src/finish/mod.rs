@@ -47,7 +47,7 @@ fn takes_lanes(op: &Op, index: usize, machine: Machine) -> bool {
         Op::Binary(Shl | UShr | SShr, ..) => index == 0 || machine.is_wide,
         Op::Packet(PacketOp::Load(..) | PacketOp::Store(..), _) => index > 0,
         Op::Packet(PacketOp::MaskedLoad | PacketOp::MaskedStore, _) => index > 0,
-        Op::Packet(PacketOp::Splat, _) | Op::Result(..) | Op::Phi(_) => false,
+        Op::Packet(PacketOp::Splat | PacketOp::Build, _) | Op::Result(..) | Op::Phi(_) => false,
         _ => true,
     }
 }

@@ -85,6 +85,7 @@ impl Lowerer<'_> {
                 };
                 return Lowered::Lanes((0..count).map(load).collect());
             }
+            (Unit::Run(..), _) => unreachable!("a run has become a contiguous access"),
             (Unit::Quad, words) => self.store_quads(addresses, words),
             (Unit::Cell(cell), values) if is_contiguous => {
                 self.store_contiguous(cell, &values[0], start)

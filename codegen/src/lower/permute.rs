@@ -1,4 +1,4 @@
-//! Moves lanes about, within and between registers of 128 or 256 bits, as 32-bit words.
+//! Moves lanes about, within and between registers, as 32-bit words.
 
 use cranecl_ir::Value;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -6,11 +6,11 @@ use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use iced_x86::Code;
 use smallvec::SmallVec;
 
-use super::{Lowerer, Registers};
+use super::{Lowerer, Registers, register_type};
 use crate::widen::Operand::*;
 
 /// For each word of a register, the word that it takes; none if any will do.
-type Picks = SmallVec<[Option<usize>; 8]>;
+type Picks = SmallVec<[Option<usize>; 16]>;
 
 impl Lowerer<'_> {
     /// See [`PacketOp::Pick`](cranecl_ir::PacketOp::Pick).
@@ -31,6 +31,40 @@ impl Lowerer<'_> {
             made.push((words, register));
         }
         made.into_iter().map(|it| it.1).collect()
+    }
+
+    /// See [`PacketOp::Lane`](cranecl_ir::PacketOp::Lane).
+    pub(super) fn lane(&mut self, value: Value, lane: u8) -> clif::Value {
+        let (ty, lanes) = (register_type(self.source.ty(value)), self.source.values[value].lanes);
+        let (part, parts) = (lane / ty.lane_count() as u8, self.register_bytes() as u8 / 16);
+        let register = self.registers(value, lanes)[usize::from(part / parts)];
+        let part = self.part(register, part % parts);
+        self.scalar_ins().extractlane(part, lane % ty.lane_count() as u8)
+    }
+
+    /// See [`PacketOp::Build`](cranecl_ir::PacketOp::Build).
+    pub(super) fn build(&mut self, scalars: &[Value]) -> Registers {
+        let (source, ty) = (self.source, register_type(self.source.ty(scalars[0])));
+        let in_part = ty.lane_count() as usize;
+        let in_register = in_part * self.register_bytes() / 16;
+        let register = |scalars: &[Value]| {
+            if let Some(bits) =
+                scalars.iter().map(|&it| source.as_constant(it)).collect::<Option<Vec<u64>>>()
+            {
+                return self.constant(ty, |lane| bits[lane]);
+            }
+            let part = |scalars: &[Value]| {
+                let first = self.scalar(scalars[0]);
+                let first = self.scalar_ins().scalar_to_vector(ty, first);
+                (1..).zip(&scalars[1..]).fold(first, |part, (lane, &scalar)| {
+                    let scalar = self.scalar(scalar);
+                    self.scalar_ins().insertlane(part, scalar, lane)
+                })
+            };
+            let parts: Registers = scalars.chunks(in_part).map(part).collect();
+            self.join_parts(&parts)
+        };
+        scalars.chunks(in_register).map(register).collect()
     }
 
     /// See [`PacketOp::Permute`](cranecl_ir::PacketOp::Permute).
@@ -68,6 +102,15 @@ impl Lowerer<'_> {
             result = Some(match result {
                 _ if picks.iter().all(Option::is_none) => continue,
                 None => self.arrange(source, &picks),
+                Some(earlier) if self.machine.is_widest => {
+                    let own = self.arrange(source, &picks);
+                    let taken = self.constant(types::I32X4, |own| {
+                        if picks[own].is_some() { u64::MAX } else { 0 }
+                    });
+                    let changes = self.lanewise().bxor(own, earlier);
+                    let changes = self.lanewise().band(changes, taken);
+                    self.lanewise().bxor(changes, earlier)
+                }
                 Some(earlier) if self.machine.is_wide => {
                     let own = self.arrange(source, &picks);
                     let taken = (0..).zip(&picks).map(|(bit, it)| u8::from(it.is_some()) << bit);
@@ -92,12 +135,16 @@ impl Lowerer<'_> {
         if !self.machine.is_wide {
             return self.shuffle_words(source, source, low);
         }
-        if (0..4).all(|own| word(own) < 4 && word(own + 4) == word(own) + 4) {
+        if (0..picks.len()).all(|own| word(own % 4) < 4 && word(own) == word(own % 4) + own / 4 * 4)
+        {
             let pattern = low.iter().rev().fold(0, |pattern, word| pattern << 2 | word);
             let operands = [Result, First, Immediate(pattern)];
-            return self.special_unary(Code::VEX_Vpshufd_ymm_ymmm256_imm8, &operands, source);
+            let words = self.special_unary(Code::VEX_Vpshufd_ymm_ymmm256_imm8, &operands, source);
+            return self.cast(words, types::I32X4);
         }
-        if (0..8).all(|own| word(own) == word(own & !1) / 2 * 2 + own % 2) {
+        if !self.machine.is_widest
+            && (0..8).all(|own| word(own) == word(own & !1) / 2 * 2 + own % 2)
+        {
             let pattern = (0..4).map(|pair| (word(2 * pair) as u8 / 2) << (2 * pair)).sum();
             let operands = [Result, First, Immediate(pattern)];
             return self.special_unary(Code::VEX_Vpermq_ymm_ymmm256_imm8, &operands, source);

@@ -183,10 +183,7 @@ impl Lowerer<'_> {
             PacketOp::MaskBits(lanes) => self.mask_bits(operands[0], lanes),
             _ if self.source.values[operands[0]].lanes == 1 => self.scalar(operands[0]),
             PacketOp::Any | PacketOp::All => self.test_mask(operands[0], op == PacketOp::All),
-            PacketOp::FirstLane => {
-                let first = self.registers(operands[0], self.source.values[operands[0]].lanes)[0];
-                self.scalar_ins().extractlane(first, 0)
-            }
+            PacketOp::Lane(lane) => self.lane(operands[0], lane),
             other => unreachable!("{other:?} has lanes"),
         }
     }

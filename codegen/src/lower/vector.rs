@@ -54,6 +54,7 @@ impl<'a> Lowerer<'a> {
             Op::Packet(PacketOp::Pick(pattern), ref operands) => {
                 self.pick(operands[0], lanes, pattern)
             }
+            Op::Packet(PacketOp::Build, ref operands) => self.build(operands),
             Op::Packet(PacketOp::Permute, ref operands) => {
                 self.permute(operands[0], operands[1], lanes)
             }

@@ -3,134 +3,74 @@
 //! Across a packet each of them is strided or scattered, and so is moved lane by lane. Joined, the
 //! same work moves up to 16 bytes, and often the packet becomes contiguous.
 
-use cranecl_ir::analysis::{Aliasing, Assumptions, Axis, Graph, Location, Shape, Shapes};
+use cranecl_ir::analysis::{Aliasing, Assumptions, Axis, Graph, Shape, Shapes};
 use cranecl_ir::edit::rewrite_block;
 use cranecl_ir::{
-    Access, BinaryOp, Block, Builder, Cell, ConvertOp, Effect, Function, Op, PacketOp, Space, Type,
+    Access, BinaryOp, Block, Builder, Cell, ConvertOp, Function, Op, PacketOp, Space, Type,
     UnaryOp, Value,
 };
 use rustc_hash::FxHashMap;
 
 use super::narrow::ExactAddresses;
+use super::runs::{Member, Run, find_runs};
 
-/// Accesses that could still be joined are forgotten past this many, which keeps the pass linear.
-const WINDOW: usize = 256;
-
-#[derive(Clone, Copy)]
-struct Member {
-    value: Value,
-    /// The place in its block.
-    place: usize,
-    base: Value,
-    displacement: i64,
-    location: Location,
-    access: Access,
-    stored: Option<Value>,
-}
-
-/// Members in address order that fill 2, 4, 8 or 16 bytes.
-type Run = Vec<Member>;
-
+/// Gives the commonest length, 4, 8 or 16, of the runs of adjacent cells; 0 if there is none.
 pub(super) fn coalesce(
     function: &mut Function,
-    exact: &mut ExactAddresses,
+    mut exact: Option<&mut ExactAddresses>,
     assumptions: &Assumptions,
-) {
+) -> u8 {
     let graph = Graph::new(function);
     let shapes = Shapes::estimate(function, &graph, Axis::X);
     let aliasing = Aliasing::new(function, &graph.cfg, assumptions);
-    let mut replacements = FxHashMap::default();
+    let (mut replacements, mut cells) = (FxHashMap::default(), [0; 3]);
     for &block in graph.cfg.order() {
-        let runs = find_runs(function, block, &aliasing, |base| shapes.of(base));
+        let (weight, mut within) = (1 << (4 * graph.loops.block_depth(block).min(4)), 0_usize);
+        let runs = find_runs(function, block, &aliasing, |first, adjacent| {
+            let count = joined_count(first, adjacent, shapes.of(first.base)).max(1);
+            if within == 0 && adjacent >= 4 {
+                within = 1 << adjacent.ilog2();
+                cells[adjacent.ilog2() as usize - 2] += weight * within;
+            }
+            within = within.saturating_sub(count);
+            count
+        });
         if !runs.is_empty() {
-            join_runs(function, block, &runs, exact, &mut replacements);
+            join_runs(function, block, &runs, exact.as_deref_mut(), &mut replacements);
         }
     }
+    let commonest =
+        (0..3).max_by_key(|&it| cells[it]).filter(|&it| cells[it] > 0).map_or(0, |it| 4 << it);
     if replacements.is_empty() {
-        return;
+        return commonest;
     }
     let replace = |value| replacements.get(&value).copied().unwrap_or(value);
     function.values.values_mut().for_each(|data| data.op.map_operands(replace));
     function.blocks.values_mut().for_each(|data| data.terminator.map_operands(replace));
+    commonest
 }
 
-fn find_runs(
-    function: &Function,
-    block: Block,
-    aliasing: &Aliasing<'_>,
-    shape: impl Fn(Value) -> Shape,
-) -> Vec<Run> {
-    let mut runs = Vec::new();
-    let (mut loads, mut stores): (Vec<Member>, Vec<Member>) = (Vec::new(), Vec::new());
-    let mut close = |open: &mut Vec<Member>| split_into_runs(open, &shape, &mut runs);
-    for (place, &value) in function.blocks[block].values.iter().enumerate() {
-        let op = function.op(value);
-        let (access, address, stored) = match *op {
-            Op::Load(access, address) if !access.volatile => (access, address, None),
-            Op::Store(access, address, stored) if !access.volatile => {
-                (access, address, Some(stored))
-            }
-            _ => {
-                if op.effect() == Effect::Writes {
-                    close(&mut loads);
-                    close(&mut stores);
-                }
-                continue;
-            }
-        };
-        let (base, displacement) = function.split_address(address);
-        let location = aliasing.locate(function, access, address);
-        let member = Member { value, place, base, displacement, location, access, stored };
-        // A run of stores happens at its last member, and a run of loads at its first.
-        if stores.len() >= WINDOW
-            || stores.iter().any(|store| store.location.may_overlap(&location))
-        {
-            close(&mut stores);
-        }
-        let is_overwritten = |load: &Member| load.location.may_share_object(&location);
-        if loads.len() >= WINDOW || stored.is_some() && loads.iter().any(is_overwritten) {
-            close(&mut loads);
-        }
-        // Private arrays are better served by interleaving, and pointers keep their own cells.
-        if access.space != Space::Private && access.cell != Cell::Ptr {
-            if stored.is_some() { &mut stores } else { &mut loads }.push(member);
-        }
+/// How many of the `adjacent` accesses from `first` on are joined: they fill 2, 4, 8 or 16 bytes.
+fn joined_count(first: &Member, adjacent: usize, base: Shape) -> usize {
+    let room = match base {
+        Shape::Strided(stride) => stride.unsigned_abs(),
+        Shape::Varying => 16,
+    };
+    let size = first.access.cell.bytes();
+    let bytes = (adjacent as u64 * u64::from(size)).min(room).min(16);
+    // Private arrays are better served by interleaving.
+    if size == 8 || first.access.space == Space::Private {
+        1
+    } else {
+        (1 << bytes.max(1).ilog2()) / size as usize
     }
-    close(&mut loads);
-    close(&mut stores);
-    runs
-}
-
-fn split_into_runs(open: &mut Vec<Member>, shape: &impl Fn(Value) -> Shape, runs: &mut Vec<Run>) {
-    open.sort_by_key(|member| (member.base, member.displacement));
-    let mut rest = &open[..];
-    while let Some(first) = rest.first() {
-        let room = match shape(first.base) {
-            Shape::Strided(stride) => stride.unsigned_abs(),
-            Shape::Varying => 16,
-        };
-        let size = first.access.cell.bytes();
-        let adjacent = (0..).zip(rest).take(16).take_while(|&(index, member)| {
-            member.base == first.base
-                && member.access.cell.bytes() == size
-                && member.displacement == first.displacement.wrapping_add(index * i64::from(size))
-        });
-        let bytes = (adjacent.count() as u64 * u64::from(size)).min(room).min(16);
-        let count =
-            if size == 8 { 1 } else { ((1 << bytes.max(1).ilog2()) / size as usize).max(1) };
-        if count > 1 {
-            runs.push(rest[..count].to_vec());
-        }
-        rest = &rest[count..];
-    }
-    open.clear();
 }
 
 fn join_runs(
     function: &mut Function,
     block: Block,
     runs: &[Run],
-    exact: &mut ExactAddresses,
+    mut exact: Option<&mut ExactAddresses>,
     replacements: &mut FxHashMap<Value, Value>,
 ) {
     let mut members = FxHashMap::default();
@@ -148,8 +88,9 @@ fn join_runs(
                 Some(_) => store_run(builder, run, address),
                 None => load_run(builder, run, address, replacements),
             };
-            let (pointer, _) = exact[&value];
-            exact.insert(joined, (pointer, run[0].displacement - member.displacement));
+            if let Some(exact) = &mut exact {
+                exact.insert(joined, (exact[&value].0, run[0].displacement - member.displacement));
+            }
         }
         false
     });

@@ -7,30 +7,35 @@
 mod canonical;
 mod checks;
 mod coalesce;
+mod components;
 mod conditions;
 mod interleave;
+pub(crate) mod loops;
 mod narrow;
 mod objects;
 mod pauses;
 mod provenance;
 pub(crate) mod regions;
 mod residues;
+mod runs;
 mod schedule;
 mod specialize;
 mod sub_groups;
 
 pub(crate) use canonical::canonicalize;
+pub(crate) use loops::Body;
 pub(crate) use schedule::{Order, Schedule, ScheduledRegion};
 
 use cranecl_ir::analysis::{
-    Assumptions, CallGraph, Graph, Ranges, Summary, callees, callees_first,
+    Assumptions, CallGraph, Does, Graph, Ranges, Summary, callees, callees_first,
 };
 use cranecl_ir::{ConvertOp, Function, FunctionId, Kernel, Module, Op, PacketOp, Type, passes};
 use rustc_hash::FxHashMap;
 
 use crate::frame::Layout;
 use crate::tables::Tables;
-use crate::{Facts, Variant};
+use crate::target::Machine;
+use crate::{Facts, Lanes, Safety, Variant};
 use provenance::Provenance;
 use schedule::Scheduler;
 
@@ -40,6 +45,13 @@ pub(crate) struct Prepared {
     pub functions: FxHashMap<FunctionId, Function>,
     pub calls: CallGraph,
     pub schedule: Schedule,
+    /// What the lanes are to hold.
+    pub lanes: Lanes,
+    /// The bodies of the loops that have a strip.
+    pub bodies: Vec<Body>,
+    pub assumptions: Assumptions,
+    /// The commonest length of the vectors that work-items load and store, or 0.
+    pub run_length: u8,
     pub sub_group_size: u8,
     /// Whether the kernel can tell its sub-groups, which packets then have to be.
     pub uses_sub_groups: bool,
@@ -62,15 +74,18 @@ struct Setting<'a> {
     assumptions: &'a Assumptions,
 }
 
-/// `has_packets` says that the lanes are to be work-items.
 pub(crate) fn prepare(
     module: &Module,
     kernel: &Kernel,
     variant: &Variant,
-    has_packets: bool,
+    (lanes, machine): (Lanes, Machine),
     layout: &mut Layout,
     tables: &mut Tables,
 ) -> Prepared {
+    // A packet of iterations may read past an early exit, so it needs to know the bounds in any case.
+    let needs_bounds = lanes == Lanes::Loop && !variant.safety.tests_accesses();
+    let guarded = needs_bounds.then(|| Variant { safety: Safety::Guarded, ..variant.clone() });
+    let (variant, has_packets) = (guarded.as_ref().unwrap_or(variant), lanes.are_items());
     let sub_group_size = kernel.sub_group_size();
     tables.sub_group_size = sub_group_size;
     let assumptions = specialize::assumptions(&variant.facts, sub_group_size);
@@ -88,9 +103,15 @@ pub(crate) fn prepare(
             sub_groups::derive_ids(function, variant, sub_group_size);
         }
     }
+    let has_waits = lanes == Lanes::Components
+        && CallGraph::of_kernels(module)[kernel.function].does.contains(Does::WAIT);
     let setting = Setting { module, kernel, variant, assumptions: &assumptions };
     objects::register(setting, &functions, layout, tables);
-    let traced = provenance::trace(&mut functions);
+    let (traced, mut run_length) = (provenance::trace(&mut functions), 0);
+    // Values with lanes are not saved across barriers, nor are they the operands of sub-groups.
+    let pauses = |function: &Function| {
+        uses_sub_groups || has_waits || function.values.values().any(|it| it.op == Op::Barrier)
+    };
     for (id, function) in &mut functions {
         // What is known of the kernel's parameters says nothing of a helper's.
         let own = if *id == kernel.function { &assumptions } else { &Assumptions::default() };
@@ -100,14 +121,16 @@ pub(crate) fn prepare(
         let mut exact = narrow::narrow(function, &graph.cfg, &mut provenance, variant, layout);
         provenance.complete(function, layout);
         if has_packets {
-            coalesce::coalesce(function, &mut exact, own);
+            run_length = run_length.max(coalesce::coalesce(function, Some(&mut exact), own));
+        } else if lanes == Lanes::Components && !pauses(function) {
+            components::pack(function, &mut exact, own, machine);
         }
         if variant.safety.tests_accesses() {
             checks::add_checks(function, setting, &mut provenance, &exact, layout, tables);
             provenance.complete(function, layout);
         }
         tables.descriptions.extend(provenance.recorded);
-        finish(function, &assumptions);
+        finish(function, &assumptions, lanes);
         if uses_sub_groups && !is_flat {
             residues::drop_lanes(function, &variant.facts, sub_group_size);
         }
@@ -115,7 +138,7 @@ pub(crate) fn prepare(
             conditions::expose_uniform_conditions(function, &assumptions);
         }
     }
-    let functions: FxHashMap<_, _> = functions.into_iter().collect();
+    let mut functions: FxHashMap<_, _> = functions.into_iter().collect();
     let calls = CallGraph::with_bodies(module, [kernel.function], |id| &functions[&id]);
     let kernel = kernel.function;
     let scheduler = Scheduler {
@@ -126,14 +149,47 @@ pub(crate) fn prepare(
         uses_sub_groups,
         has_packets,
     };
-    let schedule = scheduler.schedule(tables);
-    Prepared { kernel, functions, calls, schedule, sub_group_size, uses_sub_groups, is_flat }
+    let (mut schedule, mut bodies) = (scheduler.schedule(tables), Vec::new());
+    if lanes == Lanes::Loop {
+        for region in &mut schedule.regions {
+            loops::add_strips(
+                &mut region.function,
+                &region.graph,
+                &calls,
+                &assumptions,
+                &mut bodies,
+            );
+            region.graph = Graph::new(&region.function);
+        }
+        for id in calls.order().iter().filter(|&&id| {
+            id != kernel && !calls[id].is_called_per_lane && calls[id].does.contains(Does::LOOP)
+        }) {
+            let helper = functions.get_mut(id).expect("it is reached");
+            let graph = canonicalize(helper);
+            loops::add_strips(helper, &graph, &calls, &Assumptions::default(), &mut bodies);
+        }
+    }
+    Prepared {
+        kernel,
+        functions,
+        calls,
+        schedule,
+        lanes,
+        bodies,
+        assumptions,
+        run_length,
+        sub_group_size,
+        uses_sub_groups,
+        is_flat,
+    }
 }
 
-fn finish(function: &mut Function, assumptions: &Assumptions) {
+fn finish(function: &mut Function, assumptions: &Assumptions, lanes: Lanes) {
     passes::expand_division(function, assumptions);
     passes::clean_up(function);
-    interleave::interleave(function);
+    if lanes.are_items() {
+        interleave::interleave(function);
+    }
     let graph = Graph::new(function);
     keep_strides_through_extensions(function, &graph, assumptions);
 }

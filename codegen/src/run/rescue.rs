@@ -9,7 +9,7 @@ use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
-use cranecl_ir::{Cell, FaultKind, Op, Type, eval};
+use cranecl_ir::{Cell, FaultKind, Op, Touch, Type, Unit, eval};
 
 use super::Call;
 use super::fault::Finding;
@@ -28,7 +28,8 @@ pub(super) unsafe extern "C" fn rescue(frame: *mut u8, _: u64, _: u64) -> u64 {
     for lane in call.suspects(site) {
         let finding = call.examine(site, lane, &mut last);
         if !call.compiled.variant.safety.stops_at_faults() {
-            let reached = finding.fault.map_or(u16::MAX, |_| call.tolerate(number, lane, &finding));
+            let reached =
+                finding.fault.map_or(u128::MAX, |_| call.tolerate(number, lane, &finding));
             // SAFETY: `examine` or `tolerate` found those bytes in live memory that allows the access.
             unsafe { call.access(site, lane, finding.address, reached) };
         } else if finding.fault.is_some() {
@@ -45,7 +46,7 @@ pub(super) unsafe extern "C" fn rescue(frame: *mut u8, _: u64, _: u64) -> u64 {
 
 impl Call<'_> {
     /// Tells the guard of a lane's mistake. Gives a bit for each byte that it may still access.
-    fn tolerate(&self, number: usize, lane: u32, finding: &Finding) -> u16 {
+    fn tolerate(&self, number: usize, lane: u32, finding: &Finding) -> u128 {
         let (site, address) = (&self.compiled.tables.sites[number], finding.address);
         let Site { bytes, is_write, .. } = *site;
         let room = |address| self.launch.guard?.room(address);
@@ -59,9 +60,9 @@ impl Call<'_> {
             spans.any(|span| allows(&span, address, bytes, is_write))
         };
         let reached = match (finding.fault, finding.traced) {
-            (Some(FaultKind::Misaligned | FaultKind::DivergentBarrier), _) => u16::MAX,
+            (Some(FaultKind::Misaligned | FaultKind::DivergentBarrier), _) => u128::MAX,
             (_, Some((Owner::Slot(..), _))) => 0,
-            _ if is_harmless(address, bytes) => u16::MAX,
+            _ if is_harmless(address, bytes) => u128::MAX,
             // Accesses are joined by some strategies only, so a joined one must do what its parts would.
             _ if site.is_aligned
                 || !(is_harmless(address, 1)
@@ -70,7 +71,7 @@ impl Call<'_> {
                 0
             }
             _ => (0..bytes)
-                .map(|it| u16::from(is_harmless(address.wrapping_add(it.into()), 1)) << it)
+                .map(|it| u128::from(is_harmless(address.wrapping_add(it.into()), 1)) << it)
                 .sum(),
         };
         // A sub-buffer may reach all of its parent.
@@ -80,7 +81,7 @@ impl Call<'_> {
                     && allows(&(it.contents, it.writable), address, bytes, is_write)
             });
         if !is_in_parent {
-            self.note(number, reached == u16::MAX, || self.fault(site, lane, finding));
+            self.note(number, reached == u128::MAX, || self.fault(site, lane, finding));
         }
         reached
     }
@@ -104,15 +105,17 @@ impl Call<'_> {
     ///
     /// # Safety
     /// Those bytes are live, and allow it.
-    unsafe fn access(&self, site: &Site, lane: u32, address: u64, reached: u16) {
+    unsafe fn access(&self, site: &Site, lane: u32, address: u64, reached: u128) {
         let evidence = &site.evidence;
         let Some(op) = &evidence.access else { return };
         let (place, size) =
             (ptr::with_exposed_provenance_mut::<u8>(address as usize), site.bytes as usize);
         let value = |index: usize| self.operand(evidence.values[index], lane);
-        let cell = op.access().map_or(Cell::I32, |(access, _)| access.cell);
+        let unit = Touch::of(op).map_or(Unit::Quad, |touch| touch.unit);
+        let cell = if let Unit::Cell(cell) | Unit::Run(cell, _) = unit { cell } else { Cell::I32 };
+        let (is_run, part_size) = (matches!(unit, Unit::Run(..)), cell.bytes() as usize);
         let each_reached = (0..size).filter(|byte| reached >> byte & 1 == 1);
-        let mut bytes = [0; 16];
+        let mut bytes = [0; 128];
         match op {
             Op::Atomic(..) | Op::CompareExchange(..) if reached == 0 => {}
             Op::Atomic(..) | Op::CompareExchange(..) => {
@@ -124,26 +127,32 @@ impl Call<'_> {
                     _ => old,
                 };
                 // SAFETY: our caller's promise; an atomic reaches all of its bytes or none.
-                bytes = u128::from(unsafe { update(place, size, change) }).to_le_bytes();
+                let old = unsafe { update(place, size, change) };
+                bytes[..8].copy_from_slice(&old.to_le_bytes());
             }
             _ if site.is_write => {
-                for (index, word) in
-                    bytes.chunks_mut(cell.bytes() as usize).take(evidence.values.len()).enumerate()
-                {
-                    word.copy_from_slice(&value(index).to_le_bytes()[..word.len()]);
+                for (index, part) in bytes[..size].chunks_mut(part_size).enumerate() {
+                    let bits = if is_run {
+                        self.operand(evidence.values[0], index as u32)
+                    } else {
+                        value(index)
+                    };
+                    part.copy_from_slice(&bits.to_le_bytes()[..part_size]);
                 }
                 // SAFETY: our caller's promise.
                 each_reached
                     .for_each(|it| unsafe { place.wrapping_add(it).write_volatile(bytes[it]) });
             }
             // SAFETY: our caller's promise.
-            _ if reached == u16::MAX => unsafe { place.copy_to(bytes.as_mut_ptr(), size) },
+            _ if reached == u128::MAX => unsafe { place.copy_to(bytes.as_mut_ptr(), size) },
             // SAFETY: our caller's promise.
             _ => each_reached
                 .for_each(|it| bytes[it] = unsafe { place.wrapping_add(it).read_volatile() }),
         }
-        for (index, &offset) in evidence.results.iter().enumerate() {
-            let bits = (u128::from_le_bytes(bytes) >> (32 * index)) as u64;
+        for (index, part) in bytes[..size].chunks(part_size).enumerate() {
+            let (result, lane) = if is_run { (0, index as u32) } else { (index, lane) };
+            let Some(&offset) = evidence.results.get(result) else { return };
+            let bits = part.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
             let bits = match cell {
                 Cell::S8 => bits as i8 as u64,
                 Cell::S16 => bits as i16 as u64,

@@ -5,22 +5,24 @@
 //! processor cannot overlap that with the next trip's. More registers for each value hide the chain
 //! and share the scalar work, until they spill. The guess only has to be near: launches are timed.
 
-use cranecl_ir::analysis::{Axis, CallGraph, Graph, Loop, Shape, Shapes, likely_strides};
+use cranecl_ir::analysis::{
+    Axis, CallGraph, Graph, Loop, Shape, Shapes, likely_strides, likely_trips,
+};
 use cranecl_ir::edit::incoming;
 use cranecl_ir::{
-    BinaryOp, Block, Effect, Function, Op, PacketOp, Space, Terminator, Touch, Type, Unit, Value,
+    Block, Effect, Function, Op, PacketOp, Space, Terminator, Touch, Type, Unit, Value,
 };
 use cranelift_entity::SecondaryMap;
 
 use crate::operations::{self, Cost};
 use crate::target::Machine;
 
-/// The trips of a loop that shows no count.
-const USUAL_TRIPS: f64 = 24.0;
 /// The cycles to issue one scalar instruction.
 const SCALAR: f64 = 0.27;
 /// The instructions that the processor can look ahead.
 const WINDOW: f64 = 200.0;
+/// The cycles around the packets of a loop's iterations.
+const STRIP_OVERHEAD: f64 = 30.0;
 /// A longer loop overflows the cache of decoded instructions.
 const DECODED: f64 = 2500.0;
 
@@ -44,6 +46,8 @@ pub(crate) struct Profile {
 struct Part {
     /// How often it runs for one work-item.
     runs: f64,
+    /// How often it runs each time that its loop is entered.
+    trips: f64,
     /// The power of the width by which a packet runs it more often than that, as it waits for its
     /// slowest lane.
     raggedness: f64,
@@ -78,6 +82,7 @@ impl Profile {
         shapes: &Shapes,
         calls: &CallGraph,
         has_rows: bool,
+        usual_trips: f64,
     ) -> Self {
         let along_y = has_rows.then(|| Shapes::estimate(function, graph, Axis::Dimension(1)));
         let is_shared = |value| along_y.as_ref().is_some_and(|it| it.of(value) == Shape::UNIFORM);
@@ -92,7 +97,8 @@ impl Profile {
             if let Some(id) = graph.loops.headed_by(block) {
                 let outer = &parts[index(graph.loops.parent(id))];
                 let (runs, raggedness) = (outer.runs, outer.raggedness);
-                parts[own].runs = (runs * trips(function, graph, id)).min(1e9);
+                parts[own].trips = likely_trips(function, graph, id).unwrap_or(usual_trips);
+                parts[own].runs = (runs * parts[own].trips).min(1e12);
                 parts[own].raggedness = model.raggedness(id).max(raggedness);
             }
             let (part, data) = (&mut parts[own], &function.blocks[block]);
@@ -132,35 +138,28 @@ impl Profile {
 
     /// The cycles for one work-item in scalar code.
     pub fn scalar(&self) -> f64 {
-        let time = |part: &Part| {
-            let overlap = (part.scalar / SCALAR / WINDOW).min(1.0);
-            part.scalar.max(part.carried[0]).max(part.chain[0] * overlap)
-        };
-        self.parts.iter().map(|part| part.runs * time(part)).sum()
+        self.parts.iter().map(Part::scalar).sum()
+    }
+
+    /// The cycles that packets of a loop's iterations save, if the shapes were taken along those.
+    /// Each time that the loop is entered, there are tests, a remainder and accumulators to combine.
+    pub fn saving(&self, graph: &Graph, id: Loop, packet: Packet) -> f64 {
+        let is_within = |&it: &Loop| graph.loops.contains(id, graph.loops.header(it));
+        let parts =
+            || graph.loops.iter().filter(is_within).map(|it| &self.parts[1 + it.as_u32() as usize]);
+        let (own, width) = (&self.parts[1 + id.as_u32() as usize], f64::from(packet.width));
+        let (whole, rest) = ((own.trips / width).floor() * width, own.trips % width);
+        let register = Packet { width: packet.machine.lanes() as u8, ..packet };
+        let masked = 1.5 * (rest / f64::from(register.width)).ceil() * f64::from(register.width);
+        let packets = parts()
+            .map(|it| whole * it.per_lane(packet) + masked * it.per_lane(register))
+            .sum::<f64>();
+        parts().map(Part::scalar).sum::<f64>() - (packets + STRIP_OVERHEAD * own.runs) / own.trips
     }
 
     /// The cycles for each lane of a full packet.
     pub fn per_lane(&self, packet: Packet) -> f64 {
-        let (width, rows) = (f64::from(packet.width), f64::from(packet.rows));
-        let registers = packet.registers();
-        let time = |part: &Part| {
-            let size = part.instructions * registers * rows;
-            // Half of the ports take 512 bits on some processors, and lanes are slower to reach.
-            let slowness = if packet.machine.is_widest { 1.15 } else { 1.0 };
-            let crowding = if part.has_distant_lanes { (width / 8.0).max(1.0) } else { 1.0 };
-            let issue = |it: &Issue| {
-                it.per_packet
-                    + slowness * (it.per_register * registers + it.per_lane * width * crowding)
-            };
-            let (needed, present) =
-                (part.live * registers * rows, packet.machine.registers() as f64);
-            let spills = 0.6 * size * (1.0 - (present - 1.0) / needed).max(0.0);
-            let issue = (issue(&part.shared) + rows * issue(&part.own) + spills)
-                * if size > DECODED { 1.5 } else { 1.0 };
-            issue.max(part.carried[1]).max(part.chain[1] * (size / WINDOW).min(1.0))
-        };
-        let runs = |part: &Part| part.runs * width.powf(part.raggedness);
-        self.parts.iter().map(|part| runs(part) * time(part)).sum::<f64>() / (width * rows)
+        self.parts.iter().map(|part| part.per_lane(packet)).sum()
     }
 
     /// Roughly the machine instructions of the code for `packet`.
@@ -169,6 +168,32 @@ impl Profile {
             |part: &Part| (part.own.per_lane + part.shared.per_lane) * f64::from(packet.width);
         let size = |part: &Part| part.instructions * packet.registers() + 2.0 * lanes(part);
         self.parts.iter().map(size).sum::<f64>() * f64::from(packet.rows)
+    }
+}
+
+impl Part {
+    fn scalar(&self) -> f64 {
+        let overlap = (self.scalar / SCALAR / WINDOW).min(1.0);
+        self.runs * self.scalar.max(self.carried[0]).max(self.chain[0] * overlap)
+    }
+
+    fn per_lane(&self, packet: Packet) -> f64 {
+        let (width, rows) = (f64::from(packet.width), f64::from(packet.rows));
+        let registers = packet.registers();
+        let size = self.instructions * registers * rows;
+        // Half of the ports take 512 bits on some processors, and lanes are slower to reach.
+        let slowness = if packet.machine.is_widest { 1.15 } else { 1.0 };
+        let crowding = if self.has_distant_lanes { (width / 8.0).max(1.0) } else { 1.0 };
+        let issue = |it: &Issue| {
+            it.per_packet
+                + slowness * (it.per_register * registers + it.per_lane * width * crowding)
+        };
+        let (needed, present) = (self.live * registers * rows, packet.machine.registers() as f64);
+        let spills = 0.6 * size * (1.0 - (present - 1.0) / needed).max(0.0);
+        let issue = (issue(&self.shared) + rows * issue(&self.own) + spills)
+            * if size > DECODED { 1.5 } else { 1.0 };
+        let time = issue.max(self.carried[1]).max(self.chain[1] * (size / WINDOW).min(1.0));
+        self.runs * width.powf(self.raggedness) * time / (width * rows)
     }
 }
 
@@ -184,25 +209,6 @@ impl Issue {
         self.per_register += other.per_register;
         self.per_lane += other.per_lane;
     }
-}
-
-/// The trips of a loop, if its header compares a counter with a constant.
-fn trips(function: &Function, graph: &Graph, id: Loop) -> f64 {
-    let header = graph.loops.header(id);
-    let counted = |&phi: &Value| {
-        let &[(_, first), (_, next)] = incoming(function, phi) else { return None };
-        let Op::Binary(BinaryOp::Add, _, step) = *function.op(next) else { return None };
-        let tests = graph.loops.blocks(id).iter().take(4);
-        let mut tests = tests.flat_map(|&block| function.blocks[block].terminator.operands());
-        let end = tests.find_map(|&test| match *function.op(test) {
-            Op::Compare(_, a, b) if a == phi || a == next => function.as_signed(b),
-            Op::Compare(_, a, b) if b == phi || b == next => function.as_signed(a),
-            _ => None,
-        })?;
-        let distance = end as f64 - function.as_signed(first).unwrap_or(0) as f64;
-        Some(distance / function.as_signed(step)? as f64).filter(|trips| (1.0..1e9).contains(trips))
-    };
-    function.phis(header).iter().find_map(counted).unwrap_or(USUAL_TRIPS)
 }
 
 struct Model<'a> {
@@ -299,7 +305,14 @@ impl Model<'_> {
                     (Shape::Strided(_), _) => per_lane(if writes { 1.0 } else { 0.7 } * masking),
                     (Shape::Varying, _) => per_lane(if writes { 1.3 } else { 0.9 } * masking),
                 };
-                (if unit == Unit::Quad { 1.6 } else { 0.4 }, issue)
+                (
+                    match unit {
+                        Unit::Quad => 1.6,
+                        Unit::Run(..) => 0.7,
+                        Unit::Cell(_) => 0.4,
+                    },
+                    issue,
+                )
             }
             (&Op::Call(callee, _), _) => {
                 let size = 8.0 + self.calls[callee].cost;
@@ -311,6 +324,11 @@ impl Model<'_> {
                     words => (0.5, Issue { per_packet: 1.0, per_register: 0.7 * words, ..none }),
                 }
             }
+            (Op::Packet(PacketOp::Build, operands), _) => (
+                operands.iter().filter(|&&it| !self.function.op(it).is_leaf()).count() as f64,
+                none,
+            ),
+            (Op::Packet(PacketOp::Lane(_) | PacketOp::Pick(_), _), _) => (0.8, none),
             (Op::Host(..), _) => (200.0, per_lane(200.0)),
             (Op::Packet(PacketOp::Save(_) | PacketOp::Restore(_), operands), _) => {
                 let words = self.words(operands.first().copied().unwrap_or(value));
@@ -324,8 +342,14 @@ impl Model<'_> {
             }
             _ => {
                 let Cost { issue, .. } = operations::cost(op, self.function.ty(value));
-                let scalar =
-                    if self.function.ty(value).is_float() || issue > 2.0 { issue } else { SCALAR };
+                let scalar = if self.function.ty(value).is_float()
+                    || issue > 2.0
+                    || self.function.values[value].lanes > 1
+                {
+                    issue
+                } else {
+                    SCALAR
+                };
                 match self.words(value) {
                     0.0 => (scalar, per_packet(scalar)),
                     words => (scalar, per_register(issue * words)),

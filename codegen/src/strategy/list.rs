@@ -1,13 +1,13 @@
 //! Lists the legal strategies of a kernel, best guess first.
 
-use cranecl_ir::analysis::Shape;
+use cranecl_ir::analysis::{Does, Shape};
 use cranecl_ir::edit::instructions;
-use cranecl_ir::{Position, Touch};
+use cranecl_ir::{FunctionId, Position, Touch};
 
 use super::cost::{Packet, Profile};
 use super::{Candidate, Extent, Lanes, Strategy, Wish};
 use crate::Variant;
-use crate::prepare::Prepared;
+use crate::prepare::{Prepared, ScheduledRegion, loops};
 use crate::target::Machine;
 
 const WIDTHS: [u8; 5] = [4, 8, 16, 32, 64];
@@ -20,9 +20,10 @@ const PACKET_OVERHEAD: f64 = 3.0;
 const LARGE: f64 = 12_000.0;
 
 /// The strategies that come closest to `wish`, of which there is at least one. `items` says what
-/// the work-items along the prepared kernel's x are.
+/// the work-items along the prepared kernel's x are. `packed` has lanes from components.
 pub(crate) fn list(
     prepared: &Prepared,
+    packed: Option<&Prepared>,
     variant: &Variant,
     (machine, extent): (Machine, Extent),
     items: Lanes,
@@ -32,7 +33,16 @@ pub(crate) fn list(
     let schedule = &prepared.schedule;
     let has_rows = height.is_multiple_of(2) && schedule.may_stack() && !variant.quick;
     let profiles: Vec<_> = (schedule.regions.iter())
-        .map(|it| Profile::new(&it.function, &it.graph, &it.shapes, &prepared.calls, has_rows))
+        .map(|it| {
+            Profile::new(
+                &it.function,
+                &it.graph,
+                &it.shapes,
+                &prepared.calls,
+                has_rows,
+                usual_trips(extent),
+            )
+        })
         .collect();
     let scalar = |profile: &Profile| profile.scalar() + PACKET_OVERHEAD;
     let strategy = Strategy {
@@ -81,11 +91,112 @@ pub(crate) fn list(
             Strategy { lanes: items, width: packet.width, vector_bits, rows: packet.rows };
         candidates.push(Candidate { strategy, cost });
     }
+    if machine.has_vectors
+        && !prepared.uses_sub_groups
+        && wish.lanes.is_none_or(|it| it == Lanes::Loop)
+    {
+        let scalar = profiles.iter().map(scalar).sum();
+        candidates.extend(along_loops(prepared, variant, (machine, extent), wish, scalar));
+    }
+    if let Some(packed) = packed.or(Some(prepared).filter(|it| it.lanes == Lanes::Components)) {
+        let profile = |it: &ScheduledRegion| {
+            Profile::new(
+                &it.function,
+                &it.graph,
+                &it.shapes,
+                &packed.calls,
+                false,
+                usual_trips(extent),
+            )
+        };
+        let cost = packed.schedule.regions.iter().map(|it| scalar(&profile(it))).sum::<f64>()
+            / extent.threads[1] as f64;
+        // Narrower registers also take the shorter vectors. A wish has settled them before packing.
+        let widest = machine
+            .limited_to(if prepared.run_length == 0 {
+                512
+            } else {
+                32 * u16::from(prepared.run_length)
+            })
+            .vector_bits();
+        let sizes = [widest, widest / 2].into_iter().zip([1.0, 1.3]).filter(|it| it.0 >= 128);
+        candidates.extend(sizes.take(if prepared.run_length == 0 { 1 } else { 2 }).map(
+            |(vector_bits, doubt)| Candidate {
+                strategy: Strategy {
+                    lanes: Lanes::Components,
+                    width: (vector_bits / 32) as u8,
+                    vector_bits,
+                    rows: 1,
+                },
+                cost: cost * doubt,
+            },
+        ));
+    }
     candidates.sort_by(|a, b| a.cost.total_cmp(&b.cost));
     closest(candidates, wish)
 }
 
-/// The packets of work-items that `machine` can run.
+/// The trips of a loop that shows no count.
+fn usual_trips(extent: Extent) -> f64 {
+    if extent.has_few_items { 1000.0 } else { 24.0 }
+}
+
+/// The strategies whose lanes are iterations, for a kernel that takes `scalar` cycles without.
+fn along_loops(
+    prepared: &Prepared,
+    variant: &Variant,
+    (machine, extent): (Machine, Extent),
+    wish: Wish,
+    scalar: f64,
+) -> Vec<Candidate> {
+    let (calls, mut profiles) = (&prepared.calls, Vec::new());
+    let is_open = prepared.lanes != Lanes::Loop;
+    for it in prepared.schedule.regions.iter().filter(|_| is_open) {
+        for plan in loops::choose(&it.function, &it.graph, calls, &prepared.assumptions) {
+            profiles.push((
+                Profile::new(
+                    &it.function,
+                    &it.graph,
+                    &plan.shapes,
+                    calls,
+                    false,
+                    usual_trips(extent),
+                ),
+                &it.graph,
+                plan.id,
+            ));
+        }
+    }
+    // The loops of helpers are not looked at, so only timing can tell.
+    let helper_loops = |&id: &FunctionId| {
+        id != prepared.kernel
+            && !calls[id].is_called_per_lane
+            && calls[id].does.contains(Does::LOOP)
+    };
+    let has_strips = !prepared.bodies.is_empty()
+        || !profiles.is_empty()
+        || is_open && calls.order().iter().any(helper_loops);
+    let candidate = |packet: Packet| {
+        let saving: f64 =
+            profiles.iter().map(|(profile, graph, id)| profile.saving(graph, *id, packet)).sum();
+        let size: f64 = profiles.iter().map(|it| it.0.size(packet)).fold(0.0, f64::max);
+        // Among equals, two registers for each value are the safest guess.
+        let doubt = 1.02
+            + 0.01 * (f64::from(packet.width) / packet.machine.lanes() as f64 / 2.0).log2().abs();
+        let cost = (scalar - saving).max(scalar / 64.0) * doubt * (1.0 + size / LARGE)
+            / extent.threads[1] as f64;
+        let strategy = Strategy {
+            lanes: Lanes::Loop,
+            width: packet.width,
+            vector_bits: packet.machine.vector_bits(),
+            rows: 1,
+        };
+        Candidate { strategy, cost }
+    };
+    packets(prepared, variant, machine, wish, 1).filter(|_| has_strips).map(candidate).collect()
+}
+
+/// The packets that `machine` can run.
 fn packets(
     prepared: &Prepared,
     variant: &Variant,

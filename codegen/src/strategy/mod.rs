@@ -18,11 +18,21 @@ pub enum Lanes {
     X,
     /// Work-items that are neighbours along y. Code generation is given a transposed kernel.
     Y,
+    /// Successive iterations of one work-item's loops.
+    Loop,
+    /// The components of one work-item's vectors.
+    Components,
     /// Nothing: the code is scalar.
     Scalar,
 }
 
-const NAMES: [(Lanes, &str); 3] = [(Lanes::X, "x"), (Lanes::Y, "y"), (Lanes::Scalar, "scalar")];
+const NAMES: [(Lanes, &str); 5] = [
+    (Lanes::X, "x"),
+    (Lanes::Y, "y"),
+    (Lanes::Loop, "loop"),
+    (Lanes::Components, "components"),
+    (Lanes::Scalar, "scalar"),
+];
 
 impl Lanes {
     /// Whether each lane is a work-item. Otherwise one work-item runs at a time.
@@ -72,11 +82,13 @@ pub struct Extent {
     pub local_size: [u64; 3],
     /// How many threads have work if the lanes are work-items, and how many otherwise.
     pub threads: [u64; 2],
+    /// Whether there are so few work-items that their loops must be long.
+    pub has_few_items: bool,
 }
 
 impl Default for Extent {
     fn default() -> Self {
-        Self { local_size: [256, 1, 1], threads: [1; 2] }
+        Self { local_size: [256, 1, 1], threads: [1; 2], has_few_items: false }
     }
 }
 

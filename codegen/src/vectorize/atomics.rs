@@ -59,10 +59,11 @@ impl Emitter<'_, '_> {
     }
 }
 
-fn identity(op: BinaryOp, ty: Type) -> i64 {
+pub(super) fn identity(op: BinaryOp, ty: Type) -> i64 {
     let least = i64::MIN >> (64 - ty.bits());
     match op {
         BinaryOp::And | BinaryOp::UMin => -1,
+        BinaryOp::Mul => 1,
         BinaryOp::SMax => least,
         BinaryOp::SMin => !least,
         _ => 0,

@@ -48,6 +48,8 @@ pub(super) struct Emitter<'e, 'a> {
     pub spread: SecondaryMap<Value, PackedOption<Value>>,
     /// What each call or quad load gave.
     pub results: SecondaryMap<Value, Vec<Value>>,
+    /// In a loop's body, where a packet goes that bails out.
+    pub bail: Option<Block>,
     /// The last place in the source that is known.
     last_position: Position,
 }
@@ -77,6 +79,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
             values,
             spread,
             results,
+            bail: None,
             last_position: Position::default(),
         }
     }
@@ -147,6 +150,24 @@ impl<'e, 'a> Emitter<'e, 'a> {
             Op::Store(access, address, stored) => {
                 self.store(Unit::Cell(access.cell), access, address, &[stored])
             }
+            Op::Packet(
+                PacketOp::LoadRun(cell, lanes) | PacketOp::StoreRun(cell, lanes),
+                ref operands,
+            ) => {
+                let operands: Vec<Value> =
+                    operands.iter().map(|&it| self.lowered(self.source.unchecked(it))).collect();
+                let (unit, spread) = (Unit::Cell(cell), Spread::Strided(cell.bytes() as i32));
+                self.remark("the components are moved together");
+                if operands.len() == 1 {
+                    return vec![self.out.packet(
+                        PacketOp::Load(unit, spread),
+                        &operands,
+                        cell.ty(),
+                        lanes,
+                    )];
+                }
+                self.out.packet(PacketOp::Store(unit, spread), &operands, Type::Void, lanes);
+            }
             Op::Packet(_, ref operands) => {
                 self.store(Unit::Quad, words, operands[0], &operands[1..])
             }
@@ -178,9 +199,19 @@ impl<'e, 'a> Emitter<'e, 'a> {
                 return Some(self.element(base, index, row_shift));
             }
             PacketOp::Restore(number) => return Some(self.restore(number, self.source.ty(value))),
+            PacketOp::Strip(number) => self.results[value] = self.strip(number, operands),
+            PacketOp::Bail => self.bail_if(operands[0]),
             PacketOp::Save(number) => self.save(number, operands[0]),
             PacketOp::Bounds(_) | PacketOp::Lookup(_) => self.check(value),
-            _ => return Some(self.out.packet(op, &[], self.source.ty(value), 1)),
+            _ => {
+                let operands: Vec<Value> = operands.iter().map(|&it| self.lowered(it)).collect();
+                return Some(self.out.packet(
+                    op,
+                    &operands,
+                    self.source.ty(value),
+                    self.source.values[value].lanes,
+                ));
+            }
         }
         None
     }
@@ -338,8 +369,21 @@ impl<'e, 'a> Emitter<'e, 'a> {
         usual: impl FnOnce(&mut Self) -> Vec<Value>,
         rare: impl FnOnce(&mut Self) -> Vec<Value>,
     ) -> Vec<Value> {
+        self.either_way(condition, true, lanes, usual, rare)
+    }
+
+    /// The same, where the second way need not be rare.
+    pub fn either_way(
+        &mut self,
+        condition: Value,
+        is_rare: bool,
+        lanes: u8,
+        usual: impl FnOnce(&mut Self) -> Vec<Value>,
+        rare: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
         let is_cold = self.out.function.blocks[self.out.block].cold;
-        let [first, second, join] = [is_cold, true, is_cold].map(|cold| self.new_block(cold));
+        let [first, second, join] =
+            [is_cold, is_cold || is_rare, is_cold].map(|cold| self.new_block(cold));
         self.out.branch(condition, first, second);
         self.out.block = first;
         let (usual, usual_end) = (usual(self), self.out.block);

@@ -79,6 +79,7 @@ impl Emitter<'_, '_> {
             self.out.block = start(block);
             for &phi in source.phis(block) {
                 let copy = self.out.phi(source.ty(phi), Vec::new());
+                self.out.function.values[copy].lanes = source.values[phi].lanes;
                 self.define(phi, copy);
             }
             self.instructions(block);

@@ -416,7 +416,7 @@ impl Emitter<'_, '_> {
         let (lanes, shape) = self.kept(next);
         let first = match shape {
             // Lane 0 of a packet is always a work-item.
-            Shape::Varying => self.out.packet(PacketOp::FirstLane, &[lanes], Type::I32, 1),
+            Shape::Varying => self.out.packet(PacketOp::Lane(0), &[lanes], Type::I32, 1),
             Shape::Strided(_) => lanes,
         };
         if self.vectorizer.variant.safety.tests_accesses() {

@@ -64,16 +64,24 @@ impl Emitter<'_, '_> {
         op.for_each_operand(|operand| operands.push(operand));
         for (buffer, &operand) in (VALUES..).zip(&operands[1..]) {
             let kept = self.kept(operand);
-            site.evidence.values.push(self.exhibit(buffer, kept));
+            site.evidence.values.push(match unit {
+                Unit::Run(_, lanes) => self.exhibit_in(buffer, (kept.0, Shape::Varying), lanes),
+                _ => self.exhibit(buffer, kept),
+            });
         }
         site.evidence.access = Some(op.clone());
         let results: Vec<i64> =
             (0..usual.len()).map(|it| self.buffer(VALUES + operands.len() + it)).collect();
         site.evidence.results.clone_from(&results);
-        let lanes = if self.shapes.of(value) == Shape::Varying { self.width } else { 1 };
+        let lanes = if self.shapes.of(value) == Shape::Varying {
+            self.width
+        } else {
+            source.values[value].lanes
+        };
         let site = self.register(site);
         self.rescue(site);
-        let ty = if let Unit::Cell(cell) = unit { cell.ty() } else { Type::I32 };
+        let ty =
+            if let Unit::Cell(cell) | Unit::Run(cell, _) = unit { cell.ty() } else { Type::I32 };
         let fill = |offset| {
             let address = self.out.frame_address(offset);
             self.fill(address, ty, lanes)
@@ -176,7 +184,11 @@ impl Emitter<'_, '_> {
         owner.is_some_and(|owner| !matches!(owner, Owner::Slot(..)))
     }
 
-    fn exhibit(&mut self, buffer: usize, (value, shape): Kept) -> Operand {
+    fn exhibit(&mut self, buffer: usize, kept: Kept) -> Operand {
+        self.exhibit_in(buffer, kept, self.width)
+    }
+
+    fn exhibit_in(&mut self, buffer: usize, (value, shape): Kept, lanes: u8) -> Operand {
         if let Some(bits) = self
             .out
             .function
@@ -187,7 +199,7 @@ impl Emitter<'_, '_> {
         }
         let offset = self.buffer(buffer);
         let address = self.out.frame_address(offset);
-        self.spill(address, value, if shape == Shape::Varying { self.width } else { 1 });
+        self.spill(address, value, if shape == Shape::Varying { lanes } else { 1 });
         Operand::Spilled(offset, self.out.ty(value), shape)
     }
 

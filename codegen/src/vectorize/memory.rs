@@ -272,7 +272,7 @@ impl Emitter<'_, '_> {
             return None;
         }
         let ty = self.out.ty(index);
-        let first = self.out.packet(PacketOp::FirstLane, &[index], ty, 1);
+        let first = self.out.packet(PacketOp::Lane(0), &[index], ty, 1);
         let expected = self.widen(first, step);
         let agrees = self.out.compare(Condition::Eq, index, expected);
         let agrees = self.masked(agrees);

@@ -14,6 +14,7 @@ mod memory;
 mod rows;
 mod serial;
 mod storage;
+mod strip;
 mod sub_group;
 
 use cranecl_ir::{Builder, Function, FunctionId, Inlining, PacketOp, Position, Terminator, Type};

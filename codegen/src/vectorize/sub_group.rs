@@ -46,7 +46,7 @@ impl Emitter<'_, '_> {
             if self.vectorizer.machine.is_wide {
                 self.spread[value] = result.into();
             }
-            result = self.out.packet(PacketOp::FirstLane, &[result], self.out.ty(result), 1);
+            result = self.out.packet(PacketOp::Lane(0), &[result], self.out.ty(result), 1);
         }
         self.define(value, result);
     }

@@ -24,6 +24,7 @@ mod loop_form;
 mod loop_memory;
 mod merge_blocks;
 mod narrow_phis;
+pub mod partial_sums;
 mod pipeline;
 mod promote;
 mod registry;

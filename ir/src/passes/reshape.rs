@@ -25,6 +25,8 @@ pub enum Form {
     Transposed,
     /// It is told where its range starts along x and how long it is, so the range can be cut there.
     Divisible,
+    /// Its long float sums are added up in [another order](super::partial_sums).
+    PartialSums,
 }
 
 /// A `ulong` parameter that a [`Form`] adds after the kernel's own.
@@ -42,6 +44,10 @@ impl Form {
         match self {
             Self::Offset => add_offsets(module),
             Self::Part => answer_for_whole(module),
+            Self::PartialSums => {
+                super::partial_sums::split_sums(&mut module.functions[module.kernels[0].function]);
+                Vec::new()
+            }
             Self::Divisible => {
                 let extent = [Query::GlobalOffset(0), Query::GlobalSize(0)];
                 let (function, first) = add_params(module, extent.len());

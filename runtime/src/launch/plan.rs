@@ -20,6 +20,8 @@ use crate::optimized::Optimized;
 const NARROW: u64 = 8;
 /// A launch of fewer work-items keeps the kernel as it is.
 const WORTH_RESHAPING: u64 = 32;
+/// A launch of so few work-items has its work in their loops.
+const FEW_ITEMS: u64 = 256;
 
 /// The work-items of a group share something, or may wait for others.
 const COOPERATION: Does =
@@ -152,7 +154,13 @@ impl Plan {
 
 impl Plans {
     pub(super) fn new(kernel: &Optimized, shape: Shape) -> Self {
-        let plan = |lanes| Plan::new(kernel, &shape, lanes);
+        // The order of a sum is settled by the range alone, so every strategy has the same.
+        let splits_sums = kernel.has_long_sums && shape.range.items() <= FEW_ITEMS;
+        let plan = |lanes| {
+            let mut plan = Plan::new(kernel, &shape, lanes)?;
+            plan.forms.extend(splits_sums.then_some(Form::PartialSums));
+            Some(plan)
+        };
         let x = Arc::new(plan(Lanes::X).expect("packets can always run along x"));
         let single = plan(Lanes::Scalar).filter(|plan| *plan != *x).map_or(x.clone(), Arc::new);
         let y = plan(Lanes::Y).map(Arc::new);
@@ -179,6 +187,10 @@ impl Plans {
     /// What the cost model is told of `plan`.
     pub(super) fn extent(&self, plan: &Plan) -> Extent {
         let threads = [plan, &self.single].map(|it| it.groups().min(self.shape.threads as u64));
-        Extent { local_size: plan.parts[0].local_size, threads }
+        Extent {
+            local_size: plan.parts[0].local_size,
+            threads,
+            has_few_items: self.shape.range.items() <= FEW_ITEMS,
+        }
     }
 }

@@ -5,16 +5,19 @@ mod barriers;
 mod case;
 mod collectives;
 mod images;
+mod loops;
 mod numbers;
+mod vectors;
 mod wild;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::process::Command;
 use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use anyhow::{Context, Result, ensure};
+use cranecl_runtime::{Error, Explanation, Lanes, Safety, Settings};
 use fastrand::Rng;
 use libtest_mimic::Trial;
 
@@ -28,12 +31,17 @@ const BATCH: u64 = 50;
 
 type Generator = fn(&mut Rng) -> Case;
 
-const FAMILIES: [(&str, Generator); 4] = [
+const FAMILIES: [(&str, Generator); 6] = [
+    ("loops", loops::generate),
+    ("vectors", vectors::generate),
     ("barriers", barriers::generate),
     ("collectives", collectives::generate),
     ("images", images::generate),
     ("numbers", numbers::generate),
 ];
+
+/// The families that are written for one kind of lanes.
+const OWN_LANES: [(&str, Lanes); 2] = [("loops", Lanes::Loop), ("vectors", Lanes::Components)];
 
 /// The family that the interpreter cannot judge.
 const WILD: &str = "wild";
@@ -106,16 +114,42 @@ pub fn serve(arguments: &[String]) -> Result<()> {
         }
         let case = generate(family, seed)?;
         let joined = case.build(true)?;
-        let expected = case.run(&joined, &judge::interpreted())?.0;
+        let expected = case.run(&joined, &judge::interpreted());
         let kernel = if case.units.len() > 1 { case.build(false)? } else { joined };
+        let mut feats = BTreeSet::new();
         for mode in (0..modes.parse()?).map(|index: usize| (seed as usize + index) % MODES) {
-            let (name, settings) = judge::settings(seed / MODES as u64, mode);
+            let (mut name, mut settings) = judge::settings(seed / MODES as u64, mode);
+            if let Some((_, lanes)) = OWN_LANES
+                .iter()
+                .find(|it| it.0 == family)
+                .filter(|_| settings.strategy.width.is_some_and(|it| it > 1))
+            {
+                (settings.strategy.lanes, name) = (Some(*lanes), format!("{name} {lanes:?}"));
+            }
             println!("seed {seed} {name}");
+            let Ok((expected, _)) = &expected else {
+                // The optimizer may drop a read with its fault, but must not find a fault of its own.
+                let outcome = case.run(&kernel, &Settings { safety: Safety::Checked, ..settings });
+                let is_fault =
+                    |error: &anyhow::Error| matches!(error.downcast_ref(), Some(Error::Fault(_)));
+                ensure!(expected.as_ref().is_err_and(is_fault), "{:?}", expected.as_ref().err());
+                ensure!(outcome.as_ref().err().is_none_or(is_fault), "{:?}", outcome.err());
+                feats.extend(outcome.is_err().then_some("faulted as the interpreter does"));
+                continue;
+            };
             let (results, report) = case.run(&kernel, &settings)?;
-            case::compare(&results, &expected)?;
-            let refused = &report.explanation().context("no compiled code ran")?.not_widened;
-            ensure!(refused.is_none(), "widening refused {refused:?}");
+            case::compare(&results, expected)?;
+            let Explanation { not_widened, strategy, .. } =
+                report.explanation().context("no compiled code ran")?;
+            ensure!(not_widened.is_none(), "widening refused {not_widened:?}");
+            feats.extend(
+                OWN_LANES
+                    .iter()
+                    .any(|it| *it == (family, strategy.lanes))
+                    .then_some("ran with such lanes"),
+            );
         }
+        feats.iter().for_each(|feat| println!("{feat}"));
         println!("kernels agree with the interpreter");
     }
     std::mem::forget(alive);

@@ -29,7 +29,7 @@ pub enum Axis {
     ///
     /// Only the loop's body is analysed, and all else is uniform. A load from a uniform address is
     /// uniform, and edges that leave the loop are not followed: whoever runs iterations together
-    /// has to rule out dependences through memory, and to switch off the lanes after an exit.
+    /// has to rule out exits, dependences through memory, and that an extended counter wraps.
     Iterations(Loop),
 }
 

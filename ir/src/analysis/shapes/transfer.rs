@@ -95,10 +95,20 @@ pub(super) fn transfer(
         }
         Op::Unary(UnaryOp::Not, a) => of(a).times(-1),
         Op::Convert(ConvertOp::Truncate | ConvertOp::Bitcast, a) => of(a),
+        Op::Convert(ConvertOp::SignExtend | ConvertOp::ZeroExtend, a)
+            if matches!(inputs.axis, Axis::Iterations(_)) && function.ty(a) == Type::I32 =>
+        {
+            of(a).short()
+        }
         Op::Select(condition, a, b) if of(condition) == Shape::UNIFORM => of(a).join(of(b)),
         Op::Packet(PacketOp::Widen, ref operands) => of(operands[0]).short(),
         Op::Packet(PacketOp::Element { shift }, ref operands) => {
             of(operands[0]).plus(of(operands[1]).times(1 << shift).short())
+        }
+        Op::Packet(PacketOp::Interleaved { shift }, ref operands)
+            if matches!(inputs.axis, Axis::Iterations(_)) =>
+        {
+            of(operands[1]).times(1 << shift).short()
         }
         Op::Packet(PacketOp::Interleaved { shift }, ref operands)
             if of(operands[1]) == Shape::UNIFORM && matches!(inputs.axis, Axis::Dimension(_)) =>

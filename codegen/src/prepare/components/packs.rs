@@ -1,0 +1,158 @@
+//! Finds the *packs*: the scalar instructions of a block that do the same to neighbouring components.
+//!
+//! It starts from the runs of loads and stores, and follows their users and operands.
+
+use cranecl_ir::analysis::Graph;
+use cranecl_ir::edit::instructions;
+use cranecl_ir::{BinaryOp, Function, Op, Type, Value};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use smallvec::SmallVec;
+
+use crate::target::Machine;
+
+/// Only so many users of a value are tried, which keeps the search linear.
+const MOST_USERS: usize = 32;
+
+/// One value for each lane.
+pub(super) type Tuple = SmallVec<[Value; 16]>;
+
+pub(super) struct Packs {
+    pub members: Vec<Tuple>,
+    /// The pack and the lane of each member.
+    pub places: SecondaryMap<Value, Option<(usize, u8)>>,
+}
+
+struct Search<'a> {
+    function: &'a Function,
+    graph: &'a Graph,
+    machine: Machine,
+    /// Each use, as the user and the number of the operand.
+    uses: SecondaryMap<Value, SmallVec<[(Value, u8); 2]>>,
+    packs: Packs,
+}
+
+/// The first packs are `loaded`, in order.
+pub(super) fn find(
+    function: &Function,
+    graph: &Graph,
+    machine: Machine,
+    loaded: Vec<Tuple>,
+    stored: &[Tuple],
+) -> Packs {
+    let packs = Packs { members: Vec::new(), places: SecondaryMap::new() };
+    let mut search = Search { function, graph, machine, uses: SecondaryMap::new(), packs };
+    for user in
+        instructions(function, &graph.cfg).filter(|&it| search.may_pack(it)).collect::<Vec<_>>()
+    {
+        for (index, operand) in (0..=u8::MAX).zip(operands(function, user)) {
+            if search.uses[operand].len() < MOST_USERS {
+                search.uses[operand].push((user, index));
+            }
+        }
+    }
+    loaded.into_iter().for_each(|tuple| search.add(tuple));
+    let (mut next, mut stored) = (0, stored.iter());
+    loop {
+        while let Some(pack) = search.packs.members.get(next).cloned() {
+            search.follow_users(&pack);
+            if search.may_pack(pack[0]) {
+                operand_tuples(function, &pack).iter().for_each(|tuple| search.try_parts(tuple));
+            }
+            next += 1;
+        }
+        let Some(tuple) = stored.next() else { return search.packs };
+        search.try_parts(tuple);
+    }
+}
+
+fn operands(function: &Function, value: Value) -> SmallVec<[Value; 4]> {
+    let mut operands = SmallVec::new();
+    function.op(value).for_each_operand(|operand| operands.push(operand));
+    operands
+}
+
+/// For each operand of a pack's instruction, what each lane has.
+pub(super) fn operand_tuples(function: &Function, pack: &[Value]) -> Vec<Tuple> {
+    let each: Vec<_> = pack.iter().map(|&member| operands(function, member)).collect();
+    (0..each[0].len()).map(|index| each.iter().map(|operands| operands[index]).collect()).collect()
+}
+
+impl Search<'_> {
+    fn may_pack(&self, value: Value) -> bool {
+        use BinaryOp::*;
+        let (op, ty) = (self.function.op(value), self.function.ty(value));
+        let has_pointer =
+            || operands(self.function, value).iter().any(|&it| self.function.ty(it) == Type::Ptr);
+        match op {
+            Op::Binary(SDiv | UDiv | SRem | URem, ..) if ty == Type::I64 => false,
+            Op::Unary(..)
+            | Op::Binary(..)
+            | Op::Compare(..)
+            | Op::Convert(..)
+            | Op::Fma(..)
+            | Op::Select(..)
+            | Op::Phi(_) => ty != Type::Ptr && !has_pointer() && !self.machine.lacks(op),
+            _ => false,
+        }
+    }
+
+    /// Whether two instructions differ in nothing but their operands.
+    fn are_alike(&self, a: Value, b: Value) -> bool {
+        let form = |value: Value| {
+            let mut op = self.function.op(value).clone();
+            op.map_operands(|operand| Value::new(self.function.ty(operand) as usize));
+            op
+        };
+        let place = |value| (self.graph.definitions.block(value), self.function.ty(value));
+        place(a) == place(b) && form(a) == form(b)
+    }
+
+    fn add(&mut self, tuple: Tuple) {
+        for (lane, &member) in (0..).zip(&tuple) {
+            self.packs.places[member] = Some((self.packs.members.len(), lane));
+        }
+        self.packs.members.push(tuple);
+    }
+
+    fn try_whole(&mut self, tuple: &[Value]) -> bool {
+        let fits = |(lane, &value): (usize, &Value)| {
+            self.packs.places[value].is_none()
+                && !tuple[..lane].contains(&value)
+                && self.are_alike(tuple[0], value)
+        };
+        let is_pack = self.may_pack(tuple[0]) && tuple.iter().enumerate().all(fits);
+        if is_pack {
+            self.add(tuple.into());
+        }
+        is_pack
+    }
+
+    /// The halves of `tuple`, if they still fill registers.
+    fn halves<'t>(&self, tuple: &'t [Value]) -> impl Iterator<Item = &'t [Value]> + use<'t> {
+        tuple.chunks(tuple.len() / 2).take(if tuple.len() > self.machine.lanes() { 2 } else { 0 })
+    }
+
+    fn try_parts(&mut self, tuple: &[Value]) {
+        if !self.try_whole(tuple) {
+            self.halves(tuple).for_each(|half| self.try_parts(half));
+        }
+    }
+
+    /// Components are emitted in order, so each lane's first such user goes with the others' first.
+    fn follow_users(&mut self, pack: &[Value]) {
+        for (first, index) in self.uses[pack[0]].clone() {
+            let user = |&member: &Value| {
+                let is_partner = |it: &&(Value, u8)| {
+                    it.1 == index
+                        && self.packs.places[it.0].is_none()
+                        && self.are_alike(first, it.0)
+                };
+                self.uses[member].iter().find(is_partner).map(|it| it.0)
+            };
+            if let Some(users) = pack.iter().map(user).collect::<Option<Tuple>>() {
+                self.try_whole(&users);
+            }
+        }
+        self.halves(pack).for_each(|half| self.follow_users(half));
+    }
+}
