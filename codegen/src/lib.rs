@@ -176,7 +176,7 @@ impl Survey<'_> {
             vectorize::vectorize(&prepared, variant, (strategy, machine), &mut layout, &mut tables);
         (explanation.advice, explanation.specialized) = (advice, variant.facts.describe(kernel));
         for function in &mut functions {
-            finish::finish(function, machine, &mut layout);
+            finish::finish(function, machine, variant.quick, &mut layout);
             if cfg!(debug_assertions) {
                 verifier::verify_vectorized(module, function).map_err(Error::internal)?;
             }

@@ -139,6 +139,7 @@ const STEPS: &[(Mnemonic, Origin, Code)] = &[
     (Vpcmpgtd, Lanewise, EVEX_Vpcmpgtd_kr_k1_zmm_zmmm512b32),
     (Vpcmpgtq, Lanewise, EVEX_Vpcmpgtq_kr_k1_zmm_zmmm512b64),
     (Vpermd, Replacement, EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32),
+    (Vpermi2d, Replacement, EVEX_Vpermi2d_zmm_k1z_zmm_zmmm512b32),
     (Vphaddd, Lanewise, NONE),
     (Vpmovdb, Replacement, EVEX_Vpmovdb_xmmm128_k1z_zmm),
     (Vpmovdw, Replacement, EVEX_Vpmovdw_ymmm256_k1z_zmm),

@@ -155,6 +155,7 @@ impl AtomicOp {
             Self::SMax => BinaryOp::SMax,
             Self::UMin => BinaryOp::UMin,
             Self::UMax => BinaryOp::UMax,
+            Self::FAdd => BinaryOp::FAdd,
         })
     }
 }

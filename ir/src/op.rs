@@ -237,6 +237,9 @@ pub enum AtomicOp {
     SMax,
     UMin,
     UMax,
+    /// On a float cell. Only code generation introduces it.
+    #[doc(hidden)]
+    FAdd,
 }
 
 /// Runs `$visit` on each operand, by shared or mutable reference as `$op` is borrowed.

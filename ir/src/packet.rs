@@ -33,6 +33,10 @@ pub enum PacketOp {
     LoadQuad,
     /// `[address, a, b, c, d]`: writes four adjacent `I32`s.
     StoreQuad,
+    /// `[address]`: reads three adjacent cells of up to 4 bytes, which `Op::Result` names.
+    LoadTriple(Cell),
+    /// `[address, a, b, c]`: writes them.
+    StoreTriple(Cell),
     /// `[address]`: reads so many adjacent cells into the lanes of one work-item's value.
     LoadRun(Cell, u8),
     /// `[address, value]`: writes them.
@@ -87,6 +91,8 @@ pub enum PacketOp {
     MaskedLoad,
     /// `[base, mask, value]`: writes adjacent cells of 4 or 8 bytes in the true lanes only.
     MaskedStore,
+    /// `[address]`: starts fetching a cache line. Any address will do.
+    Prefetch,
     /// `[function, a, b]`: calls a function of the frame and two `I64`s, which gives an `I64`.
     Invoke,
     /// `[function]`: calls a function of the frame that gives nothing and preserves every register.
@@ -100,6 +106,8 @@ pub enum Unit {
     Cell(Cell),
     /// Four adjacent `I32`s. `Op::Result` names those that are read.
     Quad,
+    /// Three adjacent cells. A packet moves them whole only if its lanes are adjacent too.
+    Triple(Cell),
     /// So many adjacent cells, which are the lanes of one value.
     Run(Cell, u8),
 }
@@ -135,10 +143,19 @@ impl Touch {
                 PacketOp::LoadRun(cell, count) | PacketOp::StoreRun(cell, count),
                 ref operands,
             ) => (operands[0], Unit::Run(cell, count)),
+            &Op::Packet(PacketOp::LoadTriple(cell) | PacketOp::StoreTriple(cell), ref operands) => {
+                (operands[0], Unit::Triple(cell))
+            }
             _ => op.access().map(|(access, address)| (address, Unit::Cell(access.cell)))?,
         };
-        let writes =
-            !matches!(op, Op::Load(..) | Op::Packet(PacketOp::LoadQuad | PacketOp::LoadRun(..), _));
+        let writes = !matches!(
+            op,
+            Op::Load(..)
+                | Op::Packet(
+                    PacketOp::LoadQuad | PacketOp::LoadTriple(_) | PacketOp::LoadRun(..),
+                    _
+                )
+        );
         Some(Self { address, unit, writes })
     }
 }
@@ -165,6 +182,7 @@ impl PacketOp {
             | Self::MaskBits(_) => Effect::Pure,
             Self::LoadQuad
             | Self::LoadRun(..)
+            | Self::LoadTriple(_)
             | Self::Restore(_)
             | Self::Load(..)
             | Self::MaskedLoad => Effect::Reads,
@@ -172,6 +190,8 @@ impl PacketOp {
             | Self::Lookup(_)
             | Self::StoreQuad
             | Self::StoreRun(..)
+            | Self::StoreTriple(_)
+            | Self::Prefetch
             | Self::Save(_)
             | Self::Yield
             | Self::Strip(_)
@@ -185,11 +205,20 @@ impl PacketOp {
 }
 
 impl Unit {
+    /// What each part is.
+    pub fn cell(self) -> Cell {
+        match self {
+            Self::Cell(cell) | Self::Triple(cell) | Self::Run(cell, _) => cell,
+            Self::Quad => Cell::I32,
+        }
+    }
+
     /// The size in memory.
     pub fn bytes(self) -> u32 {
         match self {
             Self::Cell(cell) => cell.bytes(),
             Self::Quad => 16,
+            Self::Triple(cell) => 3 * cell.bytes(),
             Self::Run(cell, count) => cell.bytes() * u32::from(count),
         }
     }

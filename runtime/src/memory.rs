@@ -2,14 +2,21 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::Error;
+use crate::process::{PerProcess, lock};
 
 const PAGE: usize = 4096;
 const HUGE_PAGE: usize = 2 << 20;
-/// From this size on, fresh pages are cheaper than clearing recycled ones.
+/// From this size on, memory is mapped, so that pages which are never touched cost nothing.
 const SMALLEST_MAPPING: usize = 128 << 10;
+/// Programs free and allocate buffers of the same sizes again and again, and a fresh page costs
+/// several times what clearing one does. So the last mappings are kept, up to this many bytes.
+const MOST_KEPT: usize = 64 << 20;
+
+static KEPT: PerProcess<Mutex<Vec<Mapping>>> = PerProcess::new();
 
 /// An allocation that starts as zeros.
 #[derive(Debug)]
@@ -22,8 +29,17 @@ pub struct Memory {
 #[derive(Debug)]
 enum Origin {
     Heap { base: NonNull<u8>, layout: Layout },
-    Mapping { base: *mut libc::c_void, length: usize },
+    Mapping(Option<Mapping>),
 }
+
+#[derive(Debug)]
+struct Mapping {
+    base: *mut libc::c_void,
+    length: usize,
+}
+
+// SAFETY: the pages are owned, and tied to no thread.
+unsafe impl Send for Mapping {}
 
 // SAFETY: the allocation is owned, and tied to no thread.
 unsafe impl Send for Memory {}
@@ -103,22 +119,57 @@ impl Memory {
     fn map(size: usize, align: usize, skew: usize) -> Option<Self> {
         let huge = size >= HUGE_PAGE;
         let align = align.max(if huge { HUGE_PAGE } else { PAGE });
-        let length = size.checked_add(skew + 2 * Self::SPARE)?.checked_add(align)?;
-        let protection = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        // SAFETY: a new anonymous mapping disturbs nothing.
-        let base = unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) };
-        if base == libc::MAP_FAILED {
-            return None;
-        }
-        let aligned = base.map_addr(|address| (address + Self::SPARE).next_multiple_of(align));
+        let length = size.checked_add(PAGE + 2 * Self::SPARE)?.checked_add(align)?;
+        let kept = {
+            let mut kept = lock(KEPT.get());
+            kept.iter().rposition(|it| it.length == length).map(|index| kept.remove(index))
+        };
+        let is_fresh = kept.is_none();
+        let mapping = kept.or_else(|| Mapping::new(length)).or_else(|| {
+            lock(KEPT.get()).clear();
+            Mapping::new(length)
+        })?;
+        let aligned =
+            mapping.base.map_addr(|address| (address + Self::SPARE).next_multiple_of(align));
         #[cfg(target_os = "linux")]
-        if huge {
+        if huge && is_fresh {
             // SAFETY: the range lies in the mapping. This is only advice, so it may fail.
             unsafe { libc::madvise(aligned, size + skew, libc::MADV_HUGEPAGE) };
         }
         let start = NonNull::new(aligned.cast::<u8>().wrapping_add(skew))?;
-        Some(Self { start, size, origin: Origin::Mapping { base, length } })
+        if !is_fresh {
+            // SAFETY: the contents and the spare bytes around them lie in the mapping.
+            unsafe { start.sub(Self::SPARE).write_bytes(0, size + 2 * Self::SPARE) };
+        }
+        Some(Self { start, size, origin: Origin::Mapping(Some(mapping)) })
+    }
+}
+
+impl Mapping {
+    fn new(length: usize) -> Option<Self> {
+        let (protection, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: a new anonymous mapping disturbs nothing.
+        let base = unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) };
+        (base != libc::MAP_FAILED).then(|| Self { base, length })
+    }
+
+    /// Keeps it for a later allocation, and lets the oldest ones go.
+    fn keep(self) {
+        if self.length <= MOST_KEPT / 3 {
+            let mut kept = lock(KEPT.get());
+            kept.push(self);
+            while kept.iter().map(|it| it.length).sum::<usize>() > MOST_KEPT {
+                kept.remove(0);
+            }
+        }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: `new` made exactly this mapping.
+        unsafe { libc::munmap(self.base, self.length) };
     }
 }
 
@@ -127,10 +178,7 @@ impl Drop for Memory {
         match self.origin {
             // SAFETY: `on_heap` allocated `base` with this layout.
             Origin::Heap { base, layout } => unsafe { alloc::dealloc(base.as_ptr(), layout) },
-            // SAFETY: `map` made exactly this mapping.
-            Origin::Mapping { base, length } => unsafe {
-                libc::munmap(base, length);
-            },
+            Origin::Mapping(ref mut mapping) => mapping.take().into_iter().for_each(Mapping::keep),
         }
     }
 }
@@ -141,7 +189,8 @@ mod tests {
 
     #[test]
     fn memory_is_zeroed_and_aligned() {
-        for size in [0, 1, 1000, SMALLEST_MAPPING, HUGE_PAGE + 1] {
+        for size in [0, 1, 1000, SMALLEST_MAPPING, HUGE_PAGE + 1].into_iter().flat_map(|it| [it; 2])
+        {
             let mut memory = Memory::zeroed(size).unwrap();
             assert_eq!(memory.as_ptr().addr() % Memory::ALIGN, 0);
             assert!(memory.bytes() == vec![0; size]);

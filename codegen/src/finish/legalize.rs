@@ -50,6 +50,12 @@ impl Expander<'_, '_> {
                 let root = self.unary(UnaryOp::Sqrt, a);
                 self.reciprocal(root)
             }
+            // Cranelift would make a minimum of this, which flushes a subnormal where a choice does not.
+            Op::Select(condition, a, b) if ty.is_float() && self.compares(condition, a, b) => {
+                let [a, b] = [a, b].map(|it| self.builder.bitcast(it, ty.as_int()));
+                let chosen = self.builder.select(condition, a, b);
+                self.builder.bitcast(chosen, ty)
+            }
             _ if !is_vector => return None,
             Op::Fma(a, b, c) => self.fused(a, b, c),
             Op::Unary(op, a) => return self.expand_unary(op, a),
@@ -363,6 +369,10 @@ impl Expander<'_, '_> {
     fn reciprocal(&mut self, a: Value) -> Value {
         let one = self.builder.float(self.builder.ty(a), 1.0);
         self.binary(FDiv, one, a)
+    }
+
+    fn compares(&self, condition: Value, a: Value, b: Value) -> bool {
+        matches!(*self.builder.function.op(condition), Op::Compare(Condition::FLt, x, y) if (x, y) == (a, b) || (x, y) == (b, a))
     }
 
     /// A rotation by whole bytes is one shuffle.

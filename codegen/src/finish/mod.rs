@@ -4,6 +4,7 @@ mod legalize;
 mod logic;
 mod park;
 mod place;
+mod prefetch;
 mod ramps;
 
 use cranecl_ir::analysis::{Cfg, Graph};
@@ -12,7 +13,12 @@ use cranecl_ir::{Effect, Function, Op, PacketOp, passes};
 use crate::frame::Layout;
 use crate::target::Machine;
 
-pub(crate) fn finish(function: &mut Function, machine: Machine, layout: &mut Layout) {
+pub(crate) fn finish(
+    function: &mut Function,
+    machine: Machine,
+    is_quick: bool,
+    layout: &mut Layout,
+) {
     passes::clean_up(function);
     let mut graph = Graph::new(function);
     count_lanes(function, &graph.cfg);
@@ -20,6 +26,9 @@ pub(crate) fn finish(function: &mut Function, machine: Machine, layout: &mut Lay
     legalize::legalize(function, &graph.cfg, machine);
     if machine.has_evex {
         logic::merge_logic(function, &graph.cfg);
+    }
+    if machine.is_wide && !is_quick {
+        prefetch::prefetch(function, &graph);
     }
     place::place(function, &mut graph, machine);
     park::park(function, &graph, layout);

@@ -69,6 +69,10 @@ impl Lowerer<'_> {
         let is_contiguous = spread == Spread::Strided(unit.bytes() as i32);
         match (unit, &stored[..]) {
             (Unit::Quad, []) => return Lowered::Quad(Box::new(self.load_quads(addresses, lanes))),
+            (Unit::Triple(cell), []) => {
+                return Lowered::Quad(Box::new(self.load_triples(cell, start, lanes)));
+            }
+            (Unit::Triple(cell), parts) => self.store_triples(cell, start, parts),
             (Unit::Cell(cell), []) => {
                 let count = self.register_count(ty, lanes);
                 if spread == Spread::Strided(0) {
@@ -301,6 +305,33 @@ impl Lowerer<'_> {
                 }
             }
         }
+    }
+
+    /// Three registers hold the triples of one register's lanes.
+    fn load_triples(&mut self, cell: Cell, start: Place, lanes: u8) -> [Registers; 4] {
+        let (mut parts, count): ([Registers; 4], _) = (Default::default(), self.machine.lanes());
+        for register in 0..usize::from(lanes) / count {
+            let loaded =
+                (0..3).map(|it| self.load_contiguous(cell, start, 3 * register + it)).collect();
+            let loaded = self.cast_all(loaded, types::I32X4);
+            for (index, part) in parts[..3].iter_mut().enumerate() {
+                part.push(
+                    self.gather_words(&loaded, &Vec::from_iter((index..3 * count).step_by(3))),
+                );
+            }
+        }
+        parts
+    }
+
+    fn store_triples(&mut self, cell: Cell, start: Place, parts: &[Registers]) {
+        let (mut woven, count) = (Registers::new(), self.machine.lanes());
+        let words: Vec<usize> = (0..3 * count).map(|word| word % 3 * count + word / 3).collect();
+        for register in 0..parts[0].len() {
+            let sources =
+                self.cast_all(parts.iter().map(|it| it[register]).collect(), types::I32X4);
+            woven.extend(words.chunks(count).map(|words| self.gather_words(&sources, words)));
+        }
+        self.store_contiguous(cell, &woven, start);
     }
 
     fn transpose(&mut self, rows: [clif::Value; 4]) -> [clif::Value; 4] {

@@ -7,7 +7,7 @@ use iced_x86::Code;
 use smallvec::SmallVec;
 
 use super::{Lowerer, Registers, register_type};
-use crate::widen::Operand::*;
+use crate::widen::{Operand::*, Placeholder};
 
 /// For each word of a register, the word that it takes; none if any will do.
 type Picks = SmallVec<[Option<usize>; 16]>;
@@ -93,7 +93,7 @@ impl Lowerer<'_> {
     }
 
     /// One register of the given `words` of `sources`.
-    fn gather_words(&mut self, sources: &[clif::Value], words: &[usize]) -> clif::Value {
+    pub(super) fn gather_words(&mut self, sources: &[clif::Value], words: &[usize]) -> clif::Value {
         let count = words.len();
         let mut result = None;
         for (number, &source) in sources.iter().enumerate() {
@@ -103,13 +103,16 @@ impl Lowerer<'_> {
                 _ if picks.iter().all(Option::is_none) => continue,
                 None => self.arrange(source, &picks),
                 Some(earlier) if self.machine.is_widest => {
-                    let own = self.arrange(source, &picks);
-                    let taken = self.constant(types::I32X4, |own| {
-                        if picks[own].is_some() { u64::MAX } else { 0 }
+                    let indices = self.constant(types::I32X4, |own| {
+                        picks[own].map_or(own, |it| count + it) as u64
                     });
-                    let changes = self.lanewise().bxor(own, earlier);
-                    let changes = self.lanewise().band(changes, taken);
-                    self.lanewise().bxor(changes, earlier)
+                    let [indices, earlier, source] =
+                        [indices, earlier, source].map(|it| self.cast(it, types::F32X4));
+                    let code = Code::EVEX_Vpermi2d_ymm_k1z_ymm_ymmm256b32;
+                    let merged = self
+                        .placeholder(Placeholder::Fma, code, &[Result, First, Second])
+                        .fma(indices, earlier, source);
+                    self.cast(merged, types::I32X4)
                 }
                 Some(earlier) if self.machine.is_wide => {
                     let own = self.arrange(source, &picks);

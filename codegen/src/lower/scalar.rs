@@ -147,6 +147,11 @@ impl Lowerer<'_> {
                 self.scalar_ins().fence();
                 return Lowered::Nothing;
             }
+            Op::Packet(PacketOp::Prefetch, ref operands) => {
+                let (place, unused) = (self.place(operands[0]), self.constant(types::I32X4, |_| 0));
+                self.special_store(Code::Prefetcht1_m8, &[Operand::Second], unused, place);
+                return Lowered::Nothing;
+            }
             Op::Packet(PacketOp::InvokeCold, ref operands) => {
                 let (signature, function, frame) =
                     (self.cold_signature, self.scalar(operands[0]), self.frame);
@@ -365,6 +370,7 @@ pub(super) fn float_unary<'f>(
 
 fn atomic_code(op: AtomicOp) -> AtomicRmwOp {
     match op {
+        AtomicOp::FAdd => unreachable!("it has become a loop"),
         AtomicOp::Exchange => AtomicRmwOp::Xchg,
         AtomicOp::Add => AtomicRmwOp::Add,
         AtomicOp::Sub => AtomicRmwOp::Sub,

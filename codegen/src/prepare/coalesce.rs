@@ -50,7 +50,8 @@ pub(super) fn coalesce(
     commonest
 }
 
-/// How many of the `adjacent` accesses from `first` on are joined: they fill 2, 4, 8 or 16 bytes.
+/// How many of the `adjacent` accesses from `first` on are joined: they fill 2, 4, 8 or 16 bytes, or
+/// are the three of each work-item's pixel or point.
 fn joined_count(first: &Member, adjacent: usize, base: Shape) -> usize {
     let room = match base {
         Shape::Strided(stride) => stride.unsigned_abs(),
@@ -58,6 +59,13 @@ fn joined_count(first: &Member, adjacent: usize, base: Shape) -> usize {
     };
     let size = first.access.cell.bytes();
     let bytes = (adjacent as u64 * u64::from(size)).min(room).min(16);
+    if adjacent >= 3
+        && size <= 4
+        && base == Shape::Strided(3 * i64::from(size))
+        && first.access.space != Space::Private
+    {
+        return 3;
+    }
     // Private arrays are better served by interleaving.
     if size == 8 || first.access.space == Space::Private {
         1
@@ -85,6 +93,7 @@ fn join_runs(
         if let Some((run, member)) = anchor {
             let address = builder.ptr_offset(member.base, run[0].displacement);
             let joined = match member.stored {
+                _ if run.len() == 3 => triple(builder, run, address, replacements),
                 Some(_) => store_run(builder, run, address),
                 None => load_run(builder, run, address, replacements),
             };
@@ -94,6 +103,45 @@ fn join_runs(
         }
         false
     });
+}
+
+fn triple(
+    builder: &mut Builder<'_>,
+    run: &Run,
+    address: Value,
+    replacements: &mut FxHashMap<Value, Value>,
+) -> Value {
+    let cell = run[0].access.cell;
+    if run[0].stored.is_some() {
+        let stored = run.iter().filter_map(|it| it.stored).map(|it| builder.bitcast(it, cell.ty()));
+        let operands: Vec<Value> = [address].into_iter().chain(stored).collect();
+        return builder.packet(PacketOp::StoreTriple(cell), &operands, Type::Void, 1);
+    }
+    let load = builder.packet(PacketOp::LoadTriple(cell), &[address], Type::Void, 1);
+    let parts: Vec<Value> =
+        (0..3).map(|index| builder.push(Op::Result(load, index), cell.ty())).collect();
+    for (member, part) in run.iter().zip(parts) {
+        replacements.insert(
+            member.value,
+            if member.access.cell == cell {
+                part
+            } else {
+                as_cell(builder, part, member.access.cell)
+            },
+        );
+    }
+    load
+}
+
+/// What a load of `cell` gives for the low bits of `word`.
+fn as_cell(builder: &mut Builder<'_>, word: Value, cell: Cell) -> Value {
+    match cell {
+        Cell::U8 => builder.binary_constant(BinaryOp::And, word, 0xff),
+        Cell::U16 => builder.binary_constant(BinaryOp::And, word, 0xffff),
+        Cell::S8 => builder.unary(UnaryOp::Extend8, word),
+        Cell::S16 => builder.unary(UnaryOp::Extend16, word),
+        _ => builder.bitcast(word, cell.ty()),
+    }
 }
 
 /// The access that moves all of a run of up to 8 bytes; none for 16.
@@ -135,14 +183,7 @@ fn load_run(
         let cell = member.access.cell;
         let byte = index * cell.bytes() as usize;
         let shifted = builder.binary_constant(BinaryOp::UShr, words[byte / 4], byte as i64 % 4 * 8);
-        let part = match cell {
-            Cell::U8 => builder.binary_constant(BinaryOp::And, shifted, 0xff),
-            Cell::U16 => builder.binary_constant(BinaryOp::And, shifted, 0xffff),
-            Cell::S8 => builder.unary(UnaryOp::Extend8, shifted),
-            Cell::S16 => builder.unary(UnaryOp::Extend16, shifted),
-            _ => builder.bitcast(shifted, cell.ty()),
-        };
-        replacements.insert(member.value, part);
+        replacements.insert(member.value, as_cell(builder, shifted, cell));
     }
     load
 }

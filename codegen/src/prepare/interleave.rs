@@ -5,7 +5,7 @@
 
 use cranecl_ir::analysis::Cfg;
 use cranecl_ir::edit::{instructions, rewrite_block, set_address};
-use cranecl_ir::{BinaryOp, Function, Op, PacketOp, Slot, Touch, Type, Value};
+use cranecl_ir::{BinaryOp, Function, Op, PacketOp, Slot, Touch, Type, Unit, Value};
 use rustc_hash::FxHashMap;
 
 /// An address in a private array.
@@ -64,7 +64,10 @@ fn element_shifts(function: &Function, cfg: &Cfg) -> FxHashMap<Slot, Option<u8>>
         let mut touch = Touch::of(function.op(value));
         function.op(value).for_each_operand(|operand| {
             // Only the first operand is an address.
-            let size = touch.take().map(|touch| touch.unit.bytes()).filter(|&bytes| bytes <= 8);
+            let size = touch
+                .take()
+                .filter(|it| matches!(it.unit, Unit::Cell(_)))
+                .map(|touch| touch.unit.bytes());
             if let Some(place) = Place::of(function, function.unchecked(operand)) {
                 let shift = size.map(|bytes| bytes.ilog2() as u8).filter(|&shift| {
                     place.displacement.trailing_zeros() >= shift.into()

@@ -9,6 +9,7 @@ mod checks;
 mod coalesce;
 mod components;
 mod conditions;
+mod float_atomics;
 mod interleave;
 pub(crate) mod loops;
 mod narrow;
@@ -95,6 +96,7 @@ pub(crate) fn prepare(
     let helpers = reached.expect("calls form no cycle").into_iter().rev().skip(1);
     let helpers = helpers.map(|id| (id, module.functions[id].clone()));
     let mut functions: Vec<_> = std::iter::once((kernel.function, body)).chain(helpers).collect();
+    functions.iter_mut().for_each(|(_, function)| float_atomics::find_float_atomics(function));
     let uses_sub_groups = functions.iter().any(|(_, function)| sub_groups::are_used(function));
     let is_flat = uses_sub_groups && sub_groups::span_rows(variant, sub_group_size);
     for (_, function) in functions.iter_mut().filter(|_| uses_sub_groups) {

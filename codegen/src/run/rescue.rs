@@ -112,7 +112,7 @@ impl Call<'_> {
             (ptr::with_exposed_provenance_mut::<u8>(address as usize), site.bytes as usize);
         let value = |index: usize| self.operand(evidence.values[index], lane);
         let unit = Touch::of(op).map_or(Unit::Quad, |touch| touch.unit);
-        let cell = if let Unit::Cell(cell) | Unit::Run(cell, _) = unit { cell } else { Cell::I32 };
+        let cell = unit.cell();
         let (is_run, part_size) = (matches!(unit, Unit::Run(..)), cell.bytes() as usize);
         let each_reached = (0..size).filter(|byte| reached >> byte & 1 == 1);
         let mut bytes = [0; 128];

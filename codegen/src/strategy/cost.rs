@@ -10,7 +10,8 @@ use cranecl_ir::analysis::{
 };
 use cranecl_ir::edit::incoming;
 use cranecl_ir::{
-    Block, Effect, Function, Op, PacketOp, Space, Terminator, Touch, Type, Unit, Value,
+    AtomicOp, Block, Condition, Effect, Function, Op, PacketOp, Space, Terminator, Touch, Type,
+    Unit, Value,
 };
 use cranelift_entity::SecondaryMap;
 
@@ -40,6 +41,8 @@ pub(crate) struct Profile {
     parts: Vec<Part>,
     /// Whether all work-items of neighbouring rows take the same way, and can be interleaved.
     pub may_stack: bool,
+    /// The widest packet that no branch on the id of a work-item splits, where a loop follows one.
+    pub grain: u64,
 }
 
 #[derive(Clone, Default)]
@@ -53,6 +56,8 @@ struct Part {
     raggedness: f64,
     /// The cycles to issue it for one work-item alone.
     scalar: f64,
+    /// The part of that which the rows of a stack share.
+    shared_scalar: f64,
     /// The same for one packet: of a row, and what all the rows of a stack share.
     own: Issue,
     shared: Issue,
@@ -63,6 +68,8 @@ struct Part {
     chain: [f64; 2],
     /// The 32-bit values that vary and are live at once.
     live: f64,
+    /// The values that go from one trip to the next.
+    scalar_live: f64,
     /// Whether lanes a page or so apart are accessed, which compete for the same sets of the cache.
     has_distant_lanes: bool,
 }
@@ -81,23 +88,24 @@ impl Profile {
         graph: &Graph,
         shapes: &Shapes,
         calls: &CallGraph,
-        has_rows: bool,
+        rows_along: Option<Axis>,
         usual_trips: f64,
     ) -> Self {
-        let along_y = has_rows.then(|| Shapes::estimate(function, graph, Axis::Dimension(1)));
+        let along_y = rows_along.map(|axis| Shapes::estimate(function, graph, axis));
         let is_shared = |value| along_y.as_ref().is_some_and(|it| it.of(value) == Shape::UNIFORM);
         let index = |id: Option<Loop>| id.map_or(0, |id| 1 + id.as_u32() as usize);
         let mut parts = vec![Part { runs: 1.0, ..Part::default() }; 1 + graph.loops.iter().len()];
         let mut members = vec![Vec::new(); parts.len()];
         let likely = likely_strides(function, graph, shapes);
         let model = Model { function, graph, shapes, calls, likely };
-        let mut may_stack = has_rows && !graph.loops.is_empty();
+        let (mut may_stack, mut grain) = (rows_along.is_some(), u64::MAX);
         for &block in graph.cfg.order().iter().filter(|&&block| !function.blocks[block].cold) {
             let own = index(graph.loops.innermost(block));
             if let Some(id) = graph.loops.headed_by(block) {
                 let outer = &parts[index(graph.loops.parent(id))];
                 let (runs, raggedness) = (outer.runs, outer.raggedness);
-                parts[own].trips = likely_trips(function, graph, id).unwrap_or(usual_trips);
+                parts[own].trips = likely_trips(function, graph, id)
+                    .unwrap_or_else(|| model.room(id).min(usual_trips));
                 parts[own].runs = (runs * parts[own].trips).min(1e12);
                 parts[own].raggedness = model.raggedness(id).max(raggedness);
             }
@@ -110,15 +118,14 @@ impl Profile {
                 part.has_distant_lanes |= own > 0 && model.has_distant_lanes(value);
                 let is_read = op.effect() != Effect::Writes;
                 if is_read && is_shared(value) {
+                    part.shared_scalar += scalar;
                     part.shared.add(issue)
                 } else {
                     part.own.add(issue)
                 }
                 may_stack &= is_read
-                    || matches!(
-                        op,
-                        Op::Store(..) | Op::Packet(PacketOp::Save(_) | PacketOp::StoreQuad, _)
-                    );
+                    || matches!(op, Op::Store(..) | Op::Packet(PacketOp::Save(_), _))
+                    || matches!(op, Op::Packet(..)) && Touch::of(op).is_some();
             }
             if let Terminator::Branch(condition, ..) = data.terminator {
                 let is_uniform = shapes.of(condition) == Shape::UNIFORM;
@@ -126,19 +133,34 @@ impl Profile {
                 part.scalar += 0.5 + if model.is_loaded(condition) { 1.5 } else { 0.0 };
                 part.shared.add(Issue { per_packet, per_register, per_lane: 0.0 });
                 may_stack &= is_shared(condition);
+                let leads_to_loop = data
+                    .terminator
+                    .successors()
+                    .iter()
+                    .flat_map(|&it| function.blocks[it].terminator.successors())
+                    .any(|it| {
+                        graph.loops.headed_by(it).is_some() && graph.dominators.dominates(block, it)
+                    });
+                if let Some(boundary) = model
+                    .boundary(condition)
+                    .filter(|it| leads_to_loop && it.is_multiple_of(4) && *it > 0)
+                {
+                    grain = grain.min(1 << boundary.trailing_zeros());
+                }
             }
             members[own].push(block);
         }
         for (part, blocks) in parts.iter_mut().zip(&members).filter(|(_, it)| !it.is_empty()) {
             (part.carried, part.chain) = model.chains(blocks);
+            part.scalar_live = function.phis(blocks[0]).len() as f64;
             part.live = model.most_live(blocks);
         }
-        Self { parts, may_stack }
+        Self { parts, may_stack, grain }
     }
 
     /// The cycles for one work-item in scalar code.
-    pub fn scalar(&self) -> f64 {
-        self.parts.iter().map(Part::scalar).sum()
+    pub fn scalar(&self, rows: u8) -> f64 {
+        self.parts.iter().map(|part| part.scalar(if self.may_stack { rows } else { 1 })).sum()
     }
 
     /// The cycles that packets of a loop's iterations save, if the shapes were taken along those.
@@ -154,7 +176,8 @@ impl Profile {
         let packets = parts()
             .map(|it| whole * it.per_lane(packet) + masked * it.per_lane(register))
             .sum::<f64>();
-        parts().map(Part::scalar).sum::<f64>() - (packets + STRIP_OVERHEAD * own.runs) / own.trips
+        parts().map(|it| it.scalar(1)).sum::<f64>()
+            - (packets + STRIP_OVERHEAD * own.runs) / own.trips
     }
 
     /// The cycles for each lane of a full packet.
@@ -172,9 +195,13 @@ impl Profile {
 }
 
 impl Part {
-    fn scalar(&self) -> f64 {
-        let overlap = (self.scalar / SCALAR / WINDOW).min(1.0);
-        self.runs * self.scalar.max(self.carried[0]).max(self.chain[0] * overlap)
+    fn scalar(&self, rows: u8) -> f64 {
+        let rows = f64::from(rows);
+        let spills =
+            1.0 + (self.scalar_live * rows / 14.0 - 1.0).max(0.0) * f64::from(u8::from(rows > 1.0));
+        let issue = (self.shared_scalar + (self.scalar - self.shared_scalar) * rows) * spills;
+        let overlap = (issue / SCALAR / WINDOW).min(1.0);
+        self.runs * issue.max(self.carried[0]).max(self.chain[0] * overlap) / rows
     }
 
     fn per_lane(&self, packet: Packet) -> f64 {
@@ -220,6 +247,40 @@ struct Model<'a> {
 }
 
 impl Model<'_> {
+    /// A loop that indexes a private array is expected to go through half of it.
+    fn room(&self, id: Loop) -> f64 {
+        let function = self.function;
+        let values =
+            self.graph.loops.blocks(id).iter().take(8).flat_map(|&it| &function.blocks[it].values);
+        let elements = |touch: Touch| {
+            let Op::Packet(_, operands) =
+                function.op(function.split_address(function.unchecked(touch.address)).0)
+            else {
+                return None;
+            };
+            let Op::Slot(slot) = *function.op(*operands.first()?) else { return None };
+            Some((function.slots[slot].size / u64::from(touch.unit.bytes())) as f64)
+        };
+        values
+            .filter_map(|&it| elements(Touch::of(function.op(it))?))
+            .map(|it| (it / 2.0).max(2.0))
+            .fold(f64::MAX, f64::min)
+    }
+
+    /// The id at which a branch on `condition` parts the work-items of a group, if it is a constant.
+    fn boundary(&self, condition: Value) -> Option<u64> {
+        let Op::Compare(Condition::SLt | Condition::ULt, a, b) = *self.function.op(condition)
+        else {
+            return None;
+        };
+        let is_id = |it| self.shapes.of(it) == Shape::Strided(1);
+        match [a, b].map(|it| self.function.as_constant(it)) {
+            [None, Some(end)] if is_id(a) => Some(end),
+            [Some(last), None] if is_id(b) => last.checked_add(1),
+            _ => None,
+        }
+    }
+
     /// Neighbours that compute when to leave mostly agree. What they read from memory may be anything.
     fn raggedness(&self, id: Loop) -> f64 {
         let exits = self.graph.exits(self.function, id).into_iter();
@@ -291,7 +352,15 @@ impl Model<'_> {
         match (op, Touch::of(op)) {
             (Op::Atomic(_, access, ..) | Op::CompareExchange(access, ..), _) => {
                 let cycles = if access.space == Space::Local { 1.5 } else { 10.0 };
-                (cycles, per_lane(cycles))
+                // Lanes that add floats at one address share a locked instruction.
+                (
+                    cycles,
+                    per_lane(if matches!(op, Op::Atomic(AtomicOp::FAdd, ..)) {
+                        0.6 * cycles
+                    } else {
+                        cycles
+                    }),
+                )
             }
             (_, Some(Touch { address, unit, writes })) => {
                 let words = f64::from(unit.bytes().div_ceil(4));
@@ -302,12 +371,16 @@ impl Model<'_> {
                     (Shape::Strided(stride), Unit::Cell(_)) if stride == unit.bytes().into() => {
                         per_register(0.6 * words * masking + guessing)
                     }
+                    (Shape::Strided(stride), Unit::Triple(_)) if stride == unit.bytes().into() => {
+                        per_register(7.0 * masking)
+                    }
+                    (_, Unit::Quad) => per_lane(if writes { 1.7 } else { 1.3 } * masking),
                     (Shape::Strided(_), _) => per_lane(if writes { 1.0 } else { 0.7 } * masking),
                     (Shape::Varying, _) => per_lane(if writes { 1.3 } else { 0.9 } * masking),
                 };
                 (
                     match unit {
-                        Unit::Quad => 1.6,
+                        Unit::Quad | Unit::Triple(_) => 1.6,
                         Unit::Run(..) => 0.7,
                         Unit::Cell(_) => 0.4,
                     },

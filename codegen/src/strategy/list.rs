@@ -1,6 +1,6 @@
 //! Lists the legal strategies of a kernel, best guess first.
 
-use cranecl_ir::analysis::{Does, Shape};
+use cranecl_ir::analysis::{Axis, Does, Shape};
 use cranecl_ir::edit::instructions;
 use cranecl_ir::{FunctionId, Position, Touch};
 
@@ -32,6 +32,11 @@ pub(crate) fn list(
     let height = variant.facts.local_size.map_or(1, |size| size[1]);
     let schedule = &prepared.schedule;
     let has_rows = height.is_multiple_of(2) && schedule.may_stack() && !variant.quick;
+    // Rows gain by hiding a loop's latency, or by sharing the reads of a tile between barriers.
+    let rows_along = |region: &ScheduledRegion| {
+        let may_gain = !region.graph.loops.is_empty() || schedule.regions.len() > 1;
+        (has_rows && may_gain).then_some(Axis::Dimension(1))
+    };
     let profiles: Vec<_> = (schedule.regions.iter())
         .map(|it| {
             Profile::new(
@@ -39,12 +44,12 @@ pub(crate) fn list(
                 &it.graph,
                 &it.shapes,
                 &prepared.calls,
-                has_rows,
+                rows_along(it),
                 usual_trips(extent),
             )
         })
         .collect();
-    let scalar = |profile: &Profile| profile.scalar() + PACKET_OVERHEAD;
+    let scalar = |profile: &Profile| profile.scalar(1) + PACKET_OVERHEAD;
     let strategy = Strategy {
         lanes: Lanes::Scalar,
         width: 1,
@@ -63,7 +68,7 @@ pub(crate) fn list(
     };
     let has_packets =
         machine.has_vectors && schedule.regions.iter().any(|it| it.obstacle.is_none());
-    for packet in packets(prepared, variant, machine, wish, most_rows).filter(|_| has_packets) {
+    for packet in packets(prepared, machine, most_rows).filter(|_| has_packets) {
         let (width, rows) = (u64::from(packet.width), f64::from(packet.rows));
         let row = if prepared.is_flat {
             extent.local_size.iter().product()
@@ -81,7 +86,16 @@ pub(crate) fn list(
                 None => {
                     let packet =
                         Packet { rows: if profile.may_stack { packet.rows } else { 1 }, ..packet };
-                    (profile.per_lane(packet) + PACKET_OVERHEAD / width as f64) * idle * crowding
+                    // A packet that a branch splits runs both ways, each under a mask.
+                    let split = if width > profile.grain {
+                        1.0 + 2.0 * (width as f64 / row as f64).min(1.0)
+                    } else {
+                        1.0
+                    };
+                    (profile.per_lane(packet) + PACKET_OVERHEAD / width as f64)
+                        * idle
+                        * crowding
+                        * split
                 }
             });
         let size: f64 = profiles.iter().map(|profile| profile.size(packet)).sum();
@@ -96,41 +110,10 @@ pub(crate) fn list(
         && wish.lanes.is_none_or(|it| it == Lanes::Loop)
     {
         let scalar = profiles.iter().map(scalar).sum();
-        candidates.extend(along_loops(prepared, variant, (machine, extent), wish, scalar));
+        candidates.extend(along_loops(prepared, (machine, extent), scalar));
     }
     if let Some(packed) = packed.or(Some(prepared).filter(|it| it.lanes == Lanes::Components)) {
-        let profile = |it: &ScheduledRegion| {
-            Profile::new(
-                &it.function,
-                &it.graph,
-                &it.shapes,
-                &packed.calls,
-                false,
-                usual_trips(extent),
-            )
-        };
-        let cost = packed.schedule.regions.iter().map(|it| scalar(&profile(it))).sum::<f64>()
-            / extent.threads[1] as f64;
-        // Narrower registers also take the shorter vectors. A wish has settled them before packing.
-        let widest = machine
-            .limited_to(if prepared.run_length == 0 {
-                512
-            } else {
-                32 * u16::from(prepared.run_length)
-            })
-            .vector_bits();
-        let sizes = [widest, widest / 2].into_iter().zip([1.0, 1.3]).filter(|it| it.0 >= 128);
-        candidates.extend(sizes.take(if prepared.run_length == 0 { 1 } else { 2 }).map(
-            |(vector_bits, doubt)| Candidate {
-                strategy: Strategy {
-                    lanes: Lanes::Components,
-                    width: (vector_bits / 32) as u8,
-                    vector_bits,
-                    rows: 1,
-                },
-                cost: cost * doubt,
-            },
-        ));
+        candidates.extend(of_components(packed, prepared.run_length, variant, (machine, extent)));
     }
     candidates.sort_by(|a, b| a.cost.total_cmp(&b.cost));
     closest(candidates, wish)
@@ -144,9 +127,7 @@ fn usual_trips(extent: Extent) -> f64 {
 /// The strategies whose lanes are iterations, for a kernel that takes `scalar` cycles without.
 fn along_loops(
     prepared: &Prepared,
-    variant: &Variant,
     (machine, extent): (Machine, Extent),
-    wish: Wish,
     scalar: f64,
 ) -> Vec<Candidate> {
     let (calls, mut profiles) = (&prepared.calls, Vec::new());
@@ -159,7 +140,7 @@ fn along_loops(
                     &it.graph,
                     &plan.shapes,
                     calls,
-                    false,
+                    None,
                     usual_trips(extent),
                 ),
                 &it.graph,
@@ -193,27 +174,66 @@ fn along_loops(
         };
         Candidate { strategy, cost }
     };
-    packets(prepared, variant, machine, wish, 1).filter(|_| has_strips).map(candidate).collect()
+    packets(prepared, machine, 1).filter(|_| has_strips).map(candidate).collect()
+}
+
+/// The strategies whose lanes are components. `run_length` is 0 if a wish has settled the registers.
+fn of_components(
+    packed: &Prepared,
+    run_length: u8,
+    variant: &Variant,
+    (machine, extent): (Machine, Extent),
+) -> Vec<Candidate> {
+    let axis = |rows| stacking_axis(variant, rows).filter(|_| packed.schedule.may_stack());
+    let profile = |it: &ScheduledRegion| {
+        let along = axis(2).filter(|_| !it.graph.loops.is_empty()).map(Axis::Dimension);
+        Profile::new(&it.function, &it.graph, &it.shapes, &packed.calls, along, usual_trips(extent))
+    };
+    let profiles: Vec<Profile> = packed.schedule.regions.iter().map(profile).collect();
+    let stacks =
+        |&rows: &u8| rows == 1 || axis(rows).is_some() && profiles.iter().any(|it| it.may_stack);
+    let widest = machine
+        .limited_to(if run_length == 0 { 512 } else { 32 * u16::from(run_length) })
+        .vector_bits();
+    // Narrower registers also take the shorter vectors.
+    let sizes = [(widest, 1.0), (widest / 2, 1.3)]
+        .into_iter()
+        .filter(|it| it.0 == widest || it.0 >= 128 && run_length > 0);
+    let candidate = |(vector_bits, doubt): (u16, f64), rows: u8| {
+        let cycles: f64 = profiles.iter().map(|it| it.scalar(rows) + PACKET_OVERHEAD).sum();
+        let strategy = Strategy {
+            lanes: Lanes::Components,
+            width: (vector_bits / 32) as u8,
+            vector_bits,
+            rows,
+        };
+        Candidate {
+            strategy,
+            cost: cycles * doubt * (0.97 + 0.03 * f64::from(rows)) / extent.threads[1] as f64,
+        }
+    };
+    sizes
+        .flat_map(|size| {
+            [1, 2, 4].into_iter().filter(stacks).map(move |rows| candidate(size, rows))
+        })
+        .collect()
+}
+
+/// The dimension along which so many single work-items can run in lockstep.
+pub(crate) fn stacking_axis(variant: &Variant, rows: u8) -> Option<u8> {
+    [1, 0].into_iter().find(|&axis| {
+        variant.facts.local_size.is_some_and(|it| it[usize::from(axis)].is_multiple_of(rows.into()))
+    })
 }
 
 /// The packets that `machine` can run.
-fn packets(
-    prepared: &Prepared,
-    variant: &Variant,
-    machine: Machine,
-    wish: Wish,
-    most_rows: u8,
-) -> impl Iterator<Item = Packet> {
+fn packets(prepared: &Prepared, machine: Machine, most_rows: u8) -> impl Iterator<Item = Packet> {
     let mut packets = Vec::new();
     for bits in [128, 256, 512].into_iter().filter(|&bits| bits <= machine.vector_bits()) {
         let machine = machine.limited_to(bits);
         for width in WIDTHS.into_iter().filter(|&width| usize::from(width) >= machine.lanes()) {
-            let is_legal = match prepared.uses_sub_groups {
-                true => width == prepared.sub_group_size && bits <= 256,
-                false => {
-                    !variant.quick || wish.is_forcing() || usize::from(width) == machine.lanes()
-                }
-            };
+            let is_legal =
+                !prepared.uses_sub_groups || width == prepared.sub_group_size && bits <= 256;
             let rows = [1, 2, 4].into_iter().filter(|&rows| rows <= most_rows && is_legal);
             packets.extend(rows.map(|rows| Packet { width, rows, machine }));
         }

@@ -9,7 +9,7 @@ mod list;
 use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use list::{advice, list};
+pub(crate) use list::{advice, list, stacking_axis};
 
 /// What the lanes of a packet hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -168,6 +168,9 @@ impl<'e, 'a> Emitter<'e, 'a> {
                 }
                 self.out.packet(PacketOp::Store(unit, spread), &operands, Type::Void, lanes);
             }
+            Op::Packet(PacketOp::LoadTriple(cell) | PacketOp::StoreTriple(cell), ref operands) => {
+                return self.triple(Access::new(cell, Space::Generic), operands[0], &operands[1..]);
+            }
             Op::Packet(_, ref operands) => {
                 self.store(Unit::Quad, words, operands[0], &operands[1..])
             }

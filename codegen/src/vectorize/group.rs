@@ -13,6 +13,7 @@ use super::{Vectorizer, rows};
 use crate::frame::{Service, Word, header, status};
 use crate::prepare::regions::FINISHED;
 use crate::prepare::{Order, Schedule, ScheduledRegion};
+use crate::strategy::stacking_axis;
 
 /// What stays the same for one work-group.
 struct Group<'g> {
@@ -177,7 +178,9 @@ impl Vectorizer<'_> {
         for (number, region) in plan.regions.iter().enumerate() {
             builder.block = if number == 0 { first } else { starts[number] };
             let (next, row) = self.region(builder, group, region, number);
-            row_counters.extend(region.obstacle.is_none().then_some(row));
+            row_counters.extend(
+                (region.obstacle.is_none() || !self.strategy.lanes.are_items()).then_some(row),
+            );
             dispatch(builder, next, &region.successors, &starts);
         }
         row_counters
@@ -340,7 +343,9 @@ impl Vectorizer<'_> {
         }
         builder.block = emitter.out.block;
 
-        let row = counters[1].value;
+        let axis = stacking_axis(self.variant, self.strategy.rows)
+            .filter(|_| !self.strategy.lanes.are_items());
+        let row = counters[usize::from(axis.unwrap_or(1))].value;
         for (dimension, counter) in counters.into_iter().enumerate().filter(|&(d, _)| !runs_once(d))
         {
             let value = builder.binary_constant(BinaryOp::Add, counter.value, steps[dimension]);

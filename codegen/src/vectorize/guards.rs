@@ -80,8 +80,7 @@ impl Emitter<'_, '_> {
         };
         let site = self.register(site);
         self.rescue(site);
-        let ty =
-            if let Unit::Cell(cell) | Unit::Run(cell, _) = unit { cell.ty() } else { Type::I32 };
+        let ty = unit.cell().ty();
         let fill = |offset| {
             let address = self.out.frame_address(offset);
             self.fill(address, ty, lanes)

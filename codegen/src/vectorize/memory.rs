@@ -189,6 +189,53 @@ impl Emitter<'_, '_> {
             &address,
             ["uniform store", "contiguous store", "strided store", "scatter"],
         );
+        self.store_to(unit, access, address, stored);
+    }
+
+    /// Loads three adjacent cells, or stores them if there are values for that.
+    pub(super) fn triple(
+        &mut self,
+        access: Access,
+        pointer: Value,
+        stored: &[Value],
+    ) -> Vec<Value> {
+        let (address, unit) = (self.address(pointer), Unit::Triple(access.cell));
+        let apart = |emitter: &mut Self| {
+            let part = |index: usize| {
+                let (mut address, unit) = (address, Unit::Cell(access.cell));
+                let (Address::Strided { base, .. } | Address::Indexed { base, .. }) = &mut address;
+                *base = emitter.out.ptr_offset(*base, index as i64 * i64::from(unit.bytes()));
+                let Some(&value) = stored.get(index) else {
+                    return emitter.load_from(unit, access, address);
+                };
+                emitter.store_to(unit, access, address, &[value]);
+                Vec::new()
+            };
+            (0..3).flat_map(part).collect()
+        };
+        let base = match address {
+            Address::Strided { base, stride, .. } if stride == unit.bytes().into() => base,
+            _ => return apart(self),
+        };
+        self.remark("contiguous triples");
+        let whole = |emitter: &mut Self| {
+            let spread = Spread::Strided(unit.bytes() as i32);
+            if stored.is_empty() {
+                return emitter.load_packet(unit, spread, &[base]);
+            }
+            let operands: Vec<Value> =
+                [base].into_iter().chain(stored.iter().map(|&it| emitter.lanes(it))).collect();
+            emitter.out.packet(PacketOp::Store(unit, spread), &operands, Type::Void, emitter.width);
+            Vec::new()
+        };
+        if self.is_unmasked() {
+            return whole(self);
+        }
+        let all = self.all(self.mask);
+        self.either(all, self.width, whole, apart)
+    }
+
+    fn store_to(&mut self, unit: Unit, access: Access, address: Address, stored: &[Value]) {
         let kept: Vec<Kept> = stored.iter().map(|&value| self.kept(value)).collect();
         if let Address::Strided { base, stride: 0, .. } = address {
             let values = self.last_active(&kept);
@@ -295,7 +342,9 @@ impl Emitter<'_, '_> {
             return vec![self.out.packet(op, place, cell.ty(), self.width)];
         }
         let quad = self.out.packet(op, place, Type::Void, self.width);
-        (0..4).map(|index| self.out.push(Op::Result(quad, index), Type::I32)).collect()
+        (0..unit.bytes() / unit.cell().bytes())
+            .map(|index| self.out.push(Op::Result(quad, index), unit.cell().ty()))
+            .collect()
     }
 
     fn load_scalar(&mut self, unit: Unit, access: Access, address: Value) -> Vec<Value> {

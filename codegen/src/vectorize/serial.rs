@@ -99,7 +99,7 @@ impl Emitter<'_, '_> {
     }
 
     /// A loop over a number that `advance` changes, until that is `end`.
-    fn repeat_until(
+    pub(super) fn repeat_until(
         &mut self,
         first: Value,
         end: i64,
@@ -137,7 +137,7 @@ impl Emitter<'_, '_> {
         self.lane_of_each(operands, lane, 0)
     }
 
-    fn spill_varying(&mut self, operands: &[Kept]) {
+    pub(super) fn spill_varying(&mut self, operands: &[Kept]) {
         for (index, &(value, shape)) in operands.iter().enumerate() {
             if shape == Shape::Varying {
                 let offset = self.buffer(index);
@@ -148,7 +148,12 @@ impl Emitter<'_, '_> {
     }
 
     /// The values of the lane that is `ahead` of `lane`.
-    fn lane_of_each(&mut self, operands: &[Kept], lane: Value, ahead: i64) -> Vec<Value> {
+    pub(super) fn lane_of_each(
+        &mut self,
+        operands: &[Kept],
+        lane: Value,
+        ahead: i64,
+    ) -> Vec<Value> {
         let lane_of = |(index, &(value, shape)): (usize, &Kept)| {
             let ty = self.out.ty(value);
             match shape {

@@ -185,7 +185,10 @@ fn rewrite_for_512(
             return rewrite(writer, found, mark, is_changed);
         }
         Mark::Replaced(replacement) if replacement.replaces(found) => {
-            return replacement.apply(found, 512).map_or(Some(()), |new| masks.write(writer, new));
+            return replacement.apply(found, 512).map_or(Some(()), |new| match new.code() {
+                Code::Prefetcht1_m8 => writer.encode(&new),
+                _ => masks.write(writer, new),
+            });
         }
         Mark::Lanewise | Mark::Foldable if widens(found) => {}
         _ => return None,

@@ -75,7 +75,8 @@ fn a_time_limit_stops_a_runaway_kernel() {
 
 #[test]
 fn a_compile_is_explained_on_request() {
-    let printed = alone(&[("CRANECL_EXPLAIN", "1")], || assert_works(&Client::new()));
+    let printed =
+        alone(&[("CRANECL_EXPLAIN", "1"), ("CRANECL_WIDTH", "8")], || assert_works(&Client::new()));
     assert!(
         printed
             .is_none_or(|text| text.contains("kernel `k`") && text.contains("vectorized at width"))

@@ -70,7 +70,7 @@ keywords! {
     }
     AtomicOp as "an atomic operation" {
         Exchange "exchange" Add "add" Sub "sub" And "and" Or "or" Xor "xor"
-        SMin "smin" SMax "smax" UMin "umin" UMax "umax"
+        SMin "smin" SMax "smax" UMin "umin" UMax "umax" FAdd "fadd"
     }
     Element as "an OpenCL C type" {
         Char "char" Uchar "uchar" Short "short" Ushort "ushort" Int "int" Uint "uint"

@@ -8,6 +8,7 @@ use cranecl_codegen::{
     Candidate, Compiled, Facts, Lanes, Strategy, Subject, Target, Variant, Wish,
 };
 use cranecl_ir::Module;
+use cranecl_ir::analysis::Does;
 use cranecl_ir::passes::reshape::{Form, Hidden};
 
 use super::plan::{Plan, Plans};
@@ -124,7 +125,13 @@ pub(super) fn reshape<'a>(kernel: &'a Optimized, forms: &[Form]) -> (Cow<'a, Mod
 impl Order {
     /// Compiles the best guess among the strategies that come closest to the wish.
     pub(super) fn compile(&self) -> Result<Code, Error> {
-        shielded(|| self.compile_within(self.wish, Instant::now()))?
+        // Scalar code is the quickest to compile, but sub-groups are far too slow without packets.
+        let is_scalar = self.variant.quick
+            && !self.wish.is_forcing()
+            && !self.kernel.does.intersects(Does::SUB_GROUPS);
+        let wish =
+            Wish { lanes: self.wish.lanes.or(is_scalar.then_some(Lanes::Scalar)), ..self.wish };
+        shielded(|| self.compile_within(wish, Instant::now()))?
     }
 
     fn compile_within(&self, wish: Wish, begun: Instant) -> Result<Code, Error> {

@@ -131,11 +131,15 @@ impl Report {
         let facts = &explanation.specialized;
         let specialized =
             (!facts.is_empty()).then(|| format!("specialized on {}", facts.join(", ")));
+        let is_quick = self.code.as_ref().is_some_and(|(_, code)| code.compiled.variant().quick);
+        let quick = is_quick.then(|| {
+            "this is quick code for a short launch; better code follows once that pays".into()
+        });
         let transposed =
             (explanation.strategy.lanes == Lanes::Y).then(|| "packets run along y".into());
         let refused = (explanation.not_widened.as_ref())
             .map(|found| format!("the registers are narrower because of `{found}`"));
-        [specialized, transposed, refused].into_iter().flatten().collect()
+        [quick, specialized, transposed, refused].into_iter().flatten().collect()
     }
 
     /// How the code that ran was compiled. `None` if the launch was empty or interpreted.

@@ -17,7 +17,7 @@ macro_rules! table {
 pub(super) const TABLE: &[Builtin] = table!(2 4 8 16);
 
 /// Beyond this many components, indexing an array is less code than choosing among them.
-const MOST_SELECTED: usize = 4;
+const MOST_SELECTED: usize = 8;
 
 const fn source(size: u8) -> Pattern {
     Pattern::Number(ElementRule::Same, Some(size))

@@ -8,7 +8,7 @@ mod versus;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use cranecl_runtime::{NdRange, Program, Report, Tuning};
+use cranecl_runtime::{NdRange, Program, Report, Specialization, Tuning};
 
 use crate::arguments::Arguments;
 use crate::data::{DataFile, output};
@@ -166,6 +166,10 @@ impl Run {
         let mut settings = self.launch.settings(&self.code);
         if self.explain && self.repeat.is_some() && settings.tuning == Tuning::Auto {
             settings.tuning = Tuning::Eager;
+        }
+        // A short launch would get quick scalar code, of which there is little to say.
+        if self.explain && settings.specialization == Specialization::Auto {
+            settings.specialization = Specialization::Always;
         }
         settings.profile = self.count;
         settings.interpret |= self.count;

@@ -21,7 +21,7 @@ use super::runs::{Member, Run, find_runs};
 use crate::target::Machine;
 use packs::{Packs, Tuple, operand_tuples};
 
-/// Every pack fills whole registers of `machine`. The function has no barrier.
+/// Loads and stores fill whole registers of `machine`, and other packs are padded to do so. The function has no barrier.
 pub(super) fn pack(
     function: &mut Function,
     exact: &mut ExactAddresses,
@@ -57,7 +57,11 @@ pub(super) fn pack(
         .filter(|&it| matches!(function.op(it), Op::Phi(_)))
         .collect();
     let mut missing: Vec<usize> = packs.members.iter().map(Tuple::len).collect();
-    let mut packer = Packer { vectors: vec![None; packs.members.len()], packs: &packs };
+    let mut packer = Packer {
+        vectors: vec![None; packs.members.len()],
+        packs: &packs,
+        least_lanes: machine.lanes(),
+    };
     for &block in graph.cfg.order() {
         rewrite_block(function, block, |builder, value| {
             if let Some(&(run, index, anchor)) = accesses.get(&value) {
@@ -107,6 +111,7 @@ struct Packer<'a> {
     packs: &'a Packs,
     /// The value of each pack that has been made.
     vectors: Vec<Option<Value>>,
+    least_lanes: usize,
 }
 
 impl Packer<'_> {
@@ -142,7 +147,7 @@ impl Packer<'_> {
         let (mut op, ty) = (builder.function.op(member).clone(), builder.ty(member));
         if let Op::Phi(_) = op {
             let phi = builder.push(Op::Phi(Vec::new()), ty);
-            builder.function.values[phi].lanes = tuples[0].len() as u8;
+            builder.function.values[phi].lanes = tuples[0].len().max(self.least_lanes) as u8;
             return phi;
         }
         let mut tuples = tuples.iter();
@@ -164,9 +169,10 @@ impl Packer<'_> {
     }
 
     fn vector(&self, builder: &mut Builder<'_>, tuple: &[Value]) -> Value {
-        let lanes = tuple.len() as u8;
+        let lanes = tuple.len().max(self.least_lanes) as u8;
         let build = |builder: &mut Builder<'_>, it: &[Value]| {
-            builder.packet(PacketOp::Build, it, builder.ty(it[0]), lanes)
+            let padded: Vec<Value> = it.iter().copied().cycle().take(lanes.into()).collect();
+            builder.packet(PacketOp::Build, &padded, builder.ty(it[0]), lanes)
         };
         let sources: Vec<_> = tuple.iter().map(|&value| self.source(value)).collect();
         let mut vectors: Vec<Value> = sources.iter().flatten().map(|it| it.0).collect();

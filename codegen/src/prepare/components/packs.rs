@@ -65,6 +65,12 @@ pub(super) fn find(
     }
 }
 
+/// The halves of a long tuple, or the `xyz` of a short one. Smaller packs gain nothing.
+fn parts(tuple: &[Value]) -> impl Iterator<Item = &[Value]> {
+    let (size, count) = if tuple.len() > 4 { (tuple.len() / 2, 2) } else { (3, tuple.len() - 3) };
+    tuple.chunks(size).take(count)
+}
+
 fn operands(function: &Function, value: Value) -> SmallVec<[Value; 4]> {
     let mut operands = SmallVec::new();
     function.op(value).for_each_operand(|operand| operands.push(operand));
@@ -127,14 +133,9 @@ impl Search<'_> {
         is_pack
     }
 
-    /// The halves of `tuple`, if they still fill registers.
-    fn halves<'t>(&self, tuple: &'t [Value]) -> impl Iterator<Item = &'t [Value]> + use<'t> {
-        tuple.chunks(tuple.len() / 2).take(if tuple.len() > self.machine.lanes() { 2 } else { 0 })
-    }
-
     fn try_parts(&mut self, tuple: &[Value]) {
         if !self.try_whole(tuple) {
-            self.halves(tuple).for_each(|half| self.try_parts(half));
+            parts(tuple).for_each(|part| self.try_parts(part));
         }
     }
 
@@ -153,6 +154,6 @@ impl Search<'_> {
                 self.try_whole(&users);
             }
         }
-        self.halves(pack).for_each(|half| self.follow_users(half));
+        parts(pack).for_each(|part| self.follow_users(part));
     }
 }

@@ -186,7 +186,7 @@ impl Plan {
                             false => is_store_early |= !stores.is_empty(),
                         }
                     }
-                    Op::Store(..) | Op::Packet(PacketOp::StoreQuad, _) => {
+                    ref op if Touch::of(op).is_some_and(|it| it.writes) => {
                         stores.push((value, block))
                     }
                     _ => {}
@@ -323,7 +323,14 @@ fn may_run_in_lanes(function: &Function, value: Value, calls: &CallGraph) -> boo
             !calls[callee].does.intersects(hazards | Does::QUERY)
                 && arguments.iter().all(|&it| function.ty(it) != Type::Ptr)
         }
-        Op::Packet(PacketOp::Bounds(_) | PacketOp::LoadQuad | PacketOp::StoreQuad, _) => true,
+        Op::Packet(
+            PacketOp::Bounds(_)
+            | PacketOp::LoadQuad
+            | PacketOp::StoreQuad
+            | PacketOp::LoadTriple(_)
+            | PacketOp::StoreTriple(_),
+            _,
+        ) => true,
         Op::SubGroup(..) => false,
         ref op => matches!(op.effect(), Effect::Pure | Effect::Pinned),
     }

@@ -49,8 +49,15 @@ pub fn likely_strides(
                 {
                     Shape::UNIFORM
                 }
+                // This starts a division by a constant, and the shift that follows says how large.
+                BinaryOp::UMulHigh | BinaryOp::SMulHigh
+                    if of(a) == Shape::Strided(1)
+                        && let Some(factor) = function.as_constant(b) =>
+                {
+                    Shape::Strided((factor >> (function.ty(value).bits() - 6) != 0).into())
+                }
                 BinaryOp::UShr | BinaryOp::SShr
-                    if function.as_signed(b).is_some_and(|count| count >= 6)
+                    if function.as_signed(b).is_some_and(|count| count >= 5)
                         && of(a) == Shape::Strided(1) =>
                 {
                     Shape::UNIFORM
@@ -67,6 +74,17 @@ pub fn likely_strides(
             Op::Phi(ref incoming) if incoming.len() == 2 && steps_uniformly(incoming[1].1) => {
                 of(incoming[0].1)
             }
+            // The other ways are mostly those that handle an edge.
+            Op::Phi(ref incoming)
+                if incoming.iter().any(|edge| matches!(shapes.of(edge.1), Shape::Strided(1..))) =>
+            {
+                incoming
+                    .iter()
+                    .map(|edge| shapes.of(edge.1))
+                    .find(|it| matches!(it, Shape::Strided(1..)))
+                    .unwrap_or_default()
+            }
+            Op::Phi(ref incoming) if incoming.len() == 1 => of(incoming[0].1),
             Op::Convert(ConvertOp::SignExtend | ConvertOp::ZeroExtend | ConvertOp::Truncate, a) => {
                 of(a)
             }
