@@ -16,8 +16,8 @@ from typing import Any
 import suite
 from launch import Launch
 
-BUILDS, ROUNDS, RUNS = 3, 5, 4
-MEASURES = {"run": "best_time", "compile": "compile_time", "first_ten": "first_ten"}
+BUILDS, ROUNDS, RUNS, SETTLING_SECONDS = 3, 5, 4, 0.5
+MEASURES = {"run": "best_time", "compile": "compile_time", "first_ten": "first_ten", "settling": "mean_time"}
 
 
 class Driver:
@@ -69,7 +69,8 @@ def measure(drivers: list[Driver], source: str, launch: Launch) -> dict[str, dic
     on a new build and again at the end, when a driver may have recompiled.
     """
     build, run, check = ("compile_time",), ("best_time", RUNS), ("is_right",)
-    steps: list[tuple] = [("load", source, launch), *[build] * BUILDS, check, ("first_ten",), *[run] * ROUNDS, check]
+    warm_up = ("first_ten",), ("mean_time", SETTLING_SECONDS)
+    steps: list[tuple] = [("load", source, launch), *[build] * BUILDS, check, *warm_up, *[run] * ROUNDS, check]
     answers = {driver: defaultdict[str, list](list) for driver in drivers}
     for step in steps:
         for driver in list(answers):

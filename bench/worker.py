@@ -102,6 +102,14 @@ class Worker:
         """Seconds to build and launch ten times, which includes any recompiling of a hot kernel."""
         return self._build() + sum(self._run(self.whole) for _ in range(10))
 
+    def mean_time(self, seconds: float) -> float:
+        """Mean seconds of the launches that fill `seconds`, with whatever the driver spends on tuning itself."""
+        began, launches = perf_counter(), 0
+        while perf_counter() - began < seconds:
+            self._run(self.whole)
+            launches += 1
+        return (perf_counter() - began) / launches
+
     def best_time(self, runs: int) -> float:
         return min(self._run(self.whole) for _ in range(runs))
 

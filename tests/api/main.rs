@@ -8,6 +8,7 @@ mod pipes;
 mod programs;
 mod reshaping;
 mod stopping;
+mod strategies;
 mod sub_groups;
 mod threads;
 mod variants;

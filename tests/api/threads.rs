@@ -164,6 +164,20 @@ fn a_forked_child_launches_a_kernel_that_another_thread_was_compiling() {
 }
 
 #[test]
+fn a_forked_child_goes_on_while_its_parent_compiles_in_the_background() {
+    if !is_alone() {
+        return;
+    }
+    let triangle = kernel(TRIANGLE);
+    let launches =
+        |count| (0..count).for_each(|_| check_triangle(&triangle, [64, 1], 200, &Settings::new()));
+    for _ in 0..8 {
+        launches(40);
+        in_child(|| launches(100));
+    }
+}
+
+#[test]
 fn a_forked_child_has_threads_and_time_limits_of_its_own() {
     if !is_alone() {
         return;

@@ -104,3 +104,45 @@ fn work_items_that_return_early_stay_out_of_later_barriers() {
         assert_eq!(out, expected, "at width {width}");
     }
 }
+
+#[test]
+fn a_program_may_be_dropped_while_better_code_is_being_compiled() {
+    for launches in (0..20).map(|round| 10 * round + 1) {
+        let kernel = build();
+        (0..launches).for_each(|_| drop(mix(&kernel, 64, [40, 7], false, &Settings::default())));
+    }
+}
+
+#[test]
+fn code_knows_vector_arguments_and_which_buffers_overlap() {
+    let source = "kernel void k(global int *a, global int *b, global int *c, int2 v) { *a = 1; *b = v.x; *c = v.y; *c += *a; }";
+    let kernel = Program::build(Source::new("k.cl", source)).unwrap().kernel("k").unwrap();
+    let settings = Settings { specialization: Specialization::Always, ..Settings::default() };
+    for (places, v, expected) in [
+        ([0, 1, 2], [5, 7], [1, 5, 8]),
+        ([0, 0, 2], [5, 7], [5, 0, 12]),
+        ([0, 1, 0], [5, 7], [14, 5, 0]),
+        ([0, 1, 0], [5, 9], [18, 5, 0]),
+    ] {
+        let mut cells = [0_i32; 3];
+        let start = cells.as_mut_ptr();
+        let buffers = places.map(|it| {
+            Argument::Buffer(Buffer {
+                address: start.wrapping_add(it).cast(),
+                size: 4,
+                writable: true,
+            })
+        });
+        let arguments =
+            [&buffers[..], &[Argument::Bytes(bytemuck::cast_slice::<i32, u8>(&v))]].concat();
+        // SAFETY: the cells outlive the launch, which keeps to them.
+        let report = unsafe {
+            kernel.launch(&NdRange::new(&[1], None, None).unwrap(), &arguments, &settings)
+        }
+        .unwrap();
+        assert_eq!(cells, expected);
+        assert!(
+            report.compiled && report.explanation().unwrap().specialized.contains(&"`v`".into())
+        );
+    }
+}

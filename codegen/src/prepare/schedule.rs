@@ -22,6 +22,8 @@ pub(crate) struct Schedule {
     /// The shape of each is the one that it is kept in.
     pub saved: Vec<Saved>,
     pub order: Order,
+    /// See [`Split::is_certain`].
+    pub is_certain: bool,
 }
 
 /// How the work-items of a group go from region to region.
@@ -91,6 +93,14 @@ impl Obstacle {
 }
 
 impl Schedule {
+    /// The shape of each saved value from one row of the group to the next.
+    pub fn saved_along_rows(&self) -> Vec<Shape> {
+        self.saved
+            .iter()
+            .map(|it| if it.is_shared { Shape::UNIFORM } else { Shape::Varying })
+            .collect()
+    }
+
     /// Whether the packets of neighbouring rows could run in lockstep.
     pub fn may_stack(&self) -> bool {
         let shares_storage = self.regions.len() == 1 && {
@@ -200,7 +210,7 @@ impl Scheduler<'_> {
 
     /// Finds the shapes in each region, and with them those of the saved values.
     fn settle(&self, split: Split, order: Order, tangled: &FxHashSet<FunctionId>) -> Schedule {
-        let Split { regions, mut saved, may_diverge, .. } = split;
+        let Split { regions, mut saved, may_diverge, is_certain, .. } = split;
         let mut obstacles: Vec<_> = regions.iter().map(|it| self.obstacle(it, tangled)).collect();
         let mut formats: Vec<Shape> = saved.iter().map(|saved| saved.shape).collect();
         let mut shapes = Vec::new();
@@ -208,7 +218,11 @@ impl Scheduler<'_> {
             // A stride is saved once for a packet, whose lanes must therefore stay together.
             let stay_together = order == Order::Together || !may_diverge;
             if obstacles.iter().any(Option::is_some) || !stay_together || round > MAX_ROUNDS {
-                formats.fill(Shape::Varying);
+                formats
+                    .iter_mut()
+                    .zip(&saved)
+                    .filter(|it| !it.1.is_shared)
+                    .for_each(|it| *it.0 = Shape::Varying);
             }
             let (inputs, mut changed) = (Inputs { saved: &formats, ..Inputs::default() }, false);
             let analyse = |(region, obstacle): (&Region, &mut Option<Obstacle>)| {
@@ -228,7 +242,9 @@ impl Scheduler<'_> {
                 break;
             }
         }
-        saved.iter_mut().zip(formats).for_each(|(saved, format)| saved.shape = format);
+        for (saved, format) in saved.iter_mut().zip(formats) {
+            (saved.shape, saved.is_shared) = (format, saved.is_shared && format == Shape::UNIFORM);
+        }
         let positions: Vec<Position> = regions.iter().map(|region| region.position).collect();
         let finish = |((region, shapes), obstacle): ((Region, Shapes), _)| {
             let Region { function, graph, position, successors, waits, repeats } = region;
@@ -247,7 +263,7 @@ impl Scheduler<'_> {
             }
         };
         let regions = regions.into_iter().zip(shapes).zip(obstacles).map(finish).collect();
-        Schedule { regions, saved, order }
+        Schedule { regions, saved, order, is_certain }
     }
 
     /// Gives all their lanes to the saved values that `region` does not make in the hoped-for shape.

@@ -6,7 +6,7 @@
 //! and share the scalar work, until they spill. The guess only has to be near: launches are timed.
 
 use cranecl_ir::analysis::{
-    Axis, CallGraph, Graph, Loop, Shape, Shapes, likely_strides, likely_trips,
+    CallGraph, Graph, Inputs, Loop, Shape, Shapes, likely_strides, likely_trips,
 };
 use cranecl_ir::edit::incoming;
 use cranecl_ir::{
@@ -88,10 +88,10 @@ impl Profile {
         graph: &Graph,
         shapes: &Shapes,
         calls: &CallGraph,
-        rows_along: Option<Axis>,
+        rows_along: Option<Inputs<'_>>,
         usual_trips: f64,
     ) -> Self {
-        let along_y = rows_along.map(|axis| Shapes::estimate(function, graph, axis));
+        let along_y = rows_along.map(|inputs| Shapes::estimate_from(function, graph, inputs));
         let is_shared = |value| along_y.as_ref().is_some_and(|it| it.of(value) == Shape::UNIFORM);
         let index = |id: Option<Loop>| id.map_or(0, |id| 1 + id.as_u32() as usize);
         let mut parts = vec![Part { runs: 1.0, ..Part::default() }; 1 + graph.loops.iter().len()];

@@ -1,6 +1,6 @@
 //! Lists the legal strategies of a kernel, best guess first.
 
-use cranecl_ir::analysis::{Axis, Does, Shape};
+use cranecl_ir::analysis::{Axis, Does, Inputs, Shape};
 use cranecl_ir::edit::instructions;
 use cranecl_ir::{FunctionId, Position, Touch};
 
@@ -32,10 +32,15 @@ pub(crate) fn list(
     let height = variant.facts.local_size.map_or(1, |size| size[1]);
     let schedule = &prepared.schedule;
     let has_rows = height.is_multiple_of(2) && schedule.may_stack() && !variant.quick;
+    let saved = schedule.saved_along_rows();
     // Rows gain by hiding a loop's latency, or by sharing the reads of a tile between barriers.
     let rows_along = |region: &ScheduledRegion| {
         let may_gain = !region.graph.loops.is_empty() || schedule.regions.len() > 1;
-        (has_rows && may_gain).then_some(Axis::Dimension(1))
+        (has_rows && may_gain).then_some(Inputs {
+            axis: Axis::Dimension(1),
+            saved: &saved,
+            ..Inputs::default()
+        })
     };
     let profiles: Vec<_> = (schedule.regions.iter())
         .map(|it| {
@@ -186,7 +191,9 @@ fn of_components(
 ) -> Vec<Candidate> {
     let axis = |rows| stacking_axis(variant, rows).filter(|_| packed.schedule.may_stack());
     let profile = |it: &ScheduledRegion| {
-        let along = axis(2).filter(|_| !it.graph.loops.is_empty()).map(Axis::Dimension);
+        let along = axis(2)
+            .filter(|_| !it.graph.loops.is_empty())
+            .map(|it| Inputs { axis: Axis::Dimension(it), ..Inputs::default() });
         Profile::new(&it.function, &it.graph, &it.shapes, &packed.calls, along, usual_trips(extent))
     };
     let profiles: Vec<Profile> = packed.schedule.regions.iter().map(profile).collect();

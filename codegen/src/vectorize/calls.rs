@@ -88,12 +88,15 @@ impl Vectorizer<'_> {
             (out.inlining, out.results) = (Inlining::Cold, Vec::new());
         }
         let mut builder = Builder::new(&mut out, Function::ENTRY);
+        let memory = builder.frame_address(offset);
         let scope = Scope {
             params: Vec::new(),
             mask: builder.int(Type::Bool, 1),
             ids: None,
             storage: &storage,
-            memory: builder.frame_address(offset),
+            memory,
+            first_memory: memory,
+            shared: &[],
             first_lane: builder.int(Type::I64, 0),
         };
         let mut emitter = Emitter::new(self, (&source, &graph, &shapes), scope, builder, width);

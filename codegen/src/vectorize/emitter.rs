@@ -29,6 +29,9 @@ pub(super) struct Scope<'s> {
     /// The address of the packet's storage, and the first lane's number there as an `I64`.
     pub memory: Value,
     pub first_lane: Value,
+    /// The storage of the group's first packet, and the shared values that it held as the region began.
+    pub first_memory: Value,
+    pub shared: &'s [Option<Value>],
 }
 
 pub(super) struct Emitter<'e, 'a> {
@@ -457,13 +460,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
 
     /// Reads what [`Self::spill`] wrote.
     pub fn fill(&mut self, address: Value, ty: Type, lanes: u8) -> Value {
-        let cell = Cell::of(if ty == Type::Bool { Type::I32 } else { ty });
-        let load = PacketOp::Load(Unit::Cell(cell), Spread::Strided(cell.bytes() as i32));
-        let value = match lanes {
-            1 => self.out.load(own_memory(cell), address),
-            _ => self.out.packet(load, &[address], cell.ty(), lanes),
-        };
-        if ty == Type::Bool { self.is_nonzero(value) } else { value }
+        fill(&mut self.out, address, ty, lanes)
     }
 
     /// The offset of one of the buffers in which this compiled function takes packets apart.
@@ -478,6 +475,21 @@ impl<'e, 'a> Emitter<'e, 'a> {
     pub fn remark(&mut self, text: &'static str) {
         self.vectorizer.remarks.push((self.out.position.in_source(), text));
     }
+}
+
+/// See [`Emitter::fill`].
+pub(super) fn fill(out: &mut Builder<'_>, address: Value, ty: Type, lanes: u8) -> Value {
+    let cell = Cell::of(if ty == Type::Bool { Type::I32 } else { ty });
+    let load = PacketOp::Load(Unit::Cell(cell), Spread::Strided(cell.bytes() as i32));
+    let value = match lanes {
+        1 => out.load(own_memory(cell), address),
+        _ => out.packet(load, &[address], cell.ty(), lanes),
+    };
+    if ty != Type::Bool {
+        return value;
+    }
+    let zero = out.int(Type::I32, 0);
+    out.compare(Condition::Ne, value, zero)
 }
 
 /// The bytes that a lane of `ty` takes in the compiler's own memory.

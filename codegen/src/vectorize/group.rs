@@ -2,16 +2,17 @@
 //! for each region, or else a loop over turns.
 
 use cranecl_ir::analysis::Shape;
+use cranecl_ir::edit::instructions;
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, Space,
     Terminator, Type, UnaryOp, Value,
 };
 
-use super::emitter::{Emitter, Scope};
+use super::emitter::{Emitter, Scope, fill};
 use super::storage::Storage;
 use super::{Vectorizer, rows};
 use crate::frame::{Service, Word, header, status};
-use crate::prepare::regions::FINISHED;
+use crate::prepare::regions::{FINISHED, Saved};
 use crate::prepare::{Order, Schedule, ScheduledRegion};
 use crate::strategy::stacking_axis;
 
@@ -144,6 +145,9 @@ impl Vectorizer<'_> {
         for saved in &schedule.saved {
             storage.add_saved(saved.ty, saved.shape);
             self.remarks.push(match saved.shape {
+                _ if saved.is_shared => {
+                    (saved.position, "saved across a barrier once for the group")
+                }
                 Shape::Varying => (saved.position, "saved across a barrier for each work-item"),
                 Shape::Strided(_) => {
                     (saved.position, "saved across a barrier once for each packet")
@@ -260,7 +264,16 @@ impl Vectorizer<'_> {
         for (region, start) in plan.regions.iter().zip(starts) {
             let (params, ids, storage) =
                 (group.params.clone(), Some((id, group.id)), group.storage);
-            let scope = Scope { params, mask, ids, storage, memory, first_lane: zero };
+            let scope = Scope {
+                params,
+                mask,
+                ids,
+                storage,
+                memory,
+                first_lane: zero,
+                first_memory: group.memory,
+                shared: &[],
+            };
             let source = (&region.function, &region.graph, &region.shapes);
             let mut emitter =
                 Emitter::new(self, source, scope, Builder::new(builder.function, start), 1);
@@ -274,6 +287,27 @@ impl Vectorizer<'_> {
         }
     }
 
+    /// Reads the values that `region` restores and the whole group shares, before a packet replaces them.
+    fn shared_values(
+        &self,
+        builder: &mut Builder<'_>,
+        group: &Group<'_>,
+        region: &ScheduledRegion,
+    ) -> Vec<Option<Value>> {
+        let (saved, mut values) = (&self.prepared.schedule.saved, Vec::new());
+        for value in instructions(&region.function, &region.graph.cfg) {
+            if let Op::Packet(PacketOp::Restore(number), _) = *region.function.op(value)
+                && let Saved { ty, is_shared: true, .. } = saved[number as usize]
+            {
+                let address =
+                    builder.ptr_offset(group.memory, group.storage.saved[number as usize].0 as i64);
+                values.resize(values.len().max(number as usize + 1), None);
+                values[number as usize] = Some(fill(builder, address, ty, 1));
+            }
+        }
+        values
+    }
+
     /// Runs a region for every packet of the group, and gives the number of the next and the
     /// counter of rows.
     fn region(
@@ -285,6 +319,7 @@ impl Vectorizer<'_> {
     ) -> (Value, Value) {
         let packet_width = self.width(region);
         let (width, lanes) = (i64::from(packet_width), group.storage.lanes as i64);
+        let shared = self.shared_values(builder, group, region);
         let mut next_region = builder.int(Type::I32, -1);
         let mut counters = Vec::new();
         for _ in 0..3 {
@@ -327,6 +362,8 @@ impl Vectorizer<'_> {
             storage: group.storage,
             memory,
             first_lane,
+            first_memory: group.memory,
+            shared: &shared,
         };
         let out = Builder::new(builder.function, builder.block);
         let source = (&region.function, &region.graph, &region.shapes);
@@ -424,7 +461,9 @@ impl Emitter<'_, '_> {
             Shape::Varying => self.out.packet(PacketOp::Lane(0), &[lanes], Type::I32, 1),
             Shape::Strided(_) => lanes,
         };
-        if self.vectorizer.variant.safety.tests_accesses() {
+        if self.vectorizer.variant.safety.tests_accesses()
+            && !self.vectorizer.prepared.schedule.is_certain
+        {
             let none = self.out.int(Type::I32, -1);
             let is_first = self.out.compare(Condition::Eq, earlier, none);
             let expected = self.out.select(is_first, first, earlier);

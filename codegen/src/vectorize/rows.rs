@@ -5,7 +5,9 @@
 
 use cranecl_ir::analysis::Graph;
 use cranecl_ir::edit::{incoming, incoming_mut, instructions};
-use cranecl_ir::{BinaryOp, Block, Builder, Effect, Function, Op, PacketOp, Spread, Value, passes};
+use cranecl_ir::{
+    BinaryOp, Block, Builder, Effect, Function, Op, PacketOp, Space, Spread, Value, passes,
+};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -53,6 +55,10 @@ fn may_interleave(function: &Function, value: Value, dependent: &EntitySet<Value
     let is_own = |address: &Value| dependent.contains(*address);
     match function.op(value) {
         Op::Load(access, address) => !(access.volatile && is_own(address)),
+        // A value that the group shares is saved once for all rows.
+        Op::Store(access, ..) if access.space == Space::Private && !dependent.contains(value) => {
+            true
+        }
         Op::Store(access, address, _) => !access.volatile && is_own(address),
         Op::Packet(PacketOp::Store(_, Spread::Indexed(_)), operands) => {
             operands[..2].iter().any(is_own)

@@ -114,6 +114,9 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn restore(&mut self, number: u32, ty: Type) -> Value {
+        if let Some(&Some(shared)) = self.scope.shared.get(number as usize) {
+            return shared;
+        }
         let (address, _, lanes) = self.saved_place(number, ty);
         self.fill(address, ty, lanes)
     }
@@ -121,6 +124,16 @@ impl Emitter<'_, '_> {
     pub(super) fn saved_place(&mut self, number: u32, ty: Type) -> (Value, Shape, u8) {
         let (offset, shape) = self.scope.storage.saved[number as usize];
         match shape {
+            _ if self
+                .vectorizer
+                .prepared
+                .schedule
+                .saved
+                .get(number as usize)
+                .is_some_and(|it| it.is_shared) =>
+            {
+                (self.out.ptr_offset(self.scope.first_memory, offset as i64), shape, 1)
+            }
             Shape::Varying => (self.in_storage(offset, lane_bytes(ty)), shape, self.width),
             Shape::Strided(_) => (self.in_storage(offset, 0), shape, 1),
         }

@@ -156,7 +156,7 @@ impl Cache {
     }
 
     /// The variant that is worth compiling now.
-    fn order(
+    pub(super) fn order(
         &mut self,
         kernel: &Arc<Optimized>,
         request: &Request<'_>,

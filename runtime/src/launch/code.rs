@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cranecl_codegen::{
-    Candidate, Compiled, Facts, Lanes, Strategy, Subject, Target, Variant, Wish,
+    Candidate, Compiled, Facts, Lanes, Strategy, Subject, Survey, Target, Variant, Wish,
 };
 use cranecl_ir::Module;
 use cranecl_ir::analysis::Does;
@@ -135,7 +135,40 @@ impl Order {
     }
 
     fn compile_within(&self, wish: Wish, begun: Instant) -> Result<Code, Error> {
-        let (plans, target) = (&self.plans, Target::host()?);
+        self.survey(wish, &Target::host()?, |candidates, surveys| {
+            let best = candidates[0].strategy;
+            let has_best = |(survey, form): &(Survey<'_>, &Reshaped<'_>)| {
+                survey.candidates()[0].strategy == best
+                    && self.plans.of(best.lanes).is_some_and(|it| **it == *form.plan)
+            };
+            let Some((survey, form)) = surveys.into_iter().find(has_best) else {
+                // The best strategy groups the work-items in another way.
+                return Ok(Code { candidates, ..self.compile_within(best.into(), begun)? });
+            };
+            let (forms, hidden) = (form.plan.forms.to_vec(), form.hidden.clone());
+            Ok(Code {
+                compiled: survey.compile()?,
+                forms,
+                hidden,
+                candidates,
+                compile_time: begun.elapsed(),
+            })
+        })
+    }
+
+    /// The strategy that it would compile for `target`.
+    pub(super) fn first_guess(&self, target: &Target) -> Result<Strategy, Error> {
+        shielded(|| self.survey(self.wish, target, |candidates, _| Ok(candidates[0].strategy)))?
+    }
+
+    /// Gives `choose` the candidates of all plans, best guess first, and the survey of each plan.
+    fn survey<T>(
+        &self,
+        wish: Wish,
+        target: &Target,
+        choose: impl FnOnce(Vec<Candidate>, Vec<(Survey<'_>, &Reshaped<'_>)>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let plans = &self.plans;
         let first = wish.lanes.filter(|&lanes| plans.of(lanes).is_some()).unwrap_or(Lanes::X);
         let is_open = wish.lanes.is_none() && wish.width != Some(1);
         let kinds =
@@ -146,7 +179,7 @@ impl Order {
         for (lanes, form) in &forms {
             let Reshaped { module, variant, plan, .. } = form;
             let (kernel, extent) = (&module.kernels[0], plans.extent(plan));
-            let subject = Subject { module, kernel, variant, target: &target, extent };
+            let subject = Subject { module, kernel, variant, target, extent };
             let items = if lanes.are_items() { *lanes } else { Lanes::X };
             let wish = if *lanes == first { wish } else { Wish { lanes: Some(*lanes), ..wish } };
             surveys.push((subject.survey(items, wish)?, form));
@@ -154,23 +187,7 @@ impl Order {
         let mut candidates: Vec<_> =
             surveys.iter().flat_map(|it| it.0.candidates()).copied().collect();
         candidates.sort_by(|a, b| a.cost.total_cmp(&b.cost));
-        let best = candidates[0].strategy;
-        let has_best = |(survey, form): &(cranecl_codegen::Survey<'_>, &Reshaped<'_>)| {
-            survey.candidates()[0].strategy == best
-                && plans.of(best.lanes).is_some_and(|it| **it == *form.plan)
-        };
-        let Some((survey, form)) = surveys.into_iter().find(has_best) else {
-            // The best strategy groups the work-items in another way.
-            return Ok(Code { candidates, ..self.compile_within(best.into(), begun)? });
-        };
-        let (forms, hidden) = (form.plan.forms.to_vec(), form.hidden.clone());
-        Ok(Code {
-            compiled: survey.compile()?,
-            forms,
-            hidden,
-            candidates,
-            compile_time: begun.elapsed(),
-        })
+        choose(candidates, surveys)
     }
 
     fn reshaped<'a>(&'a self, plan: &'a Plan) -> Reshaped<'a> {

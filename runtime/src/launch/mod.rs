@@ -22,7 +22,7 @@ mod scratch;
 mod trial;
 mod tuner;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cranecl_ir::interpreter::Profile;
 use cranecl_ir::{Launch, Stop};
@@ -30,7 +30,11 @@ use cranecl_ir::{Launch, Stop};
 use crate::argument::{Role, Words};
 use crate::process::with_stack;
 use crate::stop::StopFlag;
-use crate::{Argument, Buffer, Error, FaultReport, Kernel, NdRange, Settings, footprint, limits};
+use crate::{
+    Argument, Buffer, Error, FaultReport, Kernel, NdRange, Settings, Specialization, Strategy,
+    Target, footprint, limits,
+};
+use cache::Cache;
 use children::{Family, Parent};
 use code::Request;
 pub(crate) use code::general_variant;
@@ -164,6 +168,30 @@ impl Kernel {
         report.compile_time = report.started - begun;
         launcher.record(range.items(), &report);
         Ok(report)
+    }
+
+    /// The strategy that a launch would start with on the baseline machine of a target triple, if it
+    /// were specialized. It touches no memory.
+    pub fn first_guess(
+        &self,
+        range: &NdRange,
+        arguments: &[Argument<'_>],
+        triple: &str,
+        settings: &Settings,
+    ) -> Result<Strategy, Error> {
+        let ((range, words), launcher) =
+            (self.accept(range, arguments)?, self.launcher(settings.minimal_inlining)?);
+        let threads = settings.threads.unwrap_or_else(default_threads);
+        let plans =
+            launcher.plans(Shape { range, threads, has_offsets: !words.offsets.is_empty() });
+        let settings = Settings { specialization: Specialization::Always, ..settings.clone() };
+        let order = Cache::default().order(
+            &launcher.optimized,
+            &Request::new(&settings, &plans, &words),
+            None,
+            Duration::ZERO,
+        );
+        order.first_guess(&Target::from_triple(triple)?)
     }
 
     /// Tests a range and arguments as [`Self::launch`] does, without touching any memory.

@@ -18,7 +18,7 @@
 //! takes it directly. A value that the region does not define is restored where it is first needed.
 //! A value that follows from leaves alone never changes, and is computed again.
 
-use cranecl_ir::analysis::{Axis, Cfg, Dominators, Graph, Loops, Shapes};
+use cranecl_ir::analysis::{Axis, Cfg, Dominators, Graph, Loops, Shape, Shapes};
 use cranecl_ir::edit::{incoming, incoming_mut, instructions, rewrite_block};
 use cranecl_ir::{
     Access, Block, Builder, Cell, Condition, ConvertOp, Effect, Function, Op, PacketOp, Space,
@@ -39,6 +39,7 @@ pub(super) fn regions(
     kernel: &Function,
     graph: &Graph,
     starts: &[Start],
+    in_group: Option<&Shapes>,
 ) -> (Vec<Region>, Vec<Saved>) {
     let mut extractor = Extractor {
         kernel,
@@ -53,7 +54,8 @@ pub(super) fn regions(
     let (regions, shapes) = (regions.collect(), Shapes::estimate(kernel, graph, Axis::X));
     let describe = |&value: &Value| {
         let data = &kernel.values[value];
-        Saved { ty: data.ty, shape: shapes.of(value), position: data.position }
+        let is_shared = in_group.is_some_and(|it| it.of(value) == Shape::UNIFORM);
+        Saved { ty: data.ty, shape: shapes.of(value), is_shared, position: data.position }
     };
     (regions, extractor.saved.iter().map(describe).collect())
 }

@@ -34,6 +34,8 @@ pub(crate) struct Saved {
     pub ty: Type,
     /// The best shape that it could be saved in.
     pub shape: Shape,
+    /// Whether it is sure to be the same for the whole group, which then needs only one copy.
+    pub is_shared: bool,
     pub position: Position,
 }
 
@@ -46,6 +48,8 @@ pub(crate) struct Split {
     pub may_part: bool,
     /// Whether some might go on to one barrier while others go on to another.
     pub may_diverge: bool,
+    /// Whether not even a race can make them disagree.
+    pub is_certain: bool,
 }
 
 /// `are_independent` says that each work-item goes from region to region by itself.
@@ -61,12 +65,18 @@ pub(crate) fn split(mut kernel: Function, calls: &CallGraph, are_independent: bo
             saved: Vec::new(),
             may_part: false,
             may_diverge: false,
+            is_certain: true,
         };
     }
-    let in_group = (!are_independent && !graph.loops.is_irreducible()).then(|| {
-        let unsettled = unsettled(&kernel, &graph, calls, &starts);
-        let inputs = Inputs { axis: Axis::Group, unsettled: Some(&unsettled), ..Inputs::default() };
-        Shapes::new(&kernel, &graph, inputs)
+    let may_agree = !are_independent && !graph.loops.is_irreducible();
+    let inputs = Inputs { axis: Axis::Group, ..Inputs::default() };
+    let certain =
+        may_agree.then(|| Shapes::new(&kernel, &graph, Inputs { trusts_no_load: true, ..inputs }));
+    let certain = certain.filter(|shapes| starts.iter().all(|start| shapes.is_full(start.block)));
+    let is_certain = certain.is_some();
+    let in_group = certain.or_else(|| {
+        let unsettled = may_agree.then(|| unsettled(&kernel, &graph, calls, &starts))?;
+        Some(Shapes::new(&kernel, &graph, Inputs { unsettled: Some(&unsettled), ..inputs }))
     });
     let is_full = |block| in_group.as_ref().is_some_and(|shapes| shapes.is_full(block));
     let may_part = !starts.iter().all(|start| is_full(start.block));
@@ -88,6 +98,7 @@ pub(crate) fn split(mut kernel: Function, calls: &CallGraph, are_independent: bo
     }
     starts.push(Start { block: Function::ENTRY, position, waits: false });
     starts.sort_by_key(|start| (are_independent && start.waits, graph.cfg.rank(start.block)));
-    let (regions, saved) = extract::regions(&kernel, &graph, &starts);
-    Split { regions, saved, may_part, may_diverge }
+    let (regions, saved) =
+        extract::regions(&kernel, &graph, &starts, in_group.as_ref().filter(|_| is_certain));
+    Split { regions, saved, may_part, may_diverge, is_certain }
 }

@@ -16,7 +16,7 @@ pub use self::likely::likely_strides;
 pub use self::order::Order;
 use self::transfer::{counter_shape, leaf_shape, transfer};
 use super::{Graph, Loop};
-use crate::{Block, Function, Op, Space, Terminator, Value};
+use crate::{Block, Effect, Function, Op, Space, Terminator, Value};
 
 /// What the lanes of a packet hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +97,8 @@ pub struct Inputs<'a> {
     pub saved: &'a [Shape],
     /// The blocks in which lanes may find different contents at one address.
     pub unsettled: Option<&'a EntitySet<Block>>,
+    /// Whether they may do so anywhere, as they can in a race.
+    pub trusts_no_load: bool,
 }
 
 /// Places in the order, ascending.
@@ -137,7 +139,12 @@ impl Shapes {
 
     /// The shapes that values would have if lanes never parted. It takes any function.
     pub fn estimate(function: &Function, graph: &Graph, axis: Axis) -> Self {
-        let (mut shapes, inputs) = (Self::default(), Inputs { axis, ..Inputs::default() });
+        Self::estimate_from(function, graph, Inputs { axis, ..Inputs::default() })
+    }
+
+    /// The same, from any inputs.
+    pub fn estimate_from(function: &Function, graph: &Graph, inputs: Inputs<'_>) -> Self {
+        let mut shapes = Self::default();
         shapes.settle(function, graph, graph.cfg.order(), inputs, |_, _| false);
         shapes
     }
@@ -207,6 +214,10 @@ impl Shapes {
                             let joined = shapes.flatten().reduce(Shape::join);
                             joined.filter(|_| !is_lost).unwrap_or_default()
                         }
+                        ref op if inputs.trusts_no_load && op.effect() == Effect::Reads => {
+                            Shape::Varying
+                        }
+                        Op::Load(..) if inputs.trusts_no_load => Shape::Varying,
                         Op::Load(access, _)
                             if access.space != Space::Constant
                                 && inputs.unsettled.is_some_and(|it| it.contains(block)) =>
