@@ -3,7 +3,7 @@
 import json
 import struct
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,8 @@ TYPES = ("half", "float", "double")
 GRADES = {"precise": "precise", "relaxed": "relaxed", "half": "half_", "native": "native_"}
 
 Form = dict[str, Any]
-# By function, grade and registers, and then by type.
-Forms = dict[tuple[str, str, str], dict[str, Form]]
+# By function and grade, and then by type.
+Forms = dict[tuple[str, str], dict[str, Form]]
 
 
 def shortest(number: float | str, kind: str) -> str:
@@ -53,7 +53,7 @@ def table(*headings: str) -> list[str]:
 def precise_tables(forms: Forms) -> list[str]:
     lines = ["## Precise forms", "", *table("Function", "Limits", "`half`", "`float`", "at", "`double`", "at")]
     exact = defaultdict(list)
-    for (name, grade, _), by_type in forms.items():
+    for (name, grade), by_type in forms.items():
         if grade != "precise":
             continue
         if all(form["limit"] == "nearest" for form in by_type.values()):
@@ -71,13 +71,11 @@ def precise_tables(forms: Forms) -> list[str]:
 
 def quick_table(forms: Forms) -> list[str]:
     lines = ["## Quicker forms", "", *table("Function", "Form", "Limit", "Worst error", "ULP", "at")]
-    rows = Counter((name, grade) for name, grade, _ in forms)
-    for (name, grade, registers), by_type in forms.items():
+    for (name, grade), by_type in forms.items():
         if grade != "precise":
             form = by_type["float"]
-            label = GRADES[grade] + (f", {registers}" if rows[name, grade] > 1 else "")
             absolute = f"{form['worst_absolute']:.1e} absolute" if "abs" in form["limit"] else ""
-            cells = f"`{name}`", label, form["limit"], absolute, f"{form['worst_ulp']:.4g}{mark(form)}"
+            cells = f"`{name}`", GRADES[grade], form["limit"], absolute, f"{form['worst_ulp']:.4g}{mark(form)}"
             lines.append(row(*cells, place(form, "float")))
     return lines
 
@@ -91,16 +89,13 @@ def main() -> None:
                     sys.exit(f"{path}: {function['name']} is past its limit")
                 can_sweep = function["type"] != "double" and function["arguments"] == 1
                 form["is_complete"] = function["inputs"] == "exhaustive" if can_sweep else form["count"] >= 10**7
-                registers = "AVX2" if function["plain_avx2"] else f"{function['vector_bits']} bits"
-                # A precise form gives the same results in all registers.
-                key = function["name"], form["form"], "" if form["form"] == "precise" else registers
-                found[key][function["type"]] = form
+                found[function["name"], form["form"]][function["type"]] = form
     forms = dict(sorted(found.items()))
     text = "\n".join([*precise_tables(forms), "", *quick_table(forms)])
     PAGE.write_text(f"{PAGE.read_text(encoding='utf-8').partition(MARK)[0]}{MARK}\n{text}\n", encoding="utf-8")
 
     lines = ["# The input with the largest error that was found, by accuracy/tools/tabulate.py."]
-    for (name, grade, _), by_type in forms.items():
+    for (name, grade), by_type in forms.items():
         kinds = (kind for kind in TYPES if kind in by_type and by_type[kind]["worst_ulp_at"])
         lines += [f"{kind} {GRADES[grade]} {name}: {place(by_type[kind], kind)}" for kind in kinds]
     WORST_INPUTS.write_text("\n".join(lines) + "\n", encoding="utf-8")
