@@ -6,6 +6,7 @@ use cranecl_ir::{BinaryOp, Function, Op, PacketOp, Slot, Type, Value};
 use cranelift_entity::SecondaryMap;
 
 use super::emitter::{Emitter, lane_bytes};
+use crate::prepare::Order;
 use crate::tables::PrivateCopies;
 
 /// Offsets in the memory of one packet.
@@ -105,8 +106,9 @@ impl Emitter<'_, '_> {
         let ty = self.source.ty(value);
         let (address, shape, lanes) = self.saved_place(number, ty);
         let mut value = self.in_shape(value, shape);
-        // Lanes that never entered have nothing to lose.
-        if lanes > 1 && self.mask != self.scope.mask {
+        // Lanes that never entered have nothing to lose, unless they wait in another region.
+        let is_together = self.vectorizer.prepared.schedule.order == Order::Together;
+        if lanes > 1 && !(is_together && self.mask == self.scope.mask) {
             let old = self.fill(address, ty, lanes);
             value = self.out.select(self.mask, value, old);
         }
@@ -123,15 +125,9 @@ impl Emitter<'_, '_> {
 
     pub(super) fn saved_place(&mut self, number: u32, ty: Type) -> (Value, Shape, u8) {
         let (offset, shape) = self.scope.storage.saved[number as usize];
+        let saved = self.vectorizer.prepared.schedule.saved.get(number as usize);
         match shape {
-            _ if self
-                .vectorizer
-                .prepared
-                .schedule
-                .saved
-                .get(number as usize)
-                .is_some_and(|it| it.is_shared) =>
-            {
+            _ if saved.is_some_and(|it| it.is_shared) => {
                 (self.out.ptr_offset(self.scope.first_memory, offset as i64), shape, 1)
             }
             Shape::Varying => (self.in_storage(offset, lane_bytes(ty)), shape, self.width),
