@@ -54,6 +54,8 @@ pub(crate) struct ScheduledRegion {
     pub polls: bool,
     /// Whether it starts at a barrier of the source.
     pub waits: bool,
+    /// See [`Region::runs`].
+    pub runs: f64,
 }
 
 /// Why work-items do not run in lockstep.
@@ -247,7 +249,7 @@ impl Scheduler<'_> {
         }
         let positions: Vec<Position> = regions.iter().map(|region| region.position).collect();
         let finish = |((region, shapes), obstacle): ((Region, Shapes), _)| {
-            let Region { function, graph, position, successors, waits, repeats } = region;
+            let Region { function, graph, position, successors, waits, repeats, runs } = region;
             let next = successors.iter().find(|&&next| next != FINISHED);
             let barrier = next.map_or(position, |&next| positions[next]);
             ScheduledRegion {
@@ -260,6 +262,7 @@ impl Scheduler<'_> {
                 barrier,
                 polls: repeats,
                 waits,
+                runs,
             }
         };
         let regions = regions.into_iter().zip(shapes).zip(obstacles).map(finish).collect();

@@ -10,18 +10,22 @@ use cranecl_ir::analysis::{
 };
 use cranecl_ir::edit::incoming;
 use cranecl_ir::{
-    AtomicOp, Block, Condition, Effect, Function, Op, PacketOp, Space, Terminator, Touch, Type,
-    Unit, Value,
+    AtomicOp, BinaryOp, Block, Condition, Effect, Function, Op, PacketOp, Space, Terminator, Touch,
+    Type, Unit, Value,
 };
 use cranelift_entity::SecondaryMap;
 
+use super::Extent;
 use crate::operations::{self, Cost};
+use crate::prepare::ScheduledRegion;
 use crate::target::Machine;
 
 /// The cycles to issue one scalar instruction.
 const SCALAR: f64 = 0.27;
 /// The instructions that the processor can look ahead.
 const WINDOW: f64 = 200.0;
+/// The cycles that it takes to start a packet, and to go on to another region.
+const PACKET_OVERHEAD: f64 = 3.0;
 /// The cycles around the packets of a loop's iterations.
 const STRIP_OVERHEAD: f64 = 30.0;
 /// A longer loop overflows the cache of decoded instructions.
@@ -84,17 +88,18 @@ struct Issue {
 
 impl Profile {
     pub fn new(
-        function: &Function,
-        graph: &Graph,
+        region: &ScheduledRegion,
         shapes: &Shapes,
         calls: &CallGraph,
         rows_along: Option<Inputs<'_>>,
-        usual_trips: f64,
+        extent: Extent,
     ) -> Self {
+        let (function, graph) = (&region.function, &region.graph);
         let along_y = rows_along.map(|inputs| Shapes::estimate_from(function, graph, inputs));
         let is_shared = |value| along_y.as_ref().is_some_and(|it| it.of(value) == Shape::UNIFORM);
         let index = |id: Option<Loop>| id.map_or(0, |id| 1 + id.as_u32() as usize);
-        let mut parts = vec![Part { runs: 1.0, ..Part::default() }; 1 + graph.loops.iter().len()];
+        let mut parts =
+            vec![Part { runs: region.runs, ..Part::default() }; 1 + graph.loops.iter().len()];
         let mut members = vec![Vec::new(); parts.len()];
         let likely = likely_strides(function, graph, shapes);
         let model = Model { function, graph, shapes, calls, likely };
@@ -105,7 +110,7 @@ impl Profile {
                 let outer = &parts[index(graph.loops.parent(id))];
                 let (runs, raggedness) = (outer.runs, outer.raggedness);
                 parts[own].trips = likely_trips(function, graph, id)
-                    .unwrap_or_else(|| model.room(id).min(usual_trips));
+                    .unwrap_or_else(|| model.room(id).min(model.usual_trips(id, extent)));
                 parts[own].runs = (runs * parts[own].trips).min(1e12);
                 parts[own].raggedness = model.raggedness(id).max(raggedness);
             }
@@ -160,7 +165,12 @@ impl Profile {
 
     /// The cycles for one work-item in scalar code.
     pub fn scalar(&self, rows: u8) -> f64 {
-        self.parts.iter().map(|part| part.scalar(if self.may_stack { rows } else { 1 })).sum()
+        let rows = if self.may_stack { rows } else { 1 };
+        self.parts.iter().map(|part| part.scalar(rows)).sum::<f64>() + self.overhead()
+    }
+
+    fn overhead(&self) -> f64 {
+        PACKET_OVERHEAD * self.parts[0].runs
     }
 
     /// The cycles that packets of a loop's iterations save, if the shapes were taken along those.
@@ -182,7 +192,8 @@ impl Profile {
 
     /// The cycles for each lane of a full packet.
     pub fn per_lane(&self, packet: Packet) -> f64 {
-        self.parts.iter().map(|part| part.per_lane(packet)).sum()
+        self.parts.iter().map(|part| part.per_lane(packet)).sum::<f64>()
+            + self.overhead() / f64::from(packet.width)
     }
 
     /// Roughly the machine instructions of the code for `packet`.
@@ -247,6 +258,32 @@ struct Model<'a> {
 }
 
 impl Model<'_> {
+    /// The trips of a loop that shows no count. If it steps over the whole group, the work-items
+    /// share one loop's work, and a larger group leaves less to each.
+    fn usual_trips(&self, id: Loop, extent: Extent) -> f64 {
+        if extent.has_few_items {
+            return 1000.0;
+        }
+        let (function, group) = (self.function, extent.local_size[0]);
+        let factor = |step: Value| match *function.op(step) {
+            Op::Binary(BinaryOp::Shl, _, count) => {
+                1 << (function.as_constant(count).unwrap_or(0) & 63)
+            }
+            Op::Binary(BinaryOp::Mul, _, factor) => function.as_constant(factor).unwrap_or(1),
+            _ => function.as_constant(step).unwrap_or(1),
+        };
+        let steps_over = |&phi: &Value| {
+            self.shapes.of(phi) != Shape::UNIFORM
+                && incoming(function, phi).iter().any(|edge| {
+                    matches!(*function.op(edge.1), Op::Binary(BinaryOp::Add, from, step)
+                        if from == phi && factor(step).is_multiple_of(group))
+                })
+        };
+        let is_shared =
+            group > 64 && function.phis(self.graph.loops.header(id)).iter().any(steps_over);
+        24.0 * if is_shared { 64.0 / group as f64 } else { 1.0 }
+    }
+
     /// A loop that indexes a private array is expected to go through half of it.
     fn room(&self, id: Loop) -> f64 {
         let function = self.function;

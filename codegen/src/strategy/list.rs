@@ -13,9 +13,7 @@ use crate::target::Machine;
 const WIDTHS: [u8; 5] = [4, 8, 16, 32, 64];
 /// A packet's private memory should stay in the first-level cache.
 const CACHE: f64 = 32768.0;
-/// The cycles that it takes to start a packet, and to go on to another region.
-const PACKET_OVERHEAD: f64 = 3.0;
-/// Code of this many instructions has to be twice as fast to be the first guess. Larger code takes
+/// A region of this many instructions has to be twice as fast to be the first guess. Larger code takes
 /// longer to compile, and the model is less sure of it.
 const LARGE: f64 = 12_000.0;
 
@@ -43,18 +41,9 @@ pub(crate) fn list(
         })
     };
     let profiles: Vec<_> = (schedule.regions.iter())
-        .map(|it| {
-            Profile::new(
-                &it.function,
-                &it.graph,
-                &it.shapes,
-                &prepared.calls,
-                rows_along(it),
-                usual_trips(extent),
-            )
-        })
+        .map(|it| Profile::new(it, &it.shapes, &prepared.calls, rows_along(it), extent))
         .collect();
-    let scalar = |profile: &Profile| profile.scalar(1) + PACKET_OVERHEAD;
+    let scalar = |profile: &Profile| profile.scalar(1);
     let strategy = Strategy {
         lanes: Lanes::Scalar,
         width: 1,
@@ -97,13 +86,10 @@ pub(crate) fn list(
                     } else {
                         1.0
                     };
-                    (profile.per_lane(packet) + PACKET_OVERHEAD / width as f64)
-                        * idle
-                        * crowding
-                        * split
+                    profile.per_lane(packet) * idle * crowding * split
                 }
             });
-        let size: f64 = profiles.iter().map(|profile| profile.size(packet)).sum();
+        let size = profiles.iter().map(|profile| profile.size(packet)).fold(0.0, f64::max);
         let cost = costs.sum::<f64>() * (1.0 + size / LARGE) / extent.threads[0] as f64;
         let vector_bits = packet.machine.vector_bits();
         let strategy =
@@ -124,11 +110,6 @@ pub(crate) fn list(
     closest(candidates, wish)
 }
 
-/// The trips of a loop that shows no count.
-fn usual_trips(extent: Extent) -> f64 {
-    if extent.has_few_items { 1000.0 } else { 24.0 }
-}
-
 /// The strategies whose lanes are iterations, for a kernel that takes `scalar` cycles without.
 fn along_loops(
     prepared: &Prepared,
@@ -140,14 +121,7 @@ fn along_loops(
     for it in prepared.schedule.regions.iter().filter(|_| is_open) {
         for plan in loops::choose(&it.function, &it.graph, calls, &prepared.assumptions) {
             profiles.push((
-                Profile::new(
-                    &it.function,
-                    &it.graph,
-                    &plan.shapes,
-                    calls,
-                    None,
-                    usual_trips(extent),
-                ),
+                Profile::new(it, &plan.shapes, calls, None, extent),
                 &it.graph,
                 plan.id,
             ));
@@ -194,7 +168,7 @@ fn of_components(
         let along = axis(2)
             .filter(|_| !it.graph.loops.is_empty())
             .map(|it| Inputs { axis: Axis::Dimension(it), ..Inputs::default() });
-        Profile::new(&it.function, &it.graph, &it.shapes, &packed.calls, along, usual_trips(extent))
+        Profile::new(it, &it.shapes, &packed.calls, along, extent)
     };
     let profiles: Vec<Profile> = packed.schedule.regions.iter().map(profile).collect();
     let stacks =
@@ -207,7 +181,7 @@ fn of_components(
         .into_iter()
         .filter(|it| it.0 == widest || it.0 >= 128 && run_length > 0);
     let candidate = |(vector_bits, doubt): (u16, f64), rows: u8| {
-        let cycles: f64 = profiles.iter().map(|it| it.scalar(rows) + PACKET_OVERHEAD).sum();
+        let cycles: f64 = profiles.iter().map(|it| it.scalar(rows)).sum();
         let strategy = Strategy {
             lanes: Lanes::Components,
             width: (vector_bits / 32) as u8,

@@ -7,7 +7,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use cranecl_codegen::{Candidate, Strategy};
+use cranecl_codegen::{Candidate, Lanes, Strategy};
 
 use super::background::Pending;
 use super::code::{Code, Order, Request};
@@ -305,7 +305,16 @@ impl State {
             }) {
                 Some((similar, time)) => cost / similar.cost * time,
                 None => {
-                    timed().map(|(it, time)| cost / it.cost * time).fold(f64::MAX, f64::min) / DOUBT
+                    // Lanes from a loop leave all other code scalar, so they err as scalar code does.
+                    let is_serial = |lanes| matches!(lanes, Lanes::Scalar | Lanes::Loop);
+                    let is_kin =
+                        |it: &Candidate| is_serial(it.strategy.lanes) && is_serial(own.lanes);
+                    let kin = timed().filter(|(it, _)| is_kin(it));
+                    let scaled = |(it, time): (&Candidate, f64)| cost / it.cost * time;
+                    match kin.map(scaled).reduce(f64::min) {
+                        Some(time) => time / DOUBT.sqrt(),
+                        None => timed().map(scaled).fold(f64::MAX, f64::min) / DOUBT,
+                    }
                 }
             }
         };

@@ -18,7 +18,7 @@
 //! takes it directly. A value that the region does not define is restored where it is first needed.
 //! A value that follows from leaves alone never changes, and is computed again.
 
-use cranecl_ir::analysis::{Axis, Cfg, Dominators, Graph, Loops, Shape, Shapes};
+use cranecl_ir::analysis::{Axis, Cfg, Dominators, Graph, Loops, Shape, Shapes, likely_trips};
 use cranecl_ir::edit::{incoming, incoming_mut, instructions, rewrite_block};
 use cranecl_ir::{
     Access, Block, Builder, Cell, Condition, ConvertOp, Effect, Function, Op, PacketOp, Space,
@@ -33,6 +33,8 @@ use crate::prepare::canonicalize;
 
 /// A value is recomputed if that takes no more instructions than this.
 const MAX_RECOMPUTED: u8 = 12;
+/// The trips of a loop around a barrier that shows no count.
+const USUAL_ROUNDS: f64 = 8.0;
 
 /// The region for each of `starts`, and the values that they save.
 pub(super) fn regions(
@@ -253,7 +255,11 @@ impl Extractor<'_> {
         let rank = |block| self.graph.cfg.rank(block);
         let repeats = copy.exits.iter().any(|exit| (1..=rank(start.block)).contains(&rank(exit.1)));
         let (graph, Start { position, waits, .. }) = (canonicalize(&mut copy.function), *start);
-        Region { function: copy.function, graph, position, successors, waits, repeats }
+        let loops = &self.graph.loops;
+        let runs = std::iter::successors(loops.innermost(start.block), |&id| loops.parent(id))
+            .map(|id| likely_trips(self.kernel, self.graph, id).unwrap_or(USUAL_ROUNDS))
+            .fold(1.0, |runs, trips| (runs * trips).min(1e9));
+        Region { function: copy.function, graph, position, successors, waits, repeats, runs }
     }
 
     /// Saves `value` at each exit after which it may be used. Does nothing, and says so, if one save

@@ -27,6 +27,8 @@ pub(crate) struct Region {
     pub waits: bool,
     /// Whether it may lead back to itself or to an earlier place in the kernel.
     pub repeats: bool,
+    /// A guess at how often it runs for each work-item.
+    pub runs: f64,
 }
 
 /// A value that outlives a barrier.
@@ -58,8 +60,8 @@ pub(crate) fn split(mut kernel: Function, calls: &CallGraph, are_independent: bo
     let mut graph = canonicalize(&mut kernel);
     let position = first_position(&kernel, Function::ENTRY);
     if starts.is_empty() {
-        let (successors, waits, repeats) = (vec![FINISHED], false, false);
-        let region = Region { function: kernel, graph, position, successors, waits, repeats };
+        let (successors, waits, repeats, runs) = (vec![FINISHED], false, false, 1.0);
+        let region = Region { function: kernel, graph, position, successors, waits, repeats, runs };
         return Split {
             regions: vec![region],
             saved: Vec::new(),
