@@ -74,6 +74,8 @@ pub enum PacketOp {
     /// `[value]`: in each lane, the lane that four bits of this name. The value may have more or
     /// fewer lanes than the result.
     Pick(u64),
+    /// `[value]`: its lanes from the last to the first.
+    Reverse,
     /// `[value, indices]`: for each 32-bit word of `indices`, the word of `value` that it names.
     /// Only for 256-bit registers.
     Permute,
@@ -176,6 +178,7 @@ impl PacketOp {
             | Self::Fused { .. }
             | Self::Logic(_)
             | Self::Pick(_)
+            | Self::Reverse
             | Self::Permute
             | Self::Any
             | Self::All

@@ -13,13 +13,18 @@ use crate::widen::{Operand::*, Placeholder};
 type Picks = SmallVec<[Option<usize>; 16]>;
 
 impl Lowerer<'_> {
-    /// See [`PacketOp::Pick`](cranecl_ir::PacketOp::Pick).
-    pub(super) fn pick(&mut self, numbers: Value, lanes: u8, pattern: u64) -> Registers {
+    /// Gives each of `lanes` the lane of `numbers` that `source_of` names.
+    pub(super) fn pick(
+        &mut self,
+        numbers: Value,
+        lanes: u8,
+        source_of: impl Fn(usize) -> usize,
+    ) -> Registers {
         let ty = self.source.ty(numbers);
         let sources = self.words(numbers, self.source.values[numbers].lanes.max(lanes));
         let (per_lane, per_register) = (ty.bits() as usize / 32, self.machine.lanes());
         let source_word = |word: usize| {
-            let lane = (pattern >> (4 * (word / per_lane)) & 15) as usize;
+            let lane = source_of(word / per_lane);
             // A splat has fewer registers than the value that it was folded from.
             (lane * per_lane + word % per_lane) % (sources.len() * per_register)
         };

@@ -52,7 +52,10 @@ impl<'a> Lowerer<'a> {
                 })
             }
             Op::Packet(PacketOp::Pick(pattern), ref operands) => {
-                self.pick(operands[0], lanes, pattern)
+                self.pick(operands[0], lanes, |lane| (pattern >> (4 * lane) & 15) as usize)
+            }
+            Op::Packet(PacketOp::Reverse, ref operands) => {
+                self.pick(operands[0], lanes, |lane| usize::from(lanes) - 1 - lane)
             }
             Op::Packet(PacketOp::Build, ref operands) => self.build(operands),
             Op::Packet(PacketOp::Permute, ref operands) => {

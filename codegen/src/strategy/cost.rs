@@ -408,6 +408,9 @@ impl Model<'_> {
                     (Shape::Strided(stride), Unit::Cell(_)) if stride == unit.bytes().into() => {
                         per_register(0.6 * words * masking + guessing)
                     }
+                    (Shape::Strided(stride), Unit::Cell(_)) if -stride == unit.bytes().into() => {
+                        per_register(1.6 * words * masking)
+                    }
                     (Shape::Strided(stride), Unit::Triple(_)) if stride == unit.bytes().into() => {
                         per_register(7.0 * masking)
                     }

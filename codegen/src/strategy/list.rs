@@ -116,10 +116,14 @@ fn along_loops(
     (machine, extent): (Machine, Extent),
     scalar: f64,
 ) -> Vec<Candidate> {
-    let (calls, mut profiles) = (&prepared.calls, Vec::new());
+    let (calls, mut profiles, mut has_serial_strips) = (&prepared.calls, Vec::new(), false);
     let is_open = prepared.lanes != Lanes::Loop;
     for it in prepared.schedule.regions.iter().filter(|_| is_open) {
         for plan in loops::choose(&it.function, &it.graph, calls, &prepared.assumptions) {
+            if plan.is_serial {
+                has_serial_strips = true;
+                continue;
+            }
             profiles.push((
                 Profile::new(it, &plan.shapes, calls, None, extent),
                 &it.graph,
@@ -143,7 +147,8 @@ fn along_loops(
         // Among equals, two registers for each value are the safest guess.
         let doubt = 1.02
             + 0.01 * (f64::from(packet.width) / packet.machine.lanes() as f64 / 2.0).log2().abs();
-        let cost = (scalar - saving).max(scalar / 64.0) * doubt * (1.0 + size / LARGE)
+        let unrolling = if has_serial_strips && extent.has_few_items { 0.9 } else { 1.0 };
+        let cost = (scalar - saving).max(scalar / 64.0) * unrolling * doubt * (1.0 + size / LARGE)
             / extent.threads[1] as f64;
         let strategy = Strategy {
             lanes: Lanes::Loop,
@@ -153,7 +158,9 @@ fn along_loops(
         };
         Candidate { strategy, cost }
     };
-    packets(prepared, machine, 1).filter(|_| has_strips).map(candidate).collect()
+    // Serial strips are the same at every width.
+    let count = if has_strips { usize::MAX } else { has_serial_strips.into() };
+    packets(prepared, machine, 1).take(count).map(candidate).collect()
 }
 
 /// The strategies whose lanes are components. `run_length` is 0 if a wish has settled the registers.

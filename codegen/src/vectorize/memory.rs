@@ -136,10 +136,101 @@ impl Emitter<'_, '_> {
             &address,
             ["uniform load", "contiguous load", "strided load", "gather"],
         );
-        self.load_from(unit, access, address)
+        match (address, self.run_length(pointer, 8)) {
+            (Address::Indexed { base, index, shift, .. }, Some(run))
+                if self.is_unmasked() && self.may_sample(run) =>
+            {
+                self.sample(unit, access, (base, index, shift), run)
+            }
+            _ => self.load_from(unit, access, address),
+        }
+    }
+
+    /// The lanes of `value` are equal in runs of this length, but for the first run and the last.
+    /// So it is with `i >> 3`, and with whatever follows from that alone.
+    fn run_length(&self, value: Value, depth: u8) -> Option<u8> {
+        let (source, shapes) = (self.source, self.shapes);
+        let op = source.op(source.unchecked(value));
+        if let Op::Binary(BinaryOp::UShr | BinaryOp::SShr, number, count) = *op
+            && let (Shape::Strided(1 | -1), Some(count @ 1..5)) =
+                (shapes.of(number), source.as_signed(count))
+        {
+            return Some(1 << count);
+        }
+        let mut moving = Vec::new();
+        op.for_each_operand(|it| {
+            moving.extend(Some(it).filter(|&it| shapes.of(it) != Shape::UNIFORM))
+        });
+        let is_plain = matches!(
+            op,
+            Op::Binary(..)
+                | Op::Convert(..)
+                | Op::PtrAdd(..)
+                | Op::Packet(PacketOp::Element { .. } | PacketOp::Widen, _)
+        );
+        match moving[..] {
+            [only] if is_plain && depth > 0 => self.run_length(only, depth - 1),
+            _ => None,
+        }
+    }
+
+    /// Whether [`Self::sample`] takes fewer instructions than a gather.
+    fn may_sample(&self, run: u8) -> bool {
+        self.width > 1 && usize::from(self.width / run + 1) <= self.vectorizer.machine.lanes()
+    }
+
+    /// Loads for one lane of each run, and gives that to the lanes with the same index.
+    fn sample(
+        &mut self,
+        unit: Unit,
+        access: Access,
+        (base, index, shift): (Value, Value, u8),
+        run: u8,
+    ) -> Vec<Value> {
+        let mut loaded = Vec::<Value>::new();
+        for lane in (0..self.width).step_by(run.into()).chain([self.width - 1]) {
+            let own = self.out.packet(PacketOp::Lane(lane), &[index], self.out.ty(index), 1);
+            let (address, is_same) =
+                (self.element(base, own, shift), self.out.compare(Condition::Eq, index, own));
+            let values = self.load_scalar(unit, access, address).into_iter().enumerate();
+            loaded = values
+                .map(|(part, value)| {
+                    loaded
+                        .get(part)
+                        .map_or(value, |&earlier| self.out.select(is_same, value, earlier))
+                })
+                .collect();
+        }
+        loaded
+    }
+
+    /// For lanes that go backwards through adjacent cells: the same cells forwards, and the mask for those.
+    fn forwards(&mut self, unit: Unit, address: Address) -> Option<(Address, Value)> {
+        let (Unit::Cell(_), Address::Strided { base, stride, .. }) = (unit, address) else {
+            return None;
+        };
+        (stride == -i64::from(unit.bytes()) && self.width > 1).then_some(())?;
+        let (base, mut mask) =
+            (self.out.ptr_offset(base, stride * i64::from(self.width - 1)), self.mask);
+        if !self.is_unmasked() {
+            let numbers = self.out.convert(ConvertOp::SignExtend, mask, Type::I32);
+            let numbers = self.reverse(numbers);
+            mask = self.is_nonzero(numbers);
+        }
+        Some((Address::Strided { base, stride: -stride, is_own: false }, mask))
+    }
+
+    fn reverse(&mut self, value: Value) -> Value {
+        self.out.packet(PacketOp::Reverse, &[value], self.out.ty(value), self.width)
     }
 
     fn load_from(&mut self, unit: Unit, access: Access, address: Address) -> Vec<Value> {
+        if let Some((address, mask)) = self.forwards(unit, address) {
+            let mask = std::mem::replace(&mut self.mask, mask);
+            let loaded = self.load_from(unit, access, address)[0];
+            self.mask = mask;
+            return vec![self.reverse(loaded)];
+        }
         let by_lane = |emitter: &mut Self| {
             emitter.for_each_address(&address, &[], Pace::Rare, |e, address, _| {
                 e.load_scalar(unit, access, address)
@@ -241,7 +332,24 @@ impl Emitter<'_, '_> {
             let values = self.last_active(&kept);
             return self.store_scalar(access, base, &values);
         }
-        let mut values: Vec<Value> = stored.iter().map(|&value| self.lanes(value)).collect();
+        let values: Vec<Value> = stored.iter().map(|&value| self.lanes(value)).collect();
+        let Some((address, mask)) = self.forwards(unit, address) else {
+            return self.store_lanes(unit, access, address, values, &kept);
+        };
+        let (mask, value) = (std::mem::replace(&mut self.mask, mask), self.reverse(values[0]));
+        self.store_lanes(unit, access, address, vec![value], &[(value, Shape::Varying)]);
+        self.mask = mask;
+    }
+
+    /// `values` and `kept` are the same, in all lanes and in their own shapes.
+    fn store_lanes(
+        &mut self,
+        unit: Unit,
+        access: Access,
+        address: Address,
+        mut values: Vec<Value>,
+        kept: &[Kept],
+    ) {
         let (spread, place) = match address {
             Address::Strided { base, stride, .. } => (Spread::Strided(stride as i32), vec![base]),
             Address::Indexed { base, index, shift, .. } => {
@@ -288,7 +396,7 @@ impl Emitter<'_, '_> {
             Vec::new()
         };
         let by_lane = |emitter: &mut Self| {
-            emitter.for_each_address(&address, &kept, Pace::Rare, |emitter, address, values| {
+            emitter.for_each_address(&address, kept, Pace::Rare, |emitter, address, values| {
                 emitter.store_scalar(access, address, values);
                 Vec::new()
             })
@@ -371,7 +479,9 @@ impl Emitter<'_, '_> {
         if self.width > 1 {
             self.remark(match *address {
                 Address::Strided { stride: 0, .. } => uniform,
-                Address::Strided { stride, .. } if stride == unit.bytes().into() => contiguous,
+                Address::Strided { stride, .. } if stride.abs() == unit.bytes().into() => {
+                    contiguous
+                }
                 Address::Strided { .. } => strided,
                 Address::Indexed { .. } => scattered,
             });

@@ -10,6 +10,8 @@ use crate::prepare::Body;
 
 /// Fewer iterations than this are left to the scalar loop.
 const WORTH_A_PACKET: i64 = 3;
+/// The iterations in one trip of a serial strip.
+const UNROLLING: i64 = 4;
 
 /// How far a strip has come.
 #[derive(Clone)]
@@ -28,7 +30,10 @@ impl Emitter<'_, '_> {
             (self.vectorizer.strategy.width, self.vectorizer.machine.lanes() as u8);
         let operands: Vec<Value> = operands.iter().map(|&it| self.lowered(it)).collect();
         let (count, (starts, invariants)) =
-            (operands[0], operands[1..].split_at(body.accumulators.len()));
+            (operands[0], operands[1..].split_at(body.function.results.len()));
+        if body.is_serial {
+            return self.serial_strip(body, count, starts, invariants);
+        }
         let [zero, least] = [0, WORTH_A_PACKET].map(|it| self.out.int(Type::I64, it));
         let skipped = [&[zero, zero], starts].concat();
         if body.shapes.is_tangled() || width == 1 {
@@ -74,6 +79,61 @@ impl Emitter<'_, '_> {
         };
         let is_worth_it = self.out.compare(Condition::SLe, least, count);
         self.either_way(is_worth_it, false, 1, run, |_| skipped)
+    }
+
+    /// Runs iterations one by one, up to the last whole trip or the first that bails out.
+    fn serial_strip(
+        &mut self,
+        body: &Body,
+        count: Value,
+        starts: &[Value],
+        invariants: &[Value],
+    ) -> Vec<Value> {
+        self.vectorizer
+            .remarks
+            .push((body.position.in_source(), "this loop is unrolled, and checked once"));
+        let (from, [head, run, end]) = (self.out.block, [(); 3].map(|()| self.new_block(false)));
+        let (zero, mask) = (self.out.int(Type::I64, 0), self.out.int(Type::Bool, 1));
+        let last_start = self.out.binary_constant(BinaryOp::Add, count, -UNROLLING);
+        self.out.jump(head);
+        self.out.block = head;
+        // The iterations that are done, and what the last of them gave.
+        let phis: Vec<Value> = [zero]
+            .iter()
+            .chain(starts)
+            .map(|&it| self.out.phi(self.out.ty(it), vec![(from, it)]))
+            .collect();
+        let fits = self.out.compare(Condition::SLe, phis[0], last_start);
+        self.out.branch(fits, run, end);
+        self.out.block = run;
+        let (mut state, mut exits) = (phis.clone(), vec![(head, phis.clone())]);
+        for done in 1..=UNROLLING {
+            let bail = self.new_block(true);
+            let results = self.body(body, [&state[..], invariants].concat(), mask, 1, bail);
+            if body.may_bail {
+                self.out.function.blocks[bail].terminator = Terminator::Jump(end);
+                exits.push((bail, state));
+            }
+            state = [self.out.binary_constant(BinaryOp::Add, phis[0], done)]
+                .into_iter()
+                .chain(results)
+                .collect();
+        }
+        self.poll();
+        phis.iter()
+            .zip(state)
+            .for_each(|(&phi, next)| self.out.add_incoming(phi, self.out.block, next));
+        self.out.jump(head);
+        self.out.block = end;
+        let join = |(index, &phi): (usize, &Value)| {
+            self.out.phi(
+                self.out.ty(phi),
+                exits.iter().map(|(from, state)| (*from, state[index])).collect(),
+            )
+        };
+        let mut results: Vec<Value> = phis.iter().enumerate().map(join).collect();
+        results.insert(1, zero);
+        results
     }
 
     /// A loop over packets of `width`, up to iteration `count`.

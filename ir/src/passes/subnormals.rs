@@ -1,17 +1,22 @@
 //! Makes a module fit to run with subnormal numbers flushed to zero.
 
+use crate::UnaryOp::{Ceil, Floor, RoundEven, Trunc};
 use crate::edit::rewrite_block;
 use crate::{BinaryOp, Module, Op, SubGroupOp};
 
-/// Marks `module`, and multiplies each minimum and maximum by one. Some instructions for those
-/// flush the operand that they choose and others copy it, but a product is always flushed.
+/// Marks `module`, and multiplies by one each minimum and maximum, and each number that is rounded.
+/// Some ways to compute those flush an operand and others copy it, but a product is always flushed.
 pub fn flush_subnormals(module: &mut Module) {
     module.flushes_subnormals = true;
     for function in module.functions.values_mut() {
         for block in function.blocks.keys() {
             rewrite_block(function, block, |builder, value| {
                 let (op, ty) = (builder.function.op(value).clone(), builder.ty(value));
-                if let Op::Binary(kind, ..)
+                if let Op::Unary(kind @ (Floor | Ceil | Trunc | RoundEven), number) = op {
+                    let one = builder.float(ty, 1.0);
+                    let flushed = builder.binary(BinaryOp::FMul, number, one);
+                    builder.function.values[value].op = Op::Unary(kind, flushed);
+                } else if let Op::Binary(kind, ..)
                 | Op::SubGroup(
                     SubGroupOp::Reduce { op: kind, .. } | SubGroupOp::Scan { op: kind, .. },
                     _,

@@ -131,6 +131,8 @@ fn index(random: &mut Rng) -> &'static str {
             "(int)i - 2",
             "2 * i",
             "200 - i",
+            "i >> 3",
+            "(210 - i >> 1) + m",
             "i + gap",
             "m",
             "a[i] & 127",

@@ -29,7 +29,7 @@ const ON_INTEGERS: [&str; 20] = [
     "(x & (T)63) * (y & (T)1)",
     "x / ((y & (T)15) + (T)1)",
 ];
-const ON_FLOATS: [&str; 16] = [
+const ON_FLOATS: [&str; 19] = [
     "x + y",
     "x - z",
     "x * y",
@@ -39,6 +39,9 @@ const ON_FLOATS: [&str; 16] = [
     "x < y ? x : y",
     "-fabs(x)",
     "floor(x)",
+    "ceil(y)",
+    "trunc(x)",
+    "rint(y)",
     "sqrt(fabs(y))",
     "x * (T)a",
     "x + (T)(a - 1)",

@@ -23,6 +23,8 @@ pub(crate) struct Body {
     pub shapes: Shapes,
     /// How the lanes of each accumulator are combined.
     pub accumulators: Vec<BinaryOp>,
+    /// See [`Plan::is_serial`]. All that such a body gives goes to the next iteration as it is.
+    pub is_serial: bool,
     pub may_bail: bool,
     pub position: Position,
 }
@@ -30,11 +32,12 @@ pub(crate) struct Body {
 /// Gives the body, and the values that its parameters after the first stand for.
 pub(super) fn extract(source: &Function, graph: &Graph, plan: &Plan) -> (Body, Vec<Value>) {
     let (header, latch) = (graph.loops.header(plan.id), graph.latch(plan.id));
-    let accumulator = |&(phi, it): &(Value, Carried)| {
-        if let Carried::Accumulator(op) = it { Some((phi, op)) } else { None }
-    };
-    let (phis, accumulators): (Vec<Value>, Vec<BinaryOp>) =
-        plan.carried.iter().filter_map(accumulator).unzip();
+    let is_passed_on =
+        |it: &&(Value, Carried)| matches!(it.1, Carried::Accumulator(_) | Carried::Serial);
+    let phis: Vec<Value> = plan.carried.iter().filter(is_passed_on).map(|it| it.0).collect();
+    let combiner =
+        |it: &(Value, Carried)| if let Carried::Accumulator(op) = it.1 { Some(op) } else { None };
+    let accumulators = plan.carried.iter().filter_map(combiner).collect();
     let mut function = Function::new(
         format!("{}.loop", source.name),
         vec![Type::I64],
@@ -60,11 +63,16 @@ pub(super) fn extract(source: &Function, graph: &Graph, plan: &Plan) -> (Body, V
 
     prune_phis(&mut function);
     passes::clean_up(&mut function);
-    // Here the pointers are parameters, which may overlap.
-    coalesce::coalesce(&mut function, None, &Assumptions::default());
+    if !plan.is_serial {
+        // Here the pointers are parameters, which may overlap.
+        coalesce::coalesce(&mut function, None, &Assumptions::default());
+    }
     let (graph, mut params) = (canonicalize(&mut function), vec![Shape::Varying; 1 + phis.len()]);
     params[0] = Shape::UNIFORM;
-    let shapes = Shapes::new(&function, &graph, Inputs { params: &params, ..Inputs::default() });
+    let shapes = match plan.is_serial {
+        true => Shapes::scalar(),
+        false => Shapes::new(&function, &graph, Inputs { params: &params, ..Inputs::default() }),
+    };
     let may_bail = instructions(&function, &graph.cfg)
         .any(|it| matches!(function.op(it), Op::Packet(PacketOp::Bail, _)));
     (
@@ -72,6 +80,7 @@ pub(super) fn extract(source: &Function, graph: &Graph, plan: &Plan) -> (Body, V
             function,
             graph,
             shapes,
+            is_serial: plan.is_serial,
             may_bail,
             accumulators,
             position: source.blocks[header].position,

@@ -11,6 +11,9 @@
 //! So every exit, fault and result is the scalar loop's. A packet that meets something rare, such as
 //! an early exit, a failed check or a new maximum, *bails out* before it has stored anything, and
 //! the scalar loop runs its iterations.
+//!
+//! A small loop whose iterations depend on each other gets a *serial* strip: it is unrolled, and has
+//! none of the tests that the count has settled.
 
 mod body;
 mod count;
@@ -56,16 +59,20 @@ pub(crate) fn choose(
             // An outer loop takes over only if it gathers less.
             let is_inner = |it: &Plan| graph.loops.contains(id, graph.loops.header(it.id));
             let is_better = |plan: &Plan| {
-                !plans.iter().any(is_inner)
+                plans.iter().filter(|it| is_inner(it)).all(|it| it.is_serial)
                     || plan.scattered
                         < plans.iter().filter(|it| is_inner(it)).map(|it| it.scattered).sum()
             };
-            if let Some(plan) = Plan::new(function, graph, id, calls, &aliasing).filter(is_better) {
+            let plan = |is_serial| Plan::new(function, graph, id, calls, &aliasing, is_serial);
+            if let Some(plan) = plan(false).filter(is_better) {
                 plans.retain(|it| !is_inner(it));
                 if plan.scattered == 0 {
                     settled.insert(id);
                 }
                 plans.push(plan);
+            } else if graph.loops.blocks(id).iter().all(|&it| graph.loops.innermost(it) == Some(id))
+            {
+                plans.extend(plan(true));
             }
         }
         if let Some(parent) = graph.loops.parent(id).filter(|_| settled.contains(id)) {
@@ -125,7 +132,7 @@ fn add_strip(
         let (first, ty) = (firsts[&phi], builder.ty(phi));
         let start = match carried {
             Carried::Counter(step) => body::advance(&mut builder, first, done, step),
-            Carried::Accumulator(_) => {
+            Carried::Accumulator(_) | Carried::Serial => {
                 builder.push(Op::Result(strip, accumulators.next().unwrap_or(0)), ty)
             }
             Carried::Steady => first,

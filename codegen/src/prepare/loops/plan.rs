@@ -14,6 +14,8 @@ use super::dependences::{self, Dependence};
 
 /// A larger body gains little from lanes, for all its spills.
 const MOST_INSTRUCTIONS: usize = 2000;
+/// In a larger body, the tests are too small a part to be worth a serial strip.
+const MOST_SERIAL: usize = 40;
 /// More tests before a loop would cost what its packets gain.
 const MOST_LIMITS: usize = 96;
 
@@ -26,6 +28,8 @@ pub(crate) enum Carried {
     Accumulator(BinaryOp),
     /// A packet bails out unless all of its iterations leave it as it is.
     Steady,
+    /// Anything, in a plan that runs one iteration at a time.
+    Serial,
 }
 
 /// Something about affine values that must hold in every iteration of a strip.
@@ -41,6 +45,8 @@ pub(super) enum Limit {
 
 pub(crate) struct Plan {
     pub id: Loop,
+    /// Whether the iterations run one by one, and gain only by being unrolled and losing their tests.
+    pub is_serial: bool,
     /// Along the iterations.
     pub shapes: Shapes,
     /// The accesses that are neither uniform nor contiguous.
@@ -68,6 +74,7 @@ impl Plan {
         id: Loop,
         calls: &CallGraph,
         aliasing: &Aliasing<'_>,
+        is_serial: bool,
     ) -> Option<Self> {
         let (blocks, header) = (graph.loops.blocks(id), graph.loops.header(id));
         let values =
@@ -75,8 +82,8 @@ impl Plan {
         let is_simple = values().all(|value| may_run_in_lanes(function, value, calls));
         (is_simple
             && graph.cfg.predecessors(header).len() == 2
-            && values().count() <= MOST_INSTRUCTIONS)
-            .then_some(())?;
+            && values().count() <= if is_serial { MOST_SERIAL } else { MOST_INSTRUCTIONS })
+        .then_some(())?;
         let shapes = Shapes::estimate(function, graph, Axis::Iterations(id));
         let recurrences = Recurrences::new(function, graph, id);
         let classify = |&phi: &Value| {
@@ -93,6 +100,7 @@ impl Plan {
                     {
                         Carried::Counter(step)
                     }
+                    _ if is_serial => Carried::Serial,
                     _ if let Some(reduction) = reduction() => Carried::Accumulator(reduction.op),
                     _ => recurrences.may_stay(phi).then_some(Carried::Steady)?,
                 },
@@ -102,6 +110,7 @@ impl Plan {
         let (affine, needed, limits, dependences, passed, stays, deferred) = Default::default();
         let mut plan = Self {
             id,
+            is_serial,
             shapes,
             scattered: 0,
             carried,
@@ -116,7 +125,9 @@ impl Plan {
         };
         plan.find_affine(function, graph, values());
         plan.find_limits(function, graph)?;
-        plan.dependences = dependences::find(function, graph, &plan, aliasing)?;
+        if !is_serial {
+            plan.dependences = dependences::find(function, graph, &plan, aliasing)?;
+        }
         plan.find_needed(function, values());
         let is_scattered = |touch: &Touch| {
             !matches!(plan.shapes.of(touch.address), Shape::Strided(it) if it.unsigned_abs() <= touch.unit.bytes().into())
@@ -158,6 +169,7 @@ impl Plan {
                 (Shape::Strided(stride), _) if is_known => _ = self.affine.insert(value, stride),
                 (_, &Op::Binary(BinaryOp::And, counter, mask))
                     if function.as_signed(mask) == Some(PARTIAL_SUMS - 1)
+                        && !self.is_serial
                         && function.ty(value) == Type::I32
                         && self.carried.contains(&(counter, Carried::Counter(1)))
                         && function.as_constant(cranecl_ir::edit::incoming_from(
@@ -205,6 +217,10 @@ impl Plan {
             }
         }
         is_store_early |= self.carried.iter().any(|it| it.1 == Carried::Steady);
+        if self.is_serial {
+            // An iteration that bails out runs again, so it must not have stored.
+            return (!is_store_early).then_some(());
+        }
         for (store, block) in stores {
             (graph.loops.innermost(block) == Some(self.id)).then_some(())?;
             if is_store_early {
