@@ -53,16 +53,16 @@ pub fn tanpi(x: Expr<'_>) -> Expr<'_> {
 }
 
 pub fn half_sin(x: Expr<'_>) -> Expr<'_> {
-    coarse_sine(reduce_moderate(x, Multiples::Pi))
+    coarse_sine(reduce_bounded(x, Multiples::Pi))
 }
 
 pub fn half_cos(x: Expr<'_>) -> Expr<'_> {
     // The polynomial passes 1 at its end, and the cosine of zero has to be exact.
-    coarse_sine(reduce_moderate(x, Multiples::PiLessHalf)).at_most(1.0)
+    coarse_sine(reduce_bounded(x, Multiples::PiLessHalf)).at_most(1.0)
 }
 
 pub fn half_tan(x: Expr<'_>) -> Expr<'_> {
-    tangent(reduce_moderate(x, Multiples::HalfPi))
+    tangent(reduce_bounded(x, Multiples::HalfPi))
 }
 
 pub fn native_sin(x: Expr<'_>) -> Expr<'_> {
@@ -158,6 +158,13 @@ fn reduce_moderate(x: Expr<'_>, multiples: Multiples) -> Reduced<'_> {
     };
     let count = if multiples == Multiples::PiLessHalf { n.number - 0.5 } else { n.number };
     Reduced { r: x.less_multiple(count, &PI_POSITIVE_PARTS, unit), odd: n.odd_as_sign() }
+}
+
+/// Beyond its reach the rest is wrong but still small, so that a `half_` sine lies within ±1 and a
+/// tangent is a number, as the Khronos tests ask.
+fn reduce_bounded(x: Expr<'_>, multiples: Multiples) -> Reduced<'_> {
+    let Reduced { r, odd } = reduce_moderate(x, multiples);
+    Reduced { r: r.at_least(-1.6).at_most(1.6), odd }
 }
 
 /// Takes off a multiple of π in two steps, which leaves a small absolute error.
