@@ -176,11 +176,14 @@ impl Survey<'_> {
             vectorize::vectorize(&prepared, variant, (strategy, machine), &mut layout, &mut tables);
         (explanation.advice, explanation.specialized) = (advice, variant.facts.describe(kernel));
         for function in &mut functions {
-            finish::finish(function, machine, variant.quick, &mut layout);
+            finish::finish(function, machine, variant.quick, &mut layout, &mut explanation.remarks);
             if cfg!(debug_assertions) {
                 verifier::verify_vectorized(module, function).map_err(Error::internal)?;
             }
         }
+        explanation.remarks.retain(|(position, _)| position.line != 0);
+        explanation.remarks.sort_unstable();
+        explanation.remarks.dedup();
         Ok(Job { machine, layout, tables, functions, explanation })
     }
 

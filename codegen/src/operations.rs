@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use cranecl_ir::BinaryOp::{self, Add, And, Mul, Or, Sub, Xor, *};
 use cranecl_ir::Type::{self, *};
 use cranecl_ir::UnaryOp::{self, Ceil, Floor, RoundEven, Sqrt, Trunc};
-use cranecl_ir::{ConvertOp, Op};
+use cranecl_ir::{ConvertOp, NarrowOp, NarrowOp as N, Op};
 use cranelift_codegen::ir::Opcode;
 use iced_x86::Code::{self, *};
 use iced_x86::Mnemonic::{self, *};
@@ -66,6 +66,34 @@ const ROWS: &[Row] = &[
     row(Unary(Trunc), F64, Cranelift(Opcode::Trunc), Vroundpd, EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae, 0.5, 4.0),
     row(Unary(RoundEven), F32, Cranelift(Opcode::Nearest), Vroundps, EVEX_Vrndscaleps_zmm_k1z_zmmm512b32_imm8_sae, 0.5, 4.0),
     row(Unary(RoundEven), F64, Cranelift(Opcode::Nearest), Vroundpd, EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae, 0.5, 4.0),
+    row(Narrow(N::Add, 8), I32, Avx2(VEX_Vpaddb_ymm_ymm_ymmm256), Vpaddb, EVEX_Vpaddb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Sub, 8), I32, Avx2(VEX_Vpsubb_ymm_ymm_ymmm256), Vpsubb, EVEX_Vpsubb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Average, 8), I32, Avx2(VEX_Vpavgb_ymm_ymm_ymmm256), Vpavgb, EVEX_Vpavgb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::AddSaturated { is_signed: false }, 8), I32, Avx2(VEX_Vpaddusb_ymm_ymm_ymmm256), Vpaddusb, EVEX_Vpaddusb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::SubSaturated { is_signed: false }, 8), I32, Avx2(VEX_Vpsubusb_ymm_ymm_ymmm256), Vpsubusb, EVEX_Vpsubusb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Min { is_signed: false }, 8), I32, Avx2(VEX_Vpminub_ymm_ymm_ymmm256), Vpminub, EVEX_Vpminub_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Max { is_signed: false }, 8), I32, Avx2(VEX_Vpmaxub_ymm_ymm_ymmm256), Vpmaxub, EVEX_Vpmaxub_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::AddSaturated { is_signed: true }, 8), I32, Avx2(VEX_Vpaddsb_ymm_ymm_ymmm256), Vpaddsb, EVEX_Vpaddsb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::SubSaturated { is_signed: true }, 8), I32, Avx2(VEX_Vpsubsb_ymm_ymm_ymmm256), Vpsubsb, EVEX_Vpsubsb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Min { is_signed: true }, 8), I32, Avx2(VEX_Vpminsb_ymm_ymm_ymmm256), Vpminsb, EVEX_Vpminsb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Max { is_signed: true }, 8), I32, Avx2(VEX_Vpmaxsb_ymm_ymm_ymmm256), Vpmaxsb, EVEX_Vpmaxsb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Add, 16), I32, Avx2(VEX_Vpaddw_ymm_ymm_ymmm256), Vpaddw, EVEX_Vpaddw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Sub, 16), I32, Avx2(VEX_Vpsubw_ymm_ymm_ymmm256), Vpsubw, EVEX_Vpsubw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Average, 16), I32, Avx2(VEX_Vpavgw_ymm_ymm_ymmm256), Vpavgw, EVEX_Vpavgw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::AddSaturated { is_signed: false }, 16), I32, Avx2(VEX_Vpaddusw_ymm_ymm_ymmm256), Vpaddusw, EVEX_Vpaddusw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::SubSaturated { is_signed: false }, 16), I32, Avx2(VEX_Vpsubusw_ymm_ymm_ymmm256), Vpsubusw, EVEX_Vpsubusw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Min { is_signed: false }, 16), I32, Avx2(VEX_Vpminuw_ymm_ymm_ymmm256), Vpminuw, EVEX_Vpminuw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Max { is_signed: false }, 16), I32, Avx2(VEX_Vpmaxuw_ymm_ymm_ymmm256), Vpmaxuw, EVEX_Vpmaxuw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::AddSaturated { is_signed: true }, 16), I32, Avx2(VEX_Vpaddsw_ymm_ymm_ymmm256), Vpaddsw, EVEX_Vpaddsw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::SubSaturated { is_signed: true }, 16), I32, Avx2(VEX_Vpsubsw_ymm_ymm_ymmm256), Vpsubsw, EVEX_Vpsubsw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Min { is_signed: true }, 16), I32, Avx2(VEX_Vpminsw_ymm_ymm_ymmm256), Vpminsw, EVEX_Vpminsw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Max { is_signed: true }, 16), I32, Avx2(VEX_Vpmaxsw_ymm_ymm_ymmm256), Vpmaxsw, EVEX_Vpmaxsw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::Mul, 16), I32, Avx2(VEX_Vpmullw_ymm_ymm_ymmm256), Vpmullw, EVEX_Vpmullw_zmm_k1z_zmm_zmmm512, 0.5, 4.0),
+    row(Narrow(N::MulHigh { is_signed: false }, 16), I32, Avx2(VEX_Vpmulhuw_ymm_ymm_ymmm256), Vpmulhuw, EVEX_Vpmulhuw_zmm_k1z_zmm_zmmm512, 0.5, 4.0),
+    row(Narrow(N::MulHigh { is_signed: true }, 16), I32, Avx2(VEX_Vpmulhw_ymm_ymm_ymmm256), Vpmulhw, EVEX_Vpmulhw_zmm_k1z_zmm_zmmm512, 0.5, 4.0),
+    row(Narrow(N::ShiftLeft, 16), I32, Avx2(VEX_Vpsllw_ymm_ymm_imm8), Vpsllw, EVEX_Vpsllw_zmm_k1z_zmmm512_imm8, 0.5, 2.0),
+    row(Narrow(N::ShiftRight { is_signed: false }, 16), I32, Avx2(VEX_Vpsrlw_ymm_ymm_imm8), Vpsrlw, EVEX_Vpsrlw_zmm_k1z_zmmm512_imm8, 0.5, 2.0),
+    row(Narrow(N::ShiftRight { is_signed: true }, 16), I32, Avx2(VEX_Vpsraw_ymm_ymm_imm8), Vpsraw, EVEX_Vpsraw_zmm_k1z_zmmm512_imm8, 0.5, 2.0),
 ];
 
 /// The instructions of which the other operations are made, each with its form at 512 bits. That of
@@ -144,9 +172,12 @@ const STEPS: &[(Mnemonic, Origin, Code)] = &[
     (Vpmovdb, Replacement, EVEX_Vpmovdb_xmmm128_k1z_zmm),
     (Vpmovdw, Replacement, EVEX_Vpmovdw_ymmm256_k1z_zmm),
     (Vpmovsxbd, Replacement, EVEX_Vpmovsxbd_zmm_k1z_xmmm128),
+    (Vpmovsxbw, Replacement, EVEX_Vpmovsxbw_zmm_k1z_ymmm256),
     (Vpmovsxdq, Replacement, EVEX_Vpmovsxdq_zmm_k1z_ymmm256),
     (Vpmovsxwd, Replacement, EVEX_Vpmovsxwd_zmm_k1z_ymmm256),
+    (Vpmovwb, Replacement, EVEX_Vpmovwb_ymmm256_k1z_zmm),
     (Vpmovzxbd, Replacement, EVEX_Vpmovzxbd_zmm_k1z_xmmm128),
+    (Vpmovzxbw, Replacement, EVEX_Vpmovzxbw_zmm_k1z_ymmm256),
     (Vpmovzxdq, Replacement, EVEX_Vpmovzxdq_zmm_k1z_ymmm256),
     (Vpmovzxwd, Replacement, EVEX_Vpmovzxwd_zmm_k1z_ymmm256),
     (Vpmuldq, Replacement, EVEX_Vpmuldq_zmm_k1z_zmm_zmmm512b64),
@@ -183,6 +214,8 @@ const STEPS: &[(Mnemonic, Origin, Code)] = &[
 pub(crate) enum Operation {
     Unary(UnaryOp),
     Binary(BinaryOp),
+    /// On parts of so many bits.
+    Narrow(NarrowOp, u8),
 }
 
 /// How an operation is given to Cranelift.
@@ -251,7 +284,10 @@ pub(crate) fn form(operation: Operation, ty: Type, machine: Machine) -> Option<F
 /// Where an instruction comes from, and its form at 512 bits.
 pub(crate) fn instruction(mnemonic: Mnemonic) -> Option<(Origin, Option<Code>)> {
     static INDEX: LazyLock<FxHashMap<Mnemonic, (Origin, Code)>> = LazyLock::new(|| {
-        let origin = |row: &Row| if matches!(row.form, Evex(_)) { Replacement } else { Lanewise };
+        let origin = |row: &Row| match (row.operation, row.form) {
+            (Narrow(..), _) | (_, Evex(_)) => Replacement,
+            _ => Lanewise,
+        };
         let rows = ROWS.iter().map(|row| (row.mnemonic, (origin(row), row.at_512_bits)));
         rows.chain(STEPS.iter().map(|&(mnemonic, origin, code)| (mnemonic, (origin, code))))
             .collect()

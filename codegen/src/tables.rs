@@ -106,6 +106,8 @@ pub(crate) struct Evidence {
     pub values: Vec<Operand>,
     /// The frame offsets for each result's lanes.
     pub results: Vec<i64>,
+    /// In place of those two, the frame offset at which the lanes' bytes lie one after another.
+    pub staging: Option<i64>,
 }
 
 /// A value of a packet, as Rust finds it.

@@ -57,13 +57,20 @@ pub enum Item {
     Pragma(Pragma),
 }
 
-/// A pragma that changes the meaning of what follows it.
+/// A pragma that bears on what follows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pragma {
     /// `FP_CONTRACT ON`, `OFF` or, as `None`, `DEFAULT`. It holds to the end of its block.
     FpContract(Option<bool>),
     /// The greatest alignment of the members of later structs, once `push` and `pop` are resolved.
     Pack(Option<u32>),
+    /// How many trips of the next loop to unroll. [`u8::MAX`] stands for all.
+    Unroll(u8),
+}
+
+/// The count of a [`Pragma::Unroll`]. It is only a hint, so anything but a small number stands for all.
+pub fn unroll_count(spelling: &str) -> u8 {
+    spelling.parse().map_or(u8::MAX, |count: u8| count.max(1))
 }
 
 /// `specifiers declarator = initializer, ...;`, also as a member of a struct.
@@ -222,7 +229,7 @@ pub struct Stmt {
     pub span: Span,
 }
 
-/// Attributes of statements and `#pragma unroll` are dropped by the parser.
+/// The parser drops the attributes of statements, but for hints to unroll.
 #[derive(Clone, Debug)]
 pub enum StmtKind {
     Empty,
@@ -240,6 +247,8 @@ pub enum StmtKind {
         step: Option<ExprId>,
         body: StmtId,
     },
+    /// A loop, with the count of its [`Pragma::Unroll`] or `opencl_unroll_hint`.
+    Unrolled(u8, StmtId),
     Switch(ExprId, StmtId),
     /// `case low:` or `case low ... high:`, with the statement that it labels.
     Case(ExprId, Option<ExprId>, StmtId),

@@ -140,6 +140,8 @@ pub enum StatementKind {
         step: Option<NodeId>,
         body: StatementId,
         tests_first: bool,
+        /// See [`BlockData::unroll`](cranecl_ir::BlockData::unroll).
+        unroll: Option<u8>,
     },
     Switch {
         value: NodeId,

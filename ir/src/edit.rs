@@ -180,7 +180,7 @@ pub fn split_block(function: &mut Function, block: Block, index: usize) -> Block
     for successor in terminator.successors() {
         rename_predecessor(function, successor, block, tail);
     }
-    function.blocks[tail] = BlockData { values, terminator, position, cold };
+    function.blocks[tail] = BlockData { values, terminator, position, cold, unroll: None };
     tail
 }
 

@@ -97,6 +97,8 @@ pub struct BlockData {
     pub position: Position,
     /// Whether the block rarely runs.
     pub cold: bool,
+    /// If it heads a loop: the most trips that the source asks to have unrolled.
+    pub unroll: Option<u8>,
 }
 
 /// The end of a block.
@@ -165,6 +167,7 @@ impl Function {
             terminator: Terminator::Return(Vec::new()),
             position: Position::default(),
             cold: false,
+            unroll: None,
         })
     }
 

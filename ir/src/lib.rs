@@ -36,7 +36,7 @@ pub use module::{
     SourceFile,
 };
 pub use op::{AtomicOp, BinaryOp, Condition, ConvertOp, Effect, Op, Query, UnaryOp};
-pub use packet::{PacketOp, Spread, Touch, Unit};
+pub use packet::{NarrowOp, PacketOp, Spread, Touch, Unit};
 pub use passes::convergence::{Escape, keep_in_loops};
 pub use sub_group::{SUB_GROUP_SIZES, SubGroupOp};
 pub use types::{Access, Cell, Space, Type};

@@ -37,10 +37,13 @@ pub enum PacketOp {
     LoadTriple(Cell),
     /// `[address, a, b, c]`: writes them.
     StoreTriple(Cell),
-    /// `[address]`: reads so many adjacent cells into the lanes of one work-item's value.
+    /// `[address]`: reads so many adjacent cells into the lanes of one work-item's value. A value
+    /// that has just one lane then stands for all of them, as does whatever is computed from it.
     LoadRun(Cell, u8),
     /// `[address, value]`: writes them.
     StoreRun(Cell, u8),
+    /// `[values...]`: a value that stands for them all, like one that `LoadRun` gives.
+    Components,
     /// `[values...]`: a value with one lane for each.
     Build,
     /// `[value]`: what this lane holds.
@@ -72,8 +75,12 @@ pub enum PacketOp {
     /// `[a, b, c]`: for each bit, the bit of this table at `4a + 2b + c`.
     Logic(u8),
     /// `[value]`: in each lane, the lane that four bits of this name. The value may have more or
-    /// fewer lanes than the result.
+    /// fewer lanes than the result. Each further 16 lanes do the same among themselves.
     Pick(u64),
+    /// `[values...]`: lane 0 of each, then lane 1 of each, and so on, after skipping so many.
+    Interleave(u16),
+    /// `[a, b]`: an operation on the parts, of so many bits, of each `I32`.
+    Narrow(NarrowOp, u8),
     /// `[value]`: its lanes from the last to the first.
     Reverse,
     /// `[value, indices]`: for each 32-bit word of `indices`, the word of `value` that it names.
@@ -101,11 +108,44 @@ pub enum PacketOp {
     InvokeCold,
 }
 
+/// An operation on 8-bit or 16-bit numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum NarrowOp {
+    Add,
+    Sub,
+    Mul,
+    MulHigh {
+        is_signed: bool,
+    },
+    AddSaturated {
+        is_signed: bool,
+    },
+    SubSaturated {
+        is_signed: bool,
+    },
+    /// Half the unsigned sum, rounded up.
+    Average,
+    Min {
+        is_signed: bool,
+    },
+    Max {
+        is_signed: bool,
+    },
+    /// The count of a shift is a constant, which may exceed the bits.
+    ShiftLeft,
+    ShiftRight {
+        is_signed: bool,
+    },
+}
+
 /// What each lane of a packet access moves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unit {
     /// One cell.
     Cell(Cell),
+    /// Two adjacent bytes, each in one half of an `I32`. The lanes are adjacent too.
+    Pair(Cell),
     /// Four adjacent `I32`s. `Op::Result` names those that are read.
     Quad,
     /// Three adjacent cells. A packet moves them whole only if its lanes are adjacent too.
@@ -178,6 +218,8 @@ impl PacketOp {
             | Self::Fused { .. }
             | Self::Logic(_)
             | Self::Pick(_)
+            | Self::Interleave(_)
+            | Self::Narrow(..)
             | Self::Reverse
             | Self::Permute
             | Self::Any
@@ -185,6 +227,8 @@ impl PacketOp {
             | Self::MaskBits(_) => Effect::Pure,
             Self::LoadQuad
             | Self::LoadRun(..)
+            // It must stay in its block.
+            | Self::Components
             | Self::LoadTriple(_)
             | Self::Restore(_)
             | Self::Load(..)
@@ -211,7 +255,7 @@ impl Unit {
     /// What each part is.
     pub fn cell(self) -> Cell {
         match self {
-            Self::Cell(cell) | Self::Triple(cell) | Self::Run(cell, _) => cell,
+            Self::Cell(cell) | Self::Pair(cell) | Self::Triple(cell) | Self::Run(cell, _) => cell,
             Self::Quad => Cell::I32,
         }
     }
@@ -220,6 +264,7 @@ impl Unit {
     pub fn bytes(self) -> u32 {
         match self {
             Self::Cell(cell) => cell.bytes(),
+            Self::Pair(_) => 2,
             Self::Quad => 16,
             Self::Triple(cell) => 3 * cell.bytes(),
             Self::Run(cell, count) => cell.bytes() * u32::from(count),

@@ -2,13 +2,14 @@
 
 mod legalize;
 mod logic;
+mod narrow;
 mod park;
 mod place;
 mod prefetch;
 mod ramps;
 
 use cranecl_ir::analysis::{Cfg, Graph};
-use cranecl_ir::{Effect, Function, Op, PacketOp, passes};
+use cranecl_ir::{Effect, Function, Op, PacketOp, Position, passes};
 
 use crate::frame::Layout;
 use crate::target::Machine;
@@ -18,10 +19,15 @@ pub(crate) fn finish(
     machine: Machine,
     is_quick: bool,
     layout: &mut Layout,
+    remarks: &mut Vec<(Position, String)>,
 ) {
     passes::clean_up(function);
     let mut graph = Graph::new(function);
     count_lanes(function, &graph.cfg);
+    if machine.is_wide && !is_quick {
+        let remark = |it: Position| (it.in_source(), "the lanes stay 8 or 16 bits wide".into());
+        remarks.extend(narrow::narrow(function, &graph, machine).into_iter().map(remark));
+    }
     ramps::test_ends(function, &graph.cfg);
     legalize::legalize(function, &graph.cfg, machine);
     if machine.has_evex {
@@ -56,7 +62,9 @@ fn takes_lanes(op: &Op, index: usize, machine: Machine) -> bool {
         Op::Binary(Shl | UShr | SShr, ..) => index == 0 || machine.is_wide,
         Op::Packet(PacketOp::Load(..) | PacketOp::Store(..), _) => index > 0,
         Op::Packet(PacketOp::MaskedLoad | PacketOp::MaskedStore, _) => index > 0,
-        Op::Packet(PacketOp::Splat | PacketOp::Build, _) | Op::Result(..) | Op::Phi(_) => false,
+        Op::Packet(PacketOp::Splat | PacketOp::Build | PacketOp::Interleave(_), _)
+        | Op::Result(..)
+        | Op::Phi(_) => false,
         _ => true,
     }
 }

@@ -44,7 +44,7 @@ impl Lowerer<'_> {
             ConvertOp::SignedToFloat => self.lanewise().fcvt_from_sint(types::F32X4, a),
             ConvertOp::FloatToSigned => self.float_to_int(a),
             ConvertOp::HalfToFloat => {
-                let halves = self.pack_low_parts(a, 2);
+                let halves = self.pack_low_parts(a, 2, 4);
                 self.special_unary(Code::VEX_Vcvtph2ps_ymm_xmmm128, &[Result, FirstHalf], halves)
             }
             ConvertOp::FloatToHalf => {
@@ -139,17 +139,23 @@ impl Lowerer<'_> {
         )
     }
 
-    /// Puts the low 1 or 2 bytes of each 32-bit lane side by side at the start of the register.
-    pub(super) fn pack_low_parts(&mut self, register: clif::Value, bytes: u8) -> clif::Value {
+    /// Puts the low 1 or 2 `bytes` of each lane of 2 or 4 side by side at the start of the register.
+    pub(super) fn pack_low_parts(
+        &mut self,
+        register: clif::Value,
+        bytes: u8,
+        of: u8,
+    ) -> clif::Value {
         if self.machine.is_widest {
-            let (code, result) = match bytes {
-                1 => (Code::EVEX_Vpmovdb_xmmm64_k1z_ymm, ResultLow),
+            let (code, result) = match (bytes, of) {
+                (1, 2) => (Code::EVEX_Vpmovwb_xmmm128_k1z_ymm, ResultHalf),
+                (1, _) => (Code::EVEX_Vpmovdb_xmmm64_k1z_ymm, ResultLow),
                 _ => (Code::EVEX_Vpmovdw_xmmm128_k1z_ymm, ResultHalf),
             };
             return self.special(code, &[result, First], register, register);
         }
-        let packed = self.permute_bytes(register, |byte| byte / bytes % 4 * 4 + byte % bytes);
-        if bytes == 2 || !self.machine.is_wide {
+        let packed = self.permute_bytes(register, |byte| byte / bytes * of % 16 + byte % bytes);
+        if 2 * bytes == of || !self.machine.is_wide {
             return self.uncross(packed);
         }
         let words = self.constant(types::I32X4, |word| 4 * (word as u64 % 2));

@@ -73,6 +73,8 @@ impl Lowerer<'_> {
                 return Lowered::Quad(Box::new(self.load_triples(cell, start, lanes)));
             }
             (Unit::Triple(cell), parts) => self.store_triples(cell, start, parts),
+            (Unit::Pair(cell), []) => return Lowered::Lanes(self.load_pairs(cell, start, lanes)),
+            (Unit::Pair(_), values) => self.store_packed(&values[0], [1, 2], start),
             (Unit::Cell(cell), []) => {
                 let count = self.register_count(ty, lanes);
                 if spread == Spread::Strided(0) {
@@ -146,14 +148,34 @@ impl Lowerer<'_> {
         }
     }
 
+    fn load_pairs(&mut self, cell: Cell, (base, start): Place, lanes: u8) -> Registers {
+        let code = match cell {
+            Cell::U8 => Code::VEX_Vpmovzxbw_ymm_xmmm128,
+            _ => Code::VEX_Vpmovsxbw_ymm_xmmm128,
+        };
+        let offsets = (start..start + 2 * i32::from(lanes)).step_by(self.register_bytes() / 2);
+        offsets.map(|offset| self.special_load(code, types::I32X4, (base, offset))).collect()
+    }
+
     fn store_contiguous(&mut self, cell: Cell, registers: &[clif::Value], (base, start): Place) {
-        let size = self.lanes_of(cell) * cell.bytes() as usize;
+        if cell.bytes() < 4 {
+            return self.store_packed(registers, [cell.bytes() as u8, 4], (base, start));
+        }
+        for (offset, &register) in (start..).step_by(self.register_bytes()).zip(registers) {
+            self.lanewise().store(flags(), register, base, offset);
+        }
+    }
+
+    /// Stores the low `kept` bytes of each `whole` bytes.
+    fn store_packed(
+        &mut self,
+        registers: &[clif::Value],
+        [kept, whole]: [u8; 2],
+        (base, start): Place,
+    ) {
+        let size = self.register_bytes() / usize::from(whole / kept);
         for (offset, &register) in (start..).step_by(size).zip(registers) {
-            if cell.bytes() >= 4 {
-                self.lanewise().store(flags(), register, base, offset);
-                continue;
-            }
-            let mut packed = self.pack_low_parts(register, cell.bytes() as u8);
+            let mut packed = self.pack_low_parts(register, kept, whole);
             if size == 32 {
                 let code = Code::VEX_Vextractf128_xmmm128_ymm_imm8;
                 self.special_store(code, &[Second, First, Immediate(0)], packed, (base, offset));

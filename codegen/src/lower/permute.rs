@@ -1,6 +1,6 @@
 //! Moves lanes about, within and between registers, as 32-bit words.
 
-use cranecl_ir::Value;
+use cranecl_ir::{Type, Value};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use iced_x86::Code;
@@ -20,8 +20,36 @@ impl Lowerer<'_> {
         lanes: u8,
         source_of: impl Fn(usize) -> usize,
     ) -> Registers {
-        let ty = self.source.ty(numbers);
         let sources = self.words(numbers, self.source.values[numbers].lanes.max(lanes));
+        self.pick_from(&sources, self.source.ty(numbers), lanes, source_of)
+    }
+
+    /// See [`PacketOp::Interleave`](cranecl_ir::PacketOp::Interleave).
+    pub(super) fn interleave(&mut self, values: &[Value], skipped: usize, lanes: u8) -> Registers {
+        // The first lane of each value among the sources, and how many it has there.
+        let (mut sources, mut places, mut total) = (Registers::new(), Vec::new(), 0);
+        for (index, &value) in values.iter().enumerate() {
+            let count = usize::from(self.source.values[value].lanes).max(self.machine.lanes());
+            let earlier = values[..index].iter().position(|&it| it == value);
+            places.push(earlier.map_or((total, count), |it| places[it]));
+            if earlier.is_none() {
+                sources.extend(self.words(value, count as u8));
+                total += count;
+            }
+        }
+        self.pick_from(&sources, self.source.ty(values[0]), lanes, |lane| {
+            let (first, count) = places[(skipped + lane) % values.len()];
+            first + (skipped + lane) / values.len() % count
+        })
+    }
+
+    fn pick_from(
+        &mut self,
+        sources: &[clif::Value],
+        ty: Type,
+        lanes: u8,
+        source_of: impl Fn(usize) -> usize,
+    ) -> Registers {
         let (per_lane, per_register) = (ty.bits() as usize / 32, self.machine.lanes());
         let source_word = |word: usize| {
             let lane = source_of(word / per_lane);
@@ -32,7 +60,7 @@ impl Lowerer<'_> {
         for first in (0..usize::from(lanes) * per_lane).step_by(per_register) {
             let words: Vec<usize> = (first..first + per_register).map(source_word).collect();
             let same = made.iter().find(|(known, _)| *known == words).map(|it| it.1);
-            let register = same.unwrap_or_else(|| self.gather_words(&sources, &words));
+            let register = same.unwrap_or_else(|| self.gather_words(sources, &words));
             made.push((words, register));
         }
         made.into_iter().map(|it| it.1).collect()

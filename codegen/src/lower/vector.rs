@@ -1,6 +1,6 @@
 //! Arithmetic on values with lanes, one register after another.
 
-use cranecl_ir::{BinaryOp, ConvertOp, Op, PacketOp, Type, UnaryOp, Value};
+use cranecl_ir::{BinaryOp, ConvertOp, NarrowOp, Op, PacketOp, Type, UnaryOp, Value};
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use cranelift_frontend::FuncInstBuilder;
@@ -52,10 +52,18 @@ impl<'a> Lowerer<'a> {
                 })
             }
             Op::Packet(PacketOp::Pick(pattern), ref operands) => {
-                self.pick(operands[0], lanes, |lane| (pattern >> (4 * lane) & 15) as usize)
+                self.pick(operands[0], lanes, |lane| {
+                    (lane & !15) + (pattern >> (4 * (lane & 15)) & 15) as usize
+                })
             }
             Op::Packet(PacketOp::Reverse, ref operands) => {
                 self.pick(operands[0], lanes, |lane| usize::from(lanes) - 1 - lane)
+            }
+            Op::Packet(PacketOp::Interleave(skipped), ref operands) => {
+                self.interleave(operands, skipped.into(), lanes)
+            }
+            Op::Packet(PacketOp::Narrow(op, bits), ref operands) => {
+                self.narrow(op, bits, [operands[0], operands[1]], lanes)
             }
             Op::Packet(PacketOp::Build, ref operands) => self.build(operands),
             Op::Packet(PacketOp::Permute, ref operands) => {
@@ -149,6 +157,18 @@ impl<'a> Lowerer<'a> {
                 self.zip_freely([a, b], lanes, |this, [a, b]| this.lanewise().imul(a, b))
             }
             (None, _) => unreachable!("{op:?} is expanded"),
+        }
+    }
+
+    fn narrow(&mut self, op: NarrowOp, bits: u8, [a, b]: [Value; 2], lanes: u8) -> Registers {
+        let form = operations::form(Operation::Narrow(op, bits), Type::I32, self.machine);
+        let Some(Form::Avx2(code)) = form else { unreachable!("{op:?} has a row") };
+        match (op, self.source.as_constant(b)) {
+            (NarrowOp::ShiftLeft | NarrowOp::ShiftRight { .. }, Some(count)) => {
+                let operands = [Result, First, Immediate(count as u8)];
+                self.zip_freely([a], lanes, |this, [a]| this.special(code, &operands, a, a))
+            }
+            _ => self.zip([a, b], lanes, |this, [a, b]| this.special_binary(code, a, b)),
         }
     }
 

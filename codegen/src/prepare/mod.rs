@@ -9,6 +9,7 @@ mod checks;
 mod coalesce;
 mod components;
 mod conditions;
+pub(crate) mod elementwise;
 mod float_atomics;
 mod interleave;
 pub(crate) mod loops;
@@ -22,6 +23,7 @@ mod runs;
 mod schedule;
 mod specialize;
 mod sub_groups;
+mod tuples;
 
 pub(crate) use canonical::canonicalize;
 pub(crate) use loops::Body;
@@ -123,6 +125,9 @@ pub(crate) fn prepare(
         let mut exact = narrow::narrow(function, &graph.cfg, &mut provenance, variant, layout);
         provenance.complete(function, layout);
         if has_packets {
+            if !variant.quick {
+                elementwise::keep_in_memory_order(function, &mut exact, own, machine);
+            }
             run_length = run_length.max(coalesce::coalesce(function, Some(&mut exact), own));
         } else if lanes == Lanes::Components && !pauses(function) {
             components::pack(function, &mut exact, own, machine);

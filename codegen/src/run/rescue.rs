@@ -116,6 +116,8 @@ impl Call<'_> {
         let (is_run, part_size) = (matches!(unit, Unit::Run(..)), cell.bytes() as usize);
         let each_reached = (0..size).filter(|byte| reached >> byte & 1 == 1);
         let mut bytes = [0; 128];
+        let staged =
+            evidence.staging.map(|start| (0..size).zip(start + i64::from(lane * site.bytes)..));
         match op {
             Op::Atomic(..) | Op::CompareExchange(..) if reached == 0 => {}
             Op::Atomic(..) | Op::CompareExchange(..) => {
@@ -131,17 +133,22 @@ impl Call<'_> {
                 bytes[..8].copy_from_slice(&old.to_le_bytes());
             }
             _ if site.is_write => {
-                for (index, part) in bytes[..size].chunks_mut(part_size).enumerate() {
-                    let bits = if is_run {
-                        self.operand(evidence.values[0], index as u32)
-                    } else {
-                        value(index)
-                    };
-                    part.copy_from_slice(&bits.to_le_bytes()[..part_size]);
+                if let Some(staged) = staged {
+                    staged.for_each(|(index, offset)| bytes[index] = self.read::<u8>(offset) as u8);
+                } else {
+                    for (index, part) in bytes[..size].chunks_mut(part_size).enumerate() {
+                        let bits = if is_run {
+                            self.operand(evidence.values[0], index as u32)
+                        } else {
+                            value(index)
+                        };
+                        part.copy_from_slice(&bits.to_le_bytes()[..part_size]);
+                    }
                 }
                 // SAFETY: our caller's promise.
                 each_reached
                     .for_each(|it| unsafe { place.wrapping_add(it).write_volatile(bytes[it]) });
+                return;
             }
             // SAFETY: our caller's promise.
             _ if reached == u128::MAX => unsafe { place.copy_to(bytes.as_mut_ptr(), size) },
@@ -149,6 +156,7 @@ impl Call<'_> {
             _ => each_reached
                 .for_each(|it| bytes[it] = unsafe { place.wrapping_add(it).read_volatile() }),
         }
+        staged.into_iter().flatten().for_each(|(index, offset)| self.write(offset, bytes[index]));
         for (index, part) in bytes[..size].chunks(part_size).enumerate() {
             let (result, lane) = if is_run { (0, index as u32) } else { (index, lane) };
             let Some(&offset) = evidence.results.get(result) else { return };

@@ -18,6 +18,7 @@ use cranelift_entity::SecondaryMap;
 use super::Extent;
 use crate::operations::{self, Cost};
 use crate::prepare::ScheduledRegion;
+use crate::prepare::elementwise::component_counts;
 use crate::target::Machine;
 
 /// The cycles to issue one scalar instruction.
@@ -102,6 +103,7 @@ impl Profile {
             vec![Part { runs: region.runs, ..Part::default() }; 1 + graph.loops.iter().len()];
         let mut members = vec![Vec::new(); parts.len()];
         let likely = likely_strides(function, graph, shapes);
+        let components = component_counts(function, &graph.cfg);
         let model = Model { function, graph, shapes, calls, likely };
         let (mut may_stack, mut grain) = (rows_along.is_some(), u64::MAX);
         for &block in graph.cfg.order().iter().filter(|&&block| !function.blocks[block].cold) {
@@ -116,10 +118,12 @@ impl Profile {
             }
             let (part, data) = (&mut parts[own], &function.blocks[block]);
             for &value in &data.values {
-                let (scalar, issue) = model.issue(value, block);
+                let (mut scalar, mut issue) = model.issue(value, block);
+                let copies = f64::from(components[value].max(1));
+                (scalar, issue.per_register) = (copies * scalar, copies * issue.per_register);
                 let op = function.op(value);
                 part.scalar += scalar;
-                part.instructions += (2.5 * issue.per_register).min(2.0);
+                part.instructions += (2.5 * issue.per_register).min(2.0 * copies);
                 part.has_distant_lanes |= own > 0 && model.has_distant_lanes(value);
                 let is_read = op.effect() != Effect::Writes;
                 if is_read && is_shared(value) {
@@ -414,6 +418,9 @@ impl Model<'_> {
                     (Shape::Strided(stride), Unit::Triple(_)) if stride == unit.bytes().into() => {
                         per_register(7.0 * masking)
                     }
+                    (Shape::Strided(_), Unit::Run(cell, _)) => {
+                        per_register(0.6 * f64::from(cell.bytes().div_ceil(4)) * masking)
+                    }
                     (_, Unit::Quad) => per_lane(if writes { 1.7 } else { 1.3 } * masking),
                     (Shape::Strided(_), _) => per_lane(if writes { 1.0 } else { 0.7 } * masking),
                     (Shape::Varying, _) => per_lane(if writes { 1.3 } else { 0.9 } * masking),
@@ -422,7 +429,7 @@ impl Model<'_> {
                     match unit {
                         Unit::Quad | Unit::Triple(_) => 1.6,
                         Unit::Run(..) => 0.7,
-                        Unit::Cell(_) => 0.4,
+                        Unit::Cell(_) | Unit::Pair(_) => 0.4,
                     },
                     issue,
                 )

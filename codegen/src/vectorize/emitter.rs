@@ -14,6 +14,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use super::Vectorizer;
+use super::elementwise::Elementwise;
 use super::storage::Storage;
 use crate::frame::{PACKET_BYTES, Word, header, status};
 
@@ -49,8 +50,9 @@ pub(super) struct Emitter<'e, 'a> {
     values: SecondaryMap<Value, PackedOption<Value>>,
     /// Uniform values that were made in every lane, and so need no splat.
     pub spread: SecondaryMap<Value, PackedOption<Value>>,
-    /// What each call or quad load gave.
+    /// What each call or quad load gave, and the chunks of each elementwise value.
     pub results: SecondaryMap<Value, Vec<Value>>,
+    pub elementwise: Elementwise,
     /// In a loop's body, where a packet goes that bails out.
     pub bail: Option<Block>,
     /// The last place in the source that is known.
@@ -82,6 +84,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
             values,
             spread,
             results,
+            elementwise: Elementwise::new(source, &graph.cfg),
             bail: None,
             last_position: Position::default(),
         }
@@ -104,8 +107,9 @@ impl<'e, 'a> Emitter<'e, 'a> {
     fn instruction(&mut self, value: Value) {
         let (op, ty) = (self.source.op(value), self.source.ty(value));
         let result = match *op {
+            _ if self.elementwise.counts[value] > 0 => return self.elementwise_instruction(value),
             _ if Touch::of(op).is_some() => {
-                let results = self.guarded(value, |emitter| emitter.access(value));
+                let results = self.guarded(value, None, |emitter| emitter.access(value));
                 match results[..] {
                     [result] => result,
                     _ => return self.results[value] = results,

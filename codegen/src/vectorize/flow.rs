@@ -77,34 +77,46 @@ impl Emitter<'_, '_> {
         let mut exit = None;
         for &block in graph.cfg.order() {
             self.out.block = start(block);
-            for &phi in source.phis(block) {
-                let copy = self.out.phi(source.ty(phi), Vec::new());
-                self.out.function.values[copy].lanes = source.values[phi].lanes;
-                self.define(phi, copy);
-            }
-            self.instructions(block);
-            let mut terminator = source.blocks[block].terminator.clone();
-            if terminator.successors().iter().any(|&to| graph.cfg.rank(to) <= graph.cfg.rank(block))
-            {
-                self.poll();
-            }
+            let mut terminator = self.copy_block(block);
             if matches!(terminator, Terminator::Return(_)) {
                 exit = Some((self.out.block, block));
                 continue;
             }
-            terminator.map_operands(|operand| self.lowered(operand));
             terminator.map_successors(start);
             self.out.terminate(terminator);
             ends[block] = Some(self.out.block);
         }
         for &phi in graph.cfg.order().iter().flat_map(|&block| source.phis(block)) {
             for &(from, value) in incoming(source, phi) {
-                self.out.block = ends[from].expect("a predecessor has been copied");
-                let (phi, value) = (self.lowered(phi), self.lowered(value));
-                self.out.add_incoming(phi, self.out.block, value);
+                self.copy_edge(phi, ends[from].expect("a predecessor has been copied"), value);
             }
         }
         exit
+    }
+
+    /// Emits `block` for one lane, with phis that have no edges yet. Gives its terminator, which still
+    /// names the blocks of the source.
+    pub(super) fn copy_block(&mut self, block: Block) -> Terminator {
+        let (source, cfg) = (self.source, &self.graph.cfg);
+        for &phi in source.phis(block) {
+            let copy = self.out.phi(source.ty(phi), Vec::new());
+            self.out.function.values[copy].lanes = source.values[phi].lanes;
+            self.define(phi, copy);
+        }
+        self.instructions(block);
+        let mut terminator = source.blocks[block].terminator.clone();
+        if terminator.successors().iter().any(|&to| cfg.rank(to) <= cfg.rank(block)) {
+            self.poll();
+        }
+        terminator.map_operands(|operand| self.lowered(operand));
+        terminator
+    }
+
+    /// Gives the copy of `phi` the copy of `value` from `end`, which is an emitted block.
+    pub(super) fn copy_edge(&mut self, phi: Value, end: Block, value: Value) {
+        self.out.block = end;
+        let (phi, value) = (self.lowered(phi), self.lowered(value));
+        self.out.add_incoming(phi, end, value);
     }
 
     fn linearize_flow(&mut self) -> Option<(Block, Block)> {
@@ -165,7 +177,12 @@ impl Emitter<'_, '_> {
         mask: Value,
         is_occupied: bool,
     ) {
-        let mut arrival = Arrival { mask, phis: self.phi_inputs(from, target), is_occupied };
+        let arrival = Arrival { mask, phis: self.phi_inputs(from, target), is_occupied };
+        self.wait_at(waiting, target, arrival);
+    }
+
+    fn wait_at(&mut self, waiting: &mut Waiting, target: Block, mut arrival: Arrival) {
+        let mask = arrival.mask;
         let place = self.shapes.order.places[target];
         match waiting.binary_search_by_key(&place, |entry| entry.0) {
             Ok(index) => {
@@ -238,6 +255,16 @@ impl Emitter<'_, '_> {
         }
         for (&phi, &value) in self.source.phis(block).iter().zip(&own.phis) {
             self.define(phi, value);
+        }
+        if let Some(id) = self.graph.loops.headed_by(block)
+            && let Some((together, departures)) = self.finish_stragglers(id)
+        {
+            let (mut waiting, is_occupied) = (others.clone(), departures.len() == 1);
+            for (target, mask, phis) in departures {
+                self.wait_at(&mut waiting, target, Arrival { mask, phis, is_occupied });
+            }
+            self.go_on(flow, waiting);
+            self.out.block = together;
         }
         flow.starts[block] = Some(Start { mask: self.mask, others: others.clone() });
         Some(others)

@@ -368,6 +368,10 @@ impl Vectorizer<'_> {
         let out = Builder::new(builder.function, builder.block);
         let source = (&region.function, &region.graph, &region.shapes);
         let mut emitter = Emitter::new(self, source, scope, out, packet_width);
+        let mut ends = group.local_size;
+        if !runs_once(0) {
+            ends[0] = emitter.end_of_work(ends[0]);
+        }
         let next = match group.next_regions {
             Some(saved) => emitter.run_arrivals(saved, region, number, next_region),
             None => match (&region.successors[..], &emitter.function()[..]) {
@@ -388,7 +392,7 @@ impl Vectorizer<'_> {
             let value = builder.binary_constant(BinaryOp::Add, counter.value, steps[dimension]);
             builder.add_incoming(counter.value, builder.block, value);
             builder.add_incoming(counter.next_region, builder.block, next);
-            let has_more = builder.compare(Condition::ULt, value, group.local_size[dimension]);
+            let has_more = builder.compare(Condition::ULt, value, ends[dimension]);
             let after = builder.function.add_block();
             builder.branch(has_more, counter.head, after);
             builder.block = after;

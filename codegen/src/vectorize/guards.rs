@@ -4,7 +4,9 @@
 //! has Rust make the access for each lane, as far as it may be made, and goes on.
 
 use cranecl_ir::analysis::Shape;
-use cranecl_ir::{BinaryOp, Block, Condition, Op, PacketOp, Position, Touch, Type, Unit, Value};
+use cranecl_ir::{
+    BinaryOp, Block, Condition, Op, PacketOp, Position, Touch, Type, UnaryOp, Unit, Value,
+};
 
 use super::emitter::Emitter;
 use super::memory::Address;
@@ -43,9 +45,11 @@ impl Emitter<'_, '_> {
     }
 
     /// Emits the access `value` through `emit`, which gives its results, and under its guard if it has one.
+    /// See [`Evidence::staging`].
     pub(super) fn guarded(
         &mut self,
         value: Value,
+        staging: Option<i64>,
         emit: impl FnOnce(&mut Self) -> Vec<Value>,
     ) -> Vec<Value> {
         let (source, op) = (self.source, self.source.op(value));
@@ -62,14 +66,14 @@ impl Emitter<'_, '_> {
         self.out.block = outside;
         let mut operands = Vec::new();
         op.for_each_operand(|operand| operands.push(operand));
-        for (buffer, &operand) in (VALUES..).zip(&operands[1..]) {
+        for (buffer, &operand) in (VALUES..).zip(&operands[1..]).filter(|_| staging.is_none()) {
             let kept = self.kept(operand);
             site.evidence.values.push(match unit {
                 Unit::Run(_, lanes) => self.exhibit_in(buffer, (kept.0, Shape::Varying), lanes),
                 _ => self.exhibit(buffer, kept),
             });
         }
-        site.evidence.access = Some(op.clone());
+        (site.evidence.access, site.evidence.staging) = (Some(op.clone()), staging);
         let results: Vec<i64> =
             (0..usual.len()).map(|it| self.buffer(VALUES + operands.len() + it)).collect();
         site.evidence.results.clone_from(&results);
@@ -95,6 +99,25 @@ impl Emitter<'_, '_> {
             phi
         };
         usual.into_iter().zip(rare).map(join).collect()
+    }
+
+    /// Whether all lanes are active, and pass the guard of `address` if it has one.
+    pub(super) fn is_whole_and_inside(&mut self, address: Value) -> Value {
+        let all = if self.is_unmasked() { self.mask } else { self.all(self.mask) };
+        match self.source.op(address) {
+            _ if self.vectorizer.variant.safety != Safety::Guarded => all,
+            Op::Packet(PacketOp::Bounds(_), operands) => {
+                let [tested, limit] = [1, 2].map(|index| self.kept(operands[index]));
+                let is_inside = self.are_ends_inside(tested, limit).unwrap_or_else(|| {
+                    let is_outside = self.outside(tested, limit);
+                    let any = self.any(is_outside);
+                    self.out.unary(UnaryOp::Not, any)
+                });
+                self.out.binary(BinaryOp::And, all, is_inside)
+            }
+            Op::Packet(PacketOp::Lookup(_), _) => self.out.int(Type::Bool, 0),
+            _ => all,
+        }
     }
 
     /// Gives the block for a packet that passes. The cursor is where one that fails has left its
@@ -145,19 +168,8 @@ impl Emitter<'_, '_> {
 
     /// Goes on at `inside` if `tested < limit` in every active lane. The cursor is then at `outside`.
     fn branch_on_bounds(&mut self, tested: Kept, limit: Kept, inside: Block, outside: Block) {
-        if let ((first, Shape::Strided(stride)), (limit, Shape::UNIFORM)) = (tested, limit)
-            && stride.unsigned_abs() < 1 << 24
-        {
-            // If both ends are inside then so is every lane, active or not.
-            let span = stride * (i64::from(self.width) - 1);
-            let (least, mut room) =
-                (self.out.binary_constant(BinaryOp::Add, first, span.min(0)), limit);
-            if span != 0 {
-                room = self.out.binary_constant(BinaryOp::Sub, limit, span.abs());
-                room = self.out.binary_constant(BinaryOp::SMax, room, 0);
-            }
-            let is_inside = self.out.compare(Condition::ULt, least, room);
-            let is_exact = span == 0 || self.is_unmasked();
+        if let Some(is_inside) = self.are_ends_inside(tested, limit) {
+            let is_exact = tested.1 == Shape::UNIFORM || self.is_unmasked();
             let next = if is_exact { outside } else { self.new_block(true) };
             self.out.branch(is_inside, inside, next);
             self.out.block = next;
@@ -165,15 +177,35 @@ impl Emitter<'_, '_> {
                 return;
             }
         }
+        let is_outside = self.outside(tested, limit);
+        let any = self.any(is_outside);
+        self.out.branch(any, outside, inside);
+        self.out.block = outside;
+    }
+
+    /// If both ends of a stride are inside then so is every lane, active or not.
+    fn are_ends_inside(&mut self, tested: Kept, limit: Kept) -> Option<Value> {
+        let ((first, Shape::Strided(stride)), (mut room, Shape::UNIFORM)) = (tested, limit) else {
+            return None;
+        };
+        let span =
+            (stride.unsigned_abs() < 1 << 24).then(|| stride * (i64::from(self.width) - 1))?;
+        let least = self.out.binary_constant(BinaryOp::Add, first, span.min(0));
+        if span != 0 {
+            room = self.out.binary_constant(BinaryOp::Sub, room, span.abs());
+            room = self.out.binary_constant(BinaryOp::SMax, room, 0);
+        }
+        Some(self.out.compare(Condition::ULt, least, room))
+    }
+
+    /// The active lanes in which `tested` is not below `limit`.
+    fn outside(&mut self, tested: Kept, limit: Kept) -> Value {
         let [tested, limit] = [tested, limit].map(|(value, shape)| match shape {
             Shape::Strided(stride) => self.widen(value, stride),
             Shape::Varying => value,
         });
         let is_outside = self.out.compare(Condition::ULe, limit, tested);
-        let is_outside = self.masked(is_outside);
-        let any = self.any(is_outside);
-        self.out.branch(any, outside, inside);
-        self.out.block = outside;
+        self.masked(is_outside)
     }
 
     /// Whether `record` is that of one object which is not private, so that Rust knows its address.

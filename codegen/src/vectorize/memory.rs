@@ -52,6 +52,18 @@ impl Emitter<'_, '_> {
         Address::Indexed { base, index, shift, likely }
     }
 
+    /// Whether most packets reach `pointer` lane by lane, at indices that they compute.
+    pub(super) fn is_gather(&self, pointer: Value) -> bool {
+        let (source, pointer) = (self.source, self.source.unchecked(pointer));
+        let is_regular = match source.op(source.split_address(pointer).0) {
+            Op::Packet(PacketOp::Element { .. }, operands) => {
+                matches!(self.likely[operands[1]], Shape::Strided(0 | 1))
+            }
+            _ => false,
+        };
+        self.shapes.of(pointer) == Shape::Varying && !is_regular
+    }
+
     /// Takes a pointer apart into a one-lane base, an index, its shift and its likely stride.
     fn indexed(&mut self, pointer: Value) -> (Value, Value, u8, Shape) {
         let (source, shapes) = (self.source, self.shapes);

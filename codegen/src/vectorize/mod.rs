@@ -6,14 +6,17 @@
 
 mod atomics;
 mod calls;
+mod elementwise;
 mod emitter;
 mod flow;
 mod group;
 mod guards;
+mod idle;
 mod memory;
 mod rows;
 mod serial;
 mod storage;
+mod stragglers;
 mod strip;
 mod sub_group;
 
@@ -54,11 +57,8 @@ pub(crate) fn vectorize(
     while functions.len() <= vectorizer.instances.len() {
         functions.push(vectorizer.helper(functions.len() - 1));
     }
-    let mut remarks = vectorizer.remarks;
-    remarks.retain(|(position, _)| position.line != 0);
-    remarks.sort_unstable();
-    remarks.dedup();
-    let remarks = remarks.into_iter().map(|(position, text)| (position, text.into())).collect();
+    let remarks =
+        vectorizer.remarks.into_iter().map(|(position, text)| (position, text.into())).collect();
     let report = |region: &ScheduledRegion| RegionReport {
         position: region.position,
         width: if region.obstacle.is_some() { 1 } else { strategy.width },

@@ -119,6 +119,8 @@ impl Checker<'_, '_> {
         match pragma {
             Pragma::FpContract(setting) => self.may_contract = setting.unwrap_or(true),
             Pragma::Pack(align) => self.max_member_align = align,
+            // The parser has tied it to its loop.
+            Pragma::Unroll(_) => {}
         }
     }
 

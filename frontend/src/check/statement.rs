@@ -82,12 +82,12 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn statement(&mut self, id: StmtId) -> StatementId {
         let span = self.ast.stmts[id].span;
         let labels_before = self.body.jumps.placed_labels;
-        let kind = with_stack(|| self.statement_kind(id, span));
+        let kind = with_stack(|| self.statement_kind(id, span, None));
         let holds_label = self.body.jumps.placed_labels != labels_before;
         self.program.statements.push(Statement { kind, span, holds_label })
     }
 
-    fn statement_kind(&mut self, id: StmtId, span: Span) -> StatementKind {
+    fn statement_kind(&mut self, id: StmtId, span: Span, unroll: Option<u8>) -> StatementKind {
         let nothing = StatementKind::Block(Vec::new());
         match self.ast.stmts[id].kind {
             StmtKind::Empty | StmtKind::Error => nothing,
@@ -104,15 +104,18 @@ impl<'a> Checker<'a, '_> {
                 let (condition, then) = (self.condition(condition), self.statement(then));
                 StatementKind::If(condition, then, otherwise.map(|it| self.statement(it)))
             }
-            StmtKind::While(condition, body) => self.leading_loop(Some(condition), None, body),
+            StmtKind::Unrolled(count, inner) => self.statement_kind(inner, span, Some(count)),
+            StmtKind::While(condition, body) => {
+                self.leading_loop(Some(condition), None, body, unroll)
+            }
             StmtKind::DoWhile(body, condition) => {
                 let (body, condition) = (self.loop_body(body), Some(self.condition(condition)));
-                StatementKind::Loop { condition, step: None, body, tests_first: false }
+                StatementKind::Loop { condition, step: None, body, tests_first: false, unroll }
             }
             StmtKind::For { init, condition, step, body } => self.scoped(|checker| {
                 let mut statements = checker.sequence(init.as_slice());
                 let labels_before = checker.body.jumps.placed_labels;
-                let kind = checker.leading_loop(condition, step, body);
+                let kind = checker.leading_loop(condition, step, body, unroll);
                 let holds_label = checker.body.jumps.placed_labels != labels_before;
                 statements.push(checker.program.statements.push(Statement {
                     kind,
@@ -189,10 +192,17 @@ impl<'a> Checker<'a, '_> {
         condition: Option<ExprId>,
         step: Option<ExprId>,
         body: StmtId,
+        unroll: Option<u8>,
     ) -> StatementKind {
         let condition = condition.map(|condition| self.condition(condition));
         let step = step.map(|step| self.value(step));
-        StatementKind::Loop { condition, step, body: self.loop_body(body), tests_first: true }
+        StatementKind::Loop {
+            condition,
+            step,
+            body: self.loop_body(body),
+            tests_first: true,
+            unroll,
+        }
     }
 
     fn loop_body(&mut self, body: StmtId) -> StatementId {

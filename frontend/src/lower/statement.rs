@@ -54,8 +54,8 @@ impl Lowerer<'_, '_, '_> {
                 }
                 self.enter(join);
             }
-            StatementKind::Loop { condition, step, body, tests_first } => {
-                self.repeat(condition, step, body, tests_first);
+            StatementKind::Loop { condition, step, body, tests_first, unroll } => {
+                self.repeat(condition, step, body, tests_first, unroll);
             }
             StatementKind::Switch { value, ref cases, default, body } => {
                 let exit = self.add_block();
@@ -189,6 +189,7 @@ impl Lowerer<'_, '_, '_> {
         step: Option<NodeId>,
         body: StatementId,
         tests_first: bool,
+        unroll: Option<u8>,
     ) {
         let is_known = |truth| {
             let bits = condition.map(|condition| self.program.nodes[condition].kind);
@@ -196,6 +197,7 @@ impl Lowerer<'_, '_, '_> {
         };
         let runs_once = !tests_first && is_known(false);
         let [head, next, exit] = [(); 3].map(|()| self.add_block());
+        self.builder.function.blocks[head].unroll = unroll;
         if !runs_once {
             self.jump(head);
             if self.program.statements[body].holds_label {

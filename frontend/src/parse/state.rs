@@ -6,7 +6,10 @@ use chumsky::input::{Checkpoint, Cursor};
 use chumsky::inspector::Inspector;
 use cranelift_entity::SecondaryMap;
 
-use crate::ast::{Ast, Expr, ExprId, ExprKind, Name, Pragma, Stmt, StmtId, StmtKind};
+use crate::ast::{
+    Ast, Attribute, Expr, ExprId, ExprKind, Name, Operand, Pragma, Stmt, StmtId, StmtKind,
+    unroll_count,
+};
 use crate::diagnostics::Diagnostics;
 use crate::preprocess::Preprocessed;
 use crate::source::Span;
@@ -21,8 +24,9 @@ pub struct State<'a> {
     pub symbols: &'a Symbols,
     pub diagnostics: &'a mut Diagnostics,
     options: &'a Options,
-    /// Those that are not in the tree yet.
     pragmas: &'a [(usize, Pragma)],
+    /// How many of them are in the tree.
+    taken_pragmas: usize,
     /// Whether each name is a type here; `None` until it is declared or asked about.
     is_type: SecondaryMap<Symbol, Option<bool>>,
     /// What the declarations of the open scopes replaced in `is_type`.
@@ -57,6 +61,7 @@ impl<'a> State<'a> {
             diagnostics: &mut context.diagnostics,
             options: context.options,
             pragmas: &unit.pragmas,
+            taken_pragmas: 0,
             is_type: SecondaryMap::new(),
             shadowed: Vec::new(),
             furthest: 0,
@@ -86,9 +91,27 @@ impl<'a> State<'a> {
 
     /// Takes the first pragma that is left, if it stands before the token at `index`.
     pub fn take_pragma(&mut self, index: usize) -> Option<Pragma> {
-        let (&(_, pragma), rest) = self.pragmas.split_first().filter(|(it, _)| it.0 <= index)?;
-        self.pragmas = rest;
+        let &(_, pragma) = self.pragmas.get(self.taken_pragmas).filter(|it| it.0 <= index)?;
+        self.taken_pragmas += 1;
         Some(pragma)
+    }
+
+    /// The count that is asked for by a pragma just before the token at `index`, or by `attributes`.
+    pub fn unroll_hint(&self, index: usize, attributes: &[Attribute]) -> Option<u8> {
+        let is_hint = |it: &&Attribute| {
+            self.symbols[it.name.symbol].trim_matches('_') == "opencl_unroll_hint"
+        };
+        let count = |hint: &Attribute| match hint.arguments[..] {
+            [Operand::Expr(count)] if let ExprKind::Number(count) = self.ast.exprs[count].kind => {
+                unroll_count(&self.symbols[count])
+            }
+            _ => u8::MAX,
+        };
+        let before = &self.pragmas[..self.pragmas.partition_point(|it| it.0 <= index)];
+        match before.last() {
+            Some(&(place, Pragma::Unroll(count))) if place == index => Some(count),
+            _ => attributes.iter().find(is_hint).map(count),
+        }
     }
 
     pub fn expect(&mut self, index: usize, expected: Expected) {

@@ -92,9 +92,8 @@ fn label<'a>() -> impl Rule<'a, Label> {
 }
 
 fn unlabelled(input: &mut Input) -> Parsed<StmtId> {
-    // Hints such as `opencl_unroll_hint` and `fallthrough` change nothing.
-    attributes(input)?;
-    let start = position(input);
+    let (first, attributes) = (position(input), attributes(input)?);
+    let (start, hint) = (position(input), input.state().unroll_hint(first, &attributes));
     let kind = match peek(input, 0).kind {
         Kind::OpenBrace => return block(input),
         Kind::Keyword(Keyword::If) => return if_chain(input),
@@ -108,7 +107,11 @@ fn unlabelled(input: &mut Input) -> Parsed<StmtId> {
         Kind::Semicolon => input.parse(lead(Kind::Semicolon).map(|()| StmtKind::Empty)),
         _ => input.parse(custom(expression).then_ignore(custom(semicolon)).map(StmtKind::Expr)),
     }?;
-    Ok(finish(input, start, kind))
+    let is_loop =
+        matches!(kind, StmtKind::For { .. } | StmtKind::While(..) | StmtKind::DoWhile(..));
+    let statement = finish(input, start, kind);
+    let unrolled = |count| finish(input, start, StmtKind::Unrolled(count, statement));
+    Ok(hint.filter(|_| is_loop).map_or(statement, unrolled))
 }
 
 /// `while`, `do` and `switch`.

@@ -1,9 +1,9 @@
 //! `#pragma` and `_Pragma`.
 //!
-//! Unknown pragmas are ignored, and so is `unroll`: the optimizer decides that for itself.
+//! Unknown pragmas are ignored.
 
 use super::{Fallible, Preprocessor};
-use crate::ast::Pragma;
+use crate::ast::{Pragma, unroll_count};
 use crate::source::Span;
 use crate::token::{Kind, Token};
 
@@ -25,6 +25,13 @@ impl Preprocessor<'_, '_> {
             ["pack", ..] => {
                 let arguments = self.expand_alone(&line[1..])?;
                 self.pack(&arguments, span);
+            }
+            ["nounroll"] => self.emit(Pragma::Unroll(1)),
+            ["unroll", ..] => {
+                let count = self.expand_alone(&line[1..])?;
+                let count: String =
+                    count.iter().map(|it| it.spelling(&self.context.symbols)).collect();
+                self.emit(Pragma::Unroll(unroll_count(count.trim_matches(['(', ')']))));
             }
             ["OPENCL" | "STDC", "FP_CONTRACT", ref setting @ ..] => match setting {
                 ["ON"] => self.emit(Pragma::FpContract(Some(true))),

@@ -92,6 +92,7 @@ fn write_pragma(text: &mut String, pragma: Pragma) {
             let setting = setting.map_or("DEFAULT", |is_on| if is_on { "ON" } else { "OFF" });
             writeln!(text, "#pragma OPENCL FP_CONTRACT {setting}")
         }
+        Pragma::Unroll(count) => writeln!(text, "#pragma unroll {count}"),
         Pragma::Pack(None) => writeln!(text, "#pragma pack()"),
         Pragma::Pack(Some(alignment)) => writeln!(text, "#pragma pack({alignment})"),
     };

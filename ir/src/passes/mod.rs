@@ -156,6 +156,11 @@ pub fn promote(function: &mut Function) {
     promote::run(function);
 }
 
+/// Removes the instructions that nothing depends on, and leaves the blocks as they are.
+pub fn remove_dead_code(function: &mut Function) {
+    dead_code::run(function);
+}
+
 /// Simplifies, numbers values, and removes dead code and needless blocks. The function may have
 /// been vectorized. Nothing moves to another block but by merging, and nothing is renumbered.
 pub fn clean_up(function: &mut Function) {

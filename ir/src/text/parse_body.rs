@@ -82,7 +82,7 @@ impl<'t> Body<'_, 't> {
         Ok(labels)
     }
 
-    /// `NAME: [cold]`, instructions, and a terminator.
+    /// `NAME: [cold] [unroll N]`, instructions, and a terminator.
     fn block(&mut self, block: Block) -> Parsed<()> {
         if !starts_block(self.cursor.0) {
             return Err(self.cursor.peek().unexpected("a block's label, such as `entry:`"));
@@ -90,6 +90,9 @@ impl<'t> Body<'_, 't> {
         self.cursor.next();
         self.cursor.expect(":")?;
         self.function.blocks[block].cold = self.cursor.eat("cold");
+        if self.cursor.eat("unroll") {
+            self.function.blocks[block].unroll = Some(self.cursor.number()?);
+        }
         self.cursor.end_line()?;
         loop {
             let first = self.cursor.peek();

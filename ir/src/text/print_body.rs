@@ -93,7 +93,12 @@ impl<'a> BodyPrinter<'a> {
         }
         for &block in &self.order {
             let data = &function.blocks[block];
-            text += &format!("{}:{}\n", self.block(block), if data.cold { " cold" } else { "" });
+            let unroll = data.unroll.map_or(String::new(), |trips| format!(" unroll {trips}"));
+            text += &format!(
+                "{}:{}{unroll}\n",
+                self.block(block),
+                if data.cold { " cold" } else { "" }
+            );
             for &value in &data.values {
                 let position = function.values.get(value).map(|data| data.position);
                 push_line(&mut text, &self.instruction(value), position.unwrap_or_default());

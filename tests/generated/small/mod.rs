@@ -7,6 +7,8 @@ mod collectives;
 mod images;
 mod loops;
 mod numbers;
+mod pixels;
+mod ragged;
 mod vectors;
 mod wild;
 
@@ -31,9 +33,11 @@ const BATCH: u64 = 50;
 
 type Generator = fn(&mut Rng) -> Case;
 
-const FAMILIES: [(&str, Generator); 6] = [
+const FAMILIES: [(&str, Generator); 8] = [
     ("loops", loops::generate),
     ("vectors", vectors::generate),
+    ("pixels", pixels::generate),
+    ("ragged", ragged::generate),
     ("barriers", barriers::generate),
     ("collectives", collectives::generate),
     ("images", images::generate),
@@ -42,6 +46,14 @@ const FAMILIES: [(&str, Generator); 6] = [
 
 /// The families that are written for one kind of lanes.
 const OWN_LANES: [(&str, Lanes); 2] = [("loops", Lanes::Loop), ("vectors", Lanes::Components)];
+
+/// The remarks of the transformations whose share of the kernels is counted.
+const COUNTED: [&str; 4] = [
+    "vectors stay in memory order",
+    "the lanes stay 8 or 16 bits wide",
+    "the last few lanes finish the loop one by one",
+    "packets past the last busy work-item are left out",
+];
 
 /// The family that the interpreter cannot judge.
 const WILD: &str = "wild";
@@ -126,6 +138,10 @@ pub fn serve(arguments: &[String]) -> Result<()> {
             {
                 (settings.strategy.lanes, name) = (Some(*lanes), format!("{name} {lanes:?}"));
             }
+            // Narrow lanes need packets that fill a register with them.
+            let factor = if family == "pixels" { 1 << (seed / 7 % 3) } else { 1 };
+            settings.strategy.width =
+                settings.strategy.width.map(|it| if it > 1 { 64.min(it * factor) } else { it });
             println!("seed {seed} {name}");
             let Ok((expected, _)) = &expected else {
                 // The optimizer may drop a read with its fault, but must not find a fault of its own.
@@ -139,9 +155,12 @@ pub fn serve(arguments: &[String]) -> Result<()> {
             };
             let (results, report) = case.run(&kernel, &settings)?;
             case::compare(&results, expected)?;
-            let Explanation { not_widened, strategy, .. } =
+            let Explanation { not_widened, strategy, remarks, .. } =
                 report.explanation().context("no compiled code ran")?;
             ensure!(not_widened.is_none(), "widening refused {not_widened:?}");
+            feats.extend(
+                COUNTED.into_iter().filter(|&it| remarks.iter().any(|remark| remark.1 == it)),
+            );
             feats.extend(
                 OWN_LANES
                     .iter()

@@ -18,8 +18,9 @@ use rustc_hash::FxHashMap;
 
 use super::narrow::ExactAddresses;
 use super::runs::{Member, Run, find_runs};
+use super::tuples::{Tuple, operand_tuples};
 use crate::target::Machine;
-use packs::{Packs, Tuple, operand_tuples};
+use packs::Packs;
 
 /// Loads and stores fill whole registers of `machine`, and other packs are padded to do so. The function has no barrier.
 pub(super) fn pack(

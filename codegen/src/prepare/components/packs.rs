@@ -4,17 +4,15 @@
 
 use cranecl_ir::analysis::Graph;
 use cranecl_ir::edit::instructions;
-use cranecl_ir::{BinaryOp, Function, Op, Type, Value};
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranecl_ir::{Function, Value};
+use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
+use crate::prepare::tuples::{Tuple, are_alike, may_pack, operand_tuples, operands};
 use crate::target::Machine;
 
 /// Only so many users of a value are tried, which keeps the search linear.
 const MOST_USERS: usize = 32;
-
-/// One value for each lane.
-pub(super) type Tuple = SmallVec<[Value; 16]>;
 
 pub(super) struct Packs {
     pub members: Vec<Tuple>,
@@ -71,46 +69,14 @@ fn parts(tuple: &[Value]) -> impl Iterator<Item = &[Value]> {
     tuple.chunks(size).take(count)
 }
 
-fn operands(function: &Function, value: Value) -> SmallVec<[Value; 4]> {
-    let mut operands = SmallVec::new();
-    function.op(value).for_each_operand(|operand| operands.push(operand));
-    operands
-}
-
-/// For each operand of a pack's instruction, what each lane has.
-pub(super) fn operand_tuples(function: &Function, pack: &[Value]) -> Vec<Tuple> {
-    let each: Vec<_> = pack.iter().map(|&member| operands(function, member)).collect();
-    (0..each[0].len()).map(|index| each.iter().map(|operands| operands[index]).collect()).collect()
-}
-
 impl Search<'_> {
     fn may_pack(&self, value: Value) -> bool {
-        use BinaryOp::*;
-        let (op, ty) = (self.function.op(value), self.function.ty(value));
-        let has_pointer =
-            || operands(self.function, value).iter().any(|&it| self.function.ty(it) == Type::Ptr);
-        match op {
-            Op::Binary(SDiv | UDiv | SRem | URem, ..) if ty == Type::I64 => false,
-            Op::Unary(..)
-            | Op::Binary(..)
-            | Op::Compare(..)
-            | Op::Convert(..)
-            | Op::Fma(..)
-            | Op::Select(..)
-            | Op::Phi(_) => ty != Type::Ptr && !has_pointer() && !self.machine.lacks(op),
-            _ => false,
-        }
+        may_pack(self.function, value, self.machine)
     }
 
-    /// Whether two instructions differ in nothing but their operands.
     fn are_alike(&self, a: Value, b: Value) -> bool {
-        let form = |value: Value| {
-            let mut op = self.function.op(value).clone();
-            op.map_operands(|operand| Value::new(self.function.ty(operand) as usize));
-            op
-        };
-        let place = |value| (self.graph.definitions.block(value), self.function.ty(value));
-        place(a) == place(b) && form(a) == form(b)
+        self.graph.definitions.block(a) == self.graph.definitions.block(b)
+            && are_alike(self.function, a, b)
     }
 
     fn add(&mut self, tuple: Tuple) {

@@ -14,7 +14,10 @@ pub use interval::Interval;
 
 use self::counters::{BackEdge, Counter};
 use super::{Cfg, Dominators};
-use crate::{BinaryOp, Block, ConvertOp, Function, Op, Query, Terminator, Type, UnaryOp, Value};
+use crate::{
+    BinaryOp, Block, ConvertOp, Function, Op, PacketOp, Query, Terminator, Type, UnaryOp, Unit,
+    Value,
+};
 
 /// How many `And`s, `Or`s and `Not`s of a condition are looked through.
 const CONDITION_DEPTH: u32 = 4;
@@ -330,6 +333,10 @@ fn transfer(function: &Function, value: Value, of: impl Fn(Value) -> Interval) -
         }
         Op::Convert(op, a) => Some(Interval::convert(op, function.ty(a), ty, of(a))),
         Op::Load(access, _) => Some(Interval::of_cell(access.cell)),
+        Op::Packet(PacketOp::Load(Unit::Cell(cell), _), _) => Some(Interval::of_cell(cell)),
+        Op::Packet(PacketOp::Build, ref lanes) => {
+            lanes.iter().map(|&it| of(it)).reduce(Interval::union)
+        }
         _ => None,
     }
     .unwrap_or(Interval::full(ty))

@@ -14,11 +14,13 @@ use self::trip_count::Counter;
 use super::loop_form::{form_loops, loop_totals};
 use crate::analysis::{Assumptions, Loop, Ranges};
 use crate::edit::prune_phis;
-use crate::{Function, Op};
+use crate::{BlockData, Function, Op};
 
 /// The most instructions that a loop may become.
 const SMALL: usize = 300;
 const SMALL_TRIPS: usize = 32;
+/// The same, if the source asks for it.
+const HINTED: usize = 1_000;
 /// The same, if that lets an array live in registers.
 const FREES_ARRAY: usize = 5_000;
 const FREES_ARRAY_TRIPS: usize = 256;
@@ -45,12 +47,13 @@ pub(super) fn run(function: &mut Function, assumptions: &Assumptions, budget: &m
     let mut has_changed_inner: SecondaryMap<Loop, bool> = SecondaryMap::new();
     let mut chosen = Vec::new();
     for id in graph.loops.iter() {
-        let is_cold = function.blocks[graph.loops.header(id)].cold;
+        let BlockData { cold: is_cold, unroll: hint, .. } = function.blocks[graph.loops.header(id)];
         let (max_size, max_trips) = match gains[id] {
             Gain::Array => (FREES_ARRAY, FREES_ARRAY_TRIPS),
+            _ if hint == Some(1) => (0, 1),
             Gain::InnerCount if !is_cold => (SMALL / 2, SMALL_TRIPS),
             _ if has_inner[id] || is_cold => (0, 1),
-            _ => (SMALL, SMALL_TRIPS),
+            _ => hint.map_or((SMALL, SMALL_TRIPS), |it| (HINTED, SMALL_TRIPS.max(it.into()))),
         };
         let interval_of = |value| {
             let new = || Ranges::new(function, &graph.cfg, &graph.dominators, assumptions);
