@@ -112,8 +112,12 @@ def approximations() -> Iterator[Approximation]:
     # The multiple of pi is chosen in working precision, so the rest can pass its bound a little.
     quarter = mp.pi / 2
     yield fit("SIN", "sin r = r + r³ P(r²)", odd_tail(mp.sin, 1, 1.004 * quarter), float=4, double=8)
+    eighth = 0.508 * quarter
+    yield fit("SIN_EIGHTH", "sin r = r + r³ P(r²) up to π / 4", odd_tail(mp.sin, 1, eighth), float=3, double=6)
+    cos = tail(lambda z: mp.cos(mp.sqrt(z)), lambda _: 1, lambda z: z, 0, eighth**2)
+    yield fit("COS_EIGHTH", "cos r = 1 + r² P(r²) up to π / 4", cos, float=4, double=7)
     yield fit("SINPI", "sin πr = πr + r³ P(r²)", odd_tail(mp.sinpi, mp.pi, 0.5), float=4, double=8)
-    tan = relative(over_root(mp.tan), 0, (0.508 * quarter) ** 2, pinned=True)
+    tan = relative(over_root(mp.tan), 0, eighth**2, pinned=True)
     yield fit("TAN", "tan r = r P(r²) / Q(r²)", tan, float=(2, 3), double=(4, 5))
     yield fit("SIN_COARSE", "sin r = r P(r²)", relative(over_root(mp.sin), 0, (1.002 * quarter) ** 2), float=3)
     cos = Problem(lambda z: mp.cos(mp.sqrt(z)), lambda _: 1, 0, (1.001 * quarter) ** 2, pinned=True)

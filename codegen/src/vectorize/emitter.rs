@@ -12,6 +12,7 @@ use cranecl_ir::{
 };
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use rustc_hash::FxHashMap;
 
 use super::Vectorizer;
 use super::elementwise::Elementwise;
@@ -50,6 +51,8 @@ pub(super) struct Emitter<'e, 'a> {
     values: SecondaryMap<Value, PackedOption<Value>>,
     /// Uniform values that were made in every lane, and so need no splat.
     pub spread: SecondaryMap<Value, PackedOption<Value>>,
+    /// Where a block has stored the lanes of a value that it broadcasts.
+    pub passed_round: FxHashMap<(Value, Block), Value>,
     /// What each call or quad load gave, and the chunks of each elementwise value.
     pub results: SecondaryMap<Value, Vec<Value>>,
     pub elementwise: Elementwise,
@@ -68,7 +71,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
         width: u8,
     ) -> Self {
         let (mask, likely) = (scope.mask, likely_strides(source, graph, shapes));
-        let (values, spread, results) = Default::default();
+        let (values, spread, passed_round, results) = Default::default();
         let uses = count_uses(source, &graph.cfg);
         Self {
             vectorizer,
@@ -83,6 +86,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
             uses,
             values,
             spread,
+            passed_round,
             results,
             elementwise: Elementwise::new(source, &graph.cfg),
             bail: None,

@@ -11,6 +11,8 @@ use super::emitter::{Emitter, lane_bytes};
 
 /// How deep an expression of the lane's number may be to be worked out now.
 const MAX_PATTERN_DEPTH: u8 = 6;
+/// The uses from which a value is taken to be passed round.
+const OFTEN: u32 = 4;
 
 impl Emitter<'_, '_> {
     /// The sub-group or the lane of the work-item with a `local` id.
@@ -38,6 +40,11 @@ impl Emitter<'_, '_> {
             // Lanes in lockstep see each other's accesses in order.
             SubGroupOp::Barrier => return,
             SubGroupOp::Ballot => self.ballot(operands[0]),
+            SubGroupOp::Shuffle
+                if let Some(loaded) = self.broadcast_from_memory(value, operands) =>
+            {
+                return self.define(value, loaded);
+            }
             SubGroupOp::Shuffle => self.shuffle(operands[0], operands[1]),
             SubGroupOp::Reduce { op, cluster } => self.reduce(op, cluster, operands[0]),
             SubGroupOp::Scan { op, is_exclusive } => self.scan(op, is_exclusive, operands[0]),
@@ -63,6 +70,26 @@ impl Emitter<'_, '_> {
         }
         let bits = self.mask_bits(holds);
         self.out.convert(ConvertOp::Truncate, bits, Type::I32)
+    }
+
+    /// A value whose lanes are passed round one by one is stored once. A load then gives each of them
+    /// to all lanes, with no register for the value or for a pattern.
+    fn broadcast_from_memory(&mut self, shuffle: Value, operands: &[Value]) -> Option<Value> {
+        let (&[number, lane], ty) = (operands, self.source.ty(shuffle)) else { return None };
+        let is_passed_round = self.uses[number] >= OFTEN
+            && [number, lane].map(|it| self.shapes.of(it)) == [Shape::Varying, Shape::UNIFORM];
+        let key = (number, self.graph.definitions.block(shuffle).filter(|_| is_passed_round)?);
+        if !self.passed_round.contains_key(&key) {
+            let offset =
+                self.vectorizer.layout.allocate(lane_bytes(ty) * u64::from(self.width), 64);
+            let (start, numbers) = (self.out.frame_address(offset), self.active_or(number, 0));
+            self.spill(start, numbers, self.width);
+            self.passed_round.insert(key, start);
+        }
+        let lane = self.lowered(lane);
+        let lane = self.out.binary_constant(BinaryOp::And, lane, i64::from(self.width) - 1);
+        let address = self.element(self.passed_round[&key], lane, lane_bytes(ty).ilog2() as u8);
+        Some(self.fill(address, ty, 1))
     }
 
     fn shuffle(&mut self, number: Value, lane: Value) -> Value {

@@ -141,6 +141,7 @@ impl Unit<'_, '_> {
         lowerer.prune_phis();
         let escapes = lowerer.flow.escapes;
         self.escapes.extend((!escapes.is_empty()).then_some((lowered, escapes)));
+        self.library.pair_sines(&mut self.module, &mut function);
         self.module.functions[lowered] = function;
     }
 }

@@ -12,6 +12,7 @@ mod exact;
 mod exponential;
 mod inverse_trigonometric;
 mod logarithm;
+mod pair;
 mod power;
 mod real;
 mod remainder;

@@ -8,11 +8,15 @@ use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_PI_2};
 use cranecl_ir::{Element, Inlining};
 
 use super::coefficients::{
-    COS_NATIVE, INVERSE_PI, PI_PARTS, PI_POSITIVE_PARTS, SIN, SIN_COARSE, SINPI, TAN, TAN_NATIVE,
+    COS_EIGHTH, COS_NATIVE, INVERSE_PI, PI_PARTS, PI_POSITIVE_PARTS, SIN, SIN_COARSE, SIN_EIGHTH,
+    SINPI, TAN, TAN_NATIVE,
 };
 use super::is_relaxed;
 use super::real::{Sum, power_of_two};
 use crate::template::Expr;
+
+/// Beyond these powers of two, the nearest multiple is not found in `float` and in `double`.
+const REACH: [i32; 2] = [17, 43];
 
 pub fn sin(x: Expr<'_>) -> Expr<'_> {
     sine(if is_relaxed(x) { reduce_moderate(x, Multiples::Pi) } else { reduce(x, Multiples::Pi) })
@@ -27,8 +31,27 @@ pub fn tan(x: Expr<'_>) -> Expr<'_> {
     tangent(reduce(x, Multiples::HalfPi))
 }
 
+/// Both share one multiple of π / 2, and its quadrant says which polynomial gives which.
 pub fn sincos(x: Expr<'_>) -> (Expr<'_>, Expr<'_>) {
-    (sin(x), cos(x))
+    let n = x.nearest_whole(FRAC_2_PI, 0);
+    let r = x.less_multiple(n.number, &PI_POSITIVE_PARTS, 0.5);
+    let z = r * r;
+    let sine = r.mad(z.mad(z.polynomial(&SIN_EIGHTH), 0.0), r);
+    let cosine = z.mad(z.polynomial(&COS_EIGHTH), 1.0);
+    let (odd, is_below) =
+        (n.odd_as_sign(), (n.bits << x.by_type(30, 62)) & x.constant(-0.0).bits());
+    let usual = [
+        odd.sign_bit().select(cosine, sine).flip_sign(is_below),
+        odd.sign_bit().select(sine, cosine).flip_sign(is_below ^ odd),
+    ];
+    let [sine, cosine] = match is_relaxed(x) {
+        true => usual,
+        false => x
+            .abs()
+            .gt(power_of_two(REACH[usize::from(x.is_double())]))
+            .rarely(usual, || [sin(x), cos(x)]),
+    };
+    (sine, cosine)
 }
 
 pub fn sinpi(x: Expr<'_>) -> Expr<'_> {
@@ -127,8 +150,6 @@ fn sinpi_of_rest(r: Expr<'_>) -> Expr<'_> {
 
 /// For any argument.
 fn reduce(x: Expr<'_>, multiples: Multiples) -> Reduced<'_> {
-    /// Beyond these powers of two, the nearest multiple is not found in each type's own precision.
-    const REACH: [i32; 2] = [17, 43];
     let beyond = |exponent| x.abs().gt(power_of_two(exponent));
     let or_huge = |Reduced { r, odd }| {
         let call = |name, body| x.emitter().call(name, Inlining::Cold, [x], body);

@@ -76,6 +76,14 @@ impl<'a> BackEdge<'a> {
         self.approach(counter).unwrap_or(counter.start.union(next))
     }
 
+    /// The start and the step of a counter that only ever lies a whole number of steps from its start.
+    pub fn grid(&self, counter: Counter) -> Option<(i64, i64)> {
+        let step = self.stride(counter)?.as_constant()?.checked_abs().filter(|&it| it > 1)?;
+        // Wrapping takes off a multiple of any power of two.
+        let stays = step.count_ones() == 1 || self.trend(counter).is_some();
+        Some((counter.start.as_constant().filter(|_| stays)?, step))
+    }
+
     /// Bounds a counter by its start, if it only ever moves one way.
     fn trend(&self, counter: Counter) -> Option<Interval> {
         let Counter { phi, start, .. } = counter;

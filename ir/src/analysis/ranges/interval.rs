@@ -57,6 +57,17 @@ impl Interval {
         if both.min <= both.max { both } else { self }
     }
 
+    /// The part of the interval from its first to its last number of the form `start + k * step`.
+    pub(super) fn on_grid(self, (start, step): (i64, i64)) -> Self {
+        let past =
+            |from: i64, to: i64| (i128::from(to) - i128::from(from)).rem_euclid(step.into()) as i64;
+        let ends = self
+            .min
+            .checked_add(past(self.min, start))
+            .zip(self.max.checked_sub(past(start, self.max)));
+        ends.map_or(self, |(min, max)| self.narrowed(Self::new(min, max)))
+    }
+
     /// The results of an `Add`, `Sub`, `Mul` or `Shl` in `ty`; none if one of them may wrap.
     pub fn without_wrap(op: BinaryOp, ty: Type, a: Self, b: Self) -> Option<Self> {
         match op {

@@ -44,6 +44,8 @@ pub struct Ranges {
     narrowed: SecondaryMap<Value, u32>,
     /// Each entry holds from its place in the preorder until the next entry's.
     narrowings: Vec<Vec<(u32, Interval)>>,
+    /// The start and the step of each counter that skips numbers.
+    grids: SecondaryMap<Value, Option<(i64, i64)>>,
 }
 
 impl Ranges {
@@ -72,6 +74,7 @@ impl Ranges {
             places,
             narrowed: SecondaryMap::new(),
             narrowings: vec![Vec::new()],
+            grids: SecondaryMap::new(),
         };
         let first = cfg.has_cycle().then(|| blank.clone().walk(function, cfg, dominators, None));
         blank.walk(function, cfg, dominators, first.as_ref())
@@ -155,6 +158,7 @@ impl Ranges {
             self.narrowed[value] = self.narrowings.len() as u32;
             self.narrowings.push(Vec::new());
         }
+        let interval = self.grids[value].map_or(interval, |grid| interval.on_grid(grid));
         self.narrowings[self.narrowed[value] as usize].push((place, interval));
     }
 
@@ -208,6 +212,9 @@ impl Ranges {
         let Some(back_edge) = back_edge else { return };
         let trips = counters.iter().filter_map(|&counter| {
             self.intervals[counter.phi.index()] = back_edge.bound(counter);
+            if let Some(grid) = back_edge.grid(counter) {
+                self.grids[counter.phi] = Some(grid);
+            }
             back_edge.max_trips(counter, self.of(counter.phi))
         });
         let Some(trips) = trips.min() else { return };
