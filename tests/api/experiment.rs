@@ -35,6 +35,41 @@ fn a_custom_pass_changes_the_compiled_code() {
     assert_eq!(sum(&program, &Settings::new()).unwrap(), 10);
 }
 
+fn optimized(source: &str) -> String {
+    let program = Program::build(source).unwrap();
+    experiment::to_text(&Pipeline::new().pass("default").apply(&program).unwrap())
+}
+
+#[test]
+fn unroll_hints_move_the_limit() {
+    for (hint, trips, stores) in [
+        ("", 8, 8),
+        ("#pragma unroll 1", 8, 1),
+        ("#pragma nounroll", 8, 1),
+        ("", 64, 1),
+        ("#pragma unroll 64", 64, 64),
+        ("__attribute__((opencl_unroll_hint(64)))", 64, 64),
+    ] {
+        let ir = optimized(&format!(
+            "kernel void k(global int *x) {{\n{hint}\nfor (int i = 0; i < {trips}; i++) x[i] = i; }}"
+        ));
+        assert_eq!(ir.matches(" store").count(), stores, "`{hint}` and {trips} trips:\n{ir}");
+    }
+}
+
+#[test]
+fn a_sine_and_a_cosine_are_paired_only_for_one_angle() {
+    for (body, is_paired) in [
+        ("x[2] = sin(2 * x[0]) + cos(2 * x[0]);", true),
+        ("x[2] = sin(x[0]) + cos(x[1]);", false),
+        ("x[0] = sin(x[0]); x[1] = cos(x[0]);", false),
+    ] {
+        let program =
+            Program::build(format!("kernel void k(global float *x) {{ {body} }}")).unwrap();
+        assert_eq!(experiment::to_text(&program).contains("sincos"), is_paired, "{body}");
+    }
+}
+
 #[test]
 fn the_search_names_the_first_wrong_pass() {
     let program = Program::build(SUM).unwrap();
