@@ -24,7 +24,7 @@ impl Error {
     }
 }
 
-/// A stage that [`emit`](crate::emit) can print.
+/// A stage that can be printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// The vectorized IR.

@@ -50,7 +50,7 @@ impl Target {
         HOST.get_or_init(detect).clone()
     }
 
-    /// The baseline machine of a target triple, for [`emit`](crate::emit) only. For x86-64 that is
+    /// The baseline machine of a target triple, only for printing code. For x86-64 that is
     /// one with SSE 4.2, while `x86-64-v3` has AVX2 and `x86-64-v4` has AVX-512.
     pub fn from_triple(name: &str) -> Result<Self, Error> {
         let (triple, processor) = match name {

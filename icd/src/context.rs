@@ -16,11 +16,11 @@ use crate::status::{Result, ensure};
 use crate::svm::Allocations;
 
 /// The application's error callback.
-pub(crate) type Listener = Box<dyn Fn(&str) + Send + Sync>;
+pub(crate) type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub(crate) struct Context {
     properties: Properties,
-    listener: Option<Arc<dyn Fn(&str) + Send + Sync>>,
+    listener: Option<Listener>,
     pub(crate) destructors: Destructors,
     pub(crate) svm: Allocations,
     /// Being the default does not keep a queue on the device alive.
@@ -44,13 +44,7 @@ impl Context {
             }
         }
         let (destructors, svm, default_queue) = Default::default();
-        Ok(Object::new(Self {
-            properties,
-            listener: listener.map(Arc::from),
-            destructors,
-            svm,
-            default_queue,
-        }))
+        Ok(Object::new(Self { properties, listener, destructors, svm, default_queue }))
     }
 
     pub(crate) fn default_queue(&self) -> Option<Ref<Queue>> {

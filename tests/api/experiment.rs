@@ -37,7 +37,8 @@ fn a_custom_pass_changes_the_compiled_code() {
 
 fn optimized(source: &str) -> String {
     let program = Program::build(source).unwrap();
-    experiment::to_text(&Pipeline::new().pass("default").apply(&program).unwrap())
+    // A `default` at the end would be left to the launch.
+    experiment::to_text(&Pipeline::new().pass("default").pass("simplify").apply(&program).unwrap())
 }
 
 #[test]

@@ -152,9 +152,10 @@ impl Call<'_> {
             }
             // SAFETY: our caller's promise.
             _ if reached == u128::MAX => unsafe { place.copy_to(bytes.as_mut_ptr(), size) },
-            // SAFETY: our caller's promise.
-            _ => each_reached
-                .for_each(|it| bytes[it] = unsafe { place.wrapping_add(it).read_volatile() }),
+            _ => each_reached.for_each(|it| {
+                // SAFETY: our caller's promise.
+                bytes[it] = unsafe { place.wrapping_add(it).read_volatile() };
+            }),
         }
         staged.into_iter().flatten().for_each(|(index, offset)| self.write(offset, bytes[index]));
         for (index, part) in bytes[..size].chunks(part_size).enumerate() {

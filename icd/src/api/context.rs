@@ -1,6 +1,7 @@
 //! Contexts.
 
 use std::ffi::c_char;
+use std::sync::Arc;
 
 use opencl_sys::*;
 
@@ -81,7 +82,7 @@ pub(super) extern "C" fn clSetContextDestructorCallback(
 fn listener(notify: Option<Notify>, data: Opaque) -> Result<Option<Listener>> {
     let notify = data.check_callback(notify)?;
     Ok(notify.map(|notify| -> Listener {
-        Box::new(move |message| {
+        Arc::new(move |message| {
             notify(Info::text(message).bytes().as_ptr().cast(), Opaque::default(), 0, data);
         })
     }))

@@ -18,7 +18,7 @@ pub(super) fn run(function: &mut Function) -> bool {
 }
 
 fn hoist(function: &mut Function, graph: &mut Graph) -> bool {
-    let barriers = loop_totals(function, &graph, |op| usize::from(*op == Op::Barrier));
+    let barriers = loop_totals(function, graph, |op| usize::from(*op == Op::Barrier));
     let mut changed = false;
     for place in 0..graph.loops.order().len() {
         let block = graph.loops.order()[place];

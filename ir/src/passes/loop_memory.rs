@@ -102,7 +102,7 @@ impl Planner<'_> {
             }
             tried.push(location);
             // Behind a guard that only some work-items pass, one shared value would become many.
-            let loses_uniformity = test.is_some_and(|test| varies(test)) && !varies(location.base);
+            let loses_uniformity = test.is_some_and(varies) && !varies(location.base);
             kept.extend(
                 self.keep(candidate, &uses)
                     .filter(|kept| !(loses_uniformity && kept.load == Some(Certainty::Guarded))),

@@ -97,7 +97,7 @@ impl Extension {
     /// Takes all that commutes with the extension to be narrow, until an input shows otherwise.
     fn find_web(self, function: &Function, cfg: &Cfg) -> Vec<Value> {
         let mut web: Vec<Value> =
-            instructions(function, &cfg).filter(|&it| self.commutes(function, it)).collect();
+            instructions(function, cfg).filter(|&it| self.commutes(function, it)).collect();
         let mut flows = Vec::new();
         let mut refuted = Vec::new();
         for &member in &web {

@@ -57,6 +57,7 @@ pub(super) struct Cache {
 }
 
 /// What a launch is to do about its code.
+#[expect(clippy::large_enum_variant, reason = "it is only returned, and never stored")]
 pub(super) enum Choice {
     /// Run this, and start compiling that.
     Run(Arc<Tuner>, Option<Pending>),

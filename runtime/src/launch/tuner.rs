@@ -244,10 +244,14 @@ impl Tuner {
             (Phase::Trying(..), None) if state.clock > 4 * state.due => {
                 state.conclude(f64::INFINITY, false)
             }
-            (Phase::Settled(then), _) if state.clock >= state.due => {
-                if then.iter().zip(state.level).any(|(then, now)| (now - then).abs() > MUCH.ln()) {
-                    state.start_round(&self.first.candidates);
-                }
+            (Phase::Settled(then), _)
+                if state.clock >= state.due
+                    && then
+                        .iter()
+                        .zip(state.level)
+                        .any(|(then, now)| (now - then).abs() > MUCH.ln()) =>
+            {
+                state.start_round(&self.first.candidates);
             }
             _ => {}
         }

@@ -214,7 +214,7 @@ impl Shapes {
                             let joined = shapes.flatten().reduce(Shape::join);
                             joined.filter(|_| !is_lost).unwrap_or_default()
                         }
-                        ref op if inputs.trusts_no_load && op.effect() == Effect::Reads => {
+                        op if inputs.trusts_no_load && op.effect() == Effect::Reads => {
                             Shape::Varying
                         }
                         Op::Load(..) if inputs.trusts_no_load => Shape::Varying,

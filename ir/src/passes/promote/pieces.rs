@@ -30,7 +30,7 @@ impl Pieces {
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
         let places = SecondaryMap::with_capacity(function.values.len());
         let mut pieces = Self { all: Vec::new(), of_slot: Vec::new(), places };
-        for value in instructions(function, &cfg) {
+        for value in instructions(function, cfg) {
             if let Op::PtrAdd(base, offset) = *function.op(value)
                 && let Some(bytes) = function.as_constant(offset)
                 && let Some((slot, start)) = pieces.place(function, base)
