@@ -152,8 +152,9 @@ pub fn expand_division(function: &mut Function, assumptions: &Assumptions) {
 }
 
 /// Turns the private objects that are only read and written at constant offsets into SSA values.
-pub fn promote(function: &mut Function) {
-    promote::run(function);
+/// The first `kept` objects stay in memory.
+pub fn promote(function: &mut Function, kept: usize) {
+    promote::run_after(function, kept);
 }
 
 /// Removes the instructions that nothing depends on, and leaves the blocks as they are.

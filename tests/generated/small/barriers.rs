@@ -1,7 +1,8 @@
 //! Uniform control flow of every form around barriers, with values of each shape redefined between.
 //!
 //! `u`, `w`, `fuel` and the loops' counters are the same for a whole group, `s` has a stride, and `v`
-//! and `flag` vary. Every loop counts to a small limit, and every `goto` burns fuel.
+//! and `flag` vary, and `own` is a private array that some regions index only by constants.
+//! Every loop counts to a small limit, and every `goto` burns fuel.
 
 use fastrand::Rng;
 
@@ -13,7 +14,8 @@ const PARAMS: &str =
 const ARGUMENTS: &str = "out, in, lock, a, b, tile, signal";
 const SHARED: &str = "local uint *tile, volatile local uint *signal";
 const START: &str = "uint lid = get_local_linear_id(), n = get_local_size(0) * get_local_size(1);
-uint id = get_group_id(0) * n + lid, c0 = 0, c1 = 0, c2 = 0; int fuel = 4; bool flag = v & 1;";
+uint id = get_group_id(0) * n + lid, c0 = 0, c1 = 0, c2 = 0; int fuel = 4; bool flag = v & 1;
+uint own[4] = {v, 1, 2, u}, *kept = own + (v >> 8 & 3);";
 const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE);";
 
 struct Writer<'r> {
@@ -34,10 +36,11 @@ pub fn generate(random: &mut Rng) -> Case {
     let signature = format!("uint helper({PARAMS}, {SHARED}, uint u, uint v)");
     let may_wait = random.u8(..8) == 0;
     let helper = (random.u8(..3) == 0).then(|| {
-        let body = body(random, 4, false, may_wait, "return v + s + u * w;");
+        let body = body(random, 4, false, may_wait, "return v + s + u * w + own[0];");
         format!("{signature} {{\n{START} uint w = b, s = lid;\n{body}}}\n")
     });
-    let end = "{ out[2 * id] += v ^ s * 31 ^ flag; out[2 * id + 1] = u * 7 + w + c0; return; }";
+    let end =
+        "{ out[2 * id] += v ^ s * 31 ^ flag ^ own[1]; out[2 * id + 1] = u * 7 + w + c0; return; }";
     let size = random.usize(4..14);
     let kernel = format!(
         "kernel void k({PARAMS}) {{\nlocal uint tile[128], signal[1];\n\
@@ -119,6 +122,10 @@ impl Writer<'_> {
                     "for (uint i = 0; i < (v & 3); i++) v += w;",
                     "flag = v < s * 99999999;",
                     "s = 2 * lid + u;",
+                    "own[1] += v; v ^= own[3];",
+                    "own[0] = own[1] * 3 + u;",
+                    "own[s & 3] += w + 1;",
+                    "v += *kept; *kept = s;",
                     "v += as_uint(fabs(exp2(sin((float)(v & 15)))));",
                 ],
             )

@@ -298,7 +298,8 @@ impl Extractor<'_> {
             }
         }
         copy.function.blocks[Function::ENTRY].values.extend(body);
-        passes::promote(&mut copy.function);
+        // The kernel's own objects outlive the region.
+        passes::promote(&mut copy.function, self.kernel.slots.len());
         passes::clean_up(&mut copy.function);
         for block in copy.function.blocks.keys() {
             rewrite_block(&mut copy.function, block, |builder, value| {

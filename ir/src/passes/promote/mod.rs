@@ -29,11 +29,16 @@ struct Variable(u32);
 entity_impl!(Variable);
 
 pub(super) fn run(function: &mut Function) -> bool {
-    if function.slots.is_empty() {
+    run_after(function, 0)
+}
+
+/// Leaves the first `kept` slots alone.
+pub(super) fn run_after(function: &mut Function, kept: usize) -> bool {
+    if function.slots.len() <= kept {
         return false;
     }
     let cfg = Cfg::new(function);
-    let mut pieces = Pieces::new(function, &cfg);
+    let mut pieces = Pieces::new(function, &cfg, kept);
     if pieces.all.is_empty() {
         return false;
     }

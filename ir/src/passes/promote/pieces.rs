@@ -27,7 +27,7 @@ pub(super) struct Pieces {
 }
 
 impl Pieces {
-    pub fn new(function: &Function, cfg: &Cfg) -> Self {
+    pub fn new(function: &Function, cfg: &Cfg, kept: usize) -> Self {
         let places = SecondaryMap::with_capacity(function.values.len());
         let mut pieces = Self { all: Vec::new(), of_slot: Vec::new(), places };
         for value in instructions(function, cfg) {
@@ -39,7 +39,7 @@ impl Pieces {
             }
         }
         let (mut accesses, escapes) = pieces.scan_uses(function, cfg);
-        accesses.retain(|(slot, _)| !escapes[slot.index()]);
+        accesses.retain(|(slot, _)| slot.index() >= kept && !escapes[slot.index()]);
         let accesses = Groups::new(function.slots.len(), &accesses);
         for slot in function.slots.keys() {
             let first = pieces.all.len();
