@@ -110,6 +110,11 @@ impl Survey<'_> {
         &self.candidates
     }
 
+    /// Whether all work-items of a group reach the same barriers, whatever memory holds.
+    pub fn keeps_in_step(&self) -> bool {
+        self.prepared.schedule.is_certain
+    }
+
     /// Compiles the best guess. The target is this machine.
     pub fn compile(self) -> Result<Compiled, Error> {
         let Subject { module, variant, target, .. } = self.subject;

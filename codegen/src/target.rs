@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use cranecl_ir::{Op, UnaryOp};
+use cranecl_ir::{Cell, Op, UnaryOp};
 use cranelift_codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use target_lexicon::{Architecture, Triple};
@@ -142,6 +142,16 @@ impl std::fmt::Debug for Target {
 }
 
 impl Machine {
+    /// Whether cells that lie `stride` bytes apart are loaded with what is between them, in whole
+    /// registers. That takes a load and a permute for each register, against two steps for each lane.
+    pub fn loads_with_gaps(self, cell: Cell, stride: i64) -> bool {
+        let (bytes, lanes) = (u64::from(cell.bytes()), self.lanes() as u64);
+        let steps = 2..=lanes / bytes.div_ceil(4) / 2;
+        self.is_wide
+            && stride % bytes as i64 == 0
+            && steps.contains(&(stride.unsigned_abs() / bytes))
+    }
+
     /// The same machine with registers of at most `bits`.
     pub fn limited_to(self, bits: u16) -> Self {
         if bits >= 256 {

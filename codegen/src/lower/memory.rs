@@ -87,6 +87,11 @@ impl Lowerer<'_> {
                     Spread::Strided(_) if is_contiguous => {
                         self.load_contiguous(cell, start, register)
                     }
+                    Spread::Strided(stride)
+                        if self.machine.loads_with_gaps(cell, stride.into()) =>
+                    {
+                        self.load_with_gaps(cell, start, stride / cell.bytes() as i32, register)
+                    }
                     _ => self.gather(cell, addresses, register),
                 };
                 return Lowered::Lanes((0..count).map(load).collect());
@@ -146,6 +151,33 @@ impl Lowerer<'_> {
                 })
             }
         }
+    }
+
+    /// Loads all from the register's first cell to its last, and picks every `step`th.
+    fn load_with_gaps(
+        &mut self,
+        cell: Cell,
+        (base, start): Place,
+        step: i32,
+        register: usize,
+    ) -> clif::Value {
+        let (count, words) = (self.lanes_of(cell) as i32, cell.bytes().div_ceil(4) as i32);
+        let span = (count - 1) * step.abs() + 1;
+        let lowest = register as i32 * count * step + (count - 1) * step.min(0);
+        // The last load steps back, so as to end at the last cell.
+        let first_of = |source: i32| (source * count).min(span - count);
+        let load = |source: i32| {
+            let offset = start + (lowest + first_of(source)) * cell.bytes() as i32;
+            self.load_contiguous(cell, (base, offset), 0)
+        };
+        let loaded = (0..=(span - 1) / count).map(load).collect();
+        let loaded = self.cast_all(loaded, types::I32X4);
+        let pick = |word: i32| {
+            let place = word / words * step - (count - 1) * step.min(0);
+            let source = place / count;
+            ((source * count + place - first_of(source)) * words + word % words) as usize
+        };
+        self.gather_words(&loaded, &Vec::from_iter((0..count * words).map(pick)))
     }
 
     fn load_pairs(&mut self, cell: Cell, (base, start): Place, lanes: u8) -> Registers {
@@ -293,9 +325,13 @@ impl Lowerer<'_> {
 
     /// Each part of a row is one lane's quad, so transposing the parts gives words in lane order.
     fn load_quads(&mut self, addresses: Lanes, lanes: u8) -> [Registers; 4] {
-        let mut words: [Registers; 4] = Default::default();
+        let (mut words, is_whole): ([Registers; 4], _) =
+            (Default::default(), self.moves_quads_whole(addresses));
         for first in (0..usize::from(lanes)).step_by(self.machine.lanes()) {
             let rows = [0, 1, 2, 3].map(|row| {
+                if is_whole {
+                    return self.load_contiguous(Cell::I32, addresses.start, first / 4 + row);
+                }
                 let lanes = first + row..first + self.machine.lanes();
                 let load = |lane| {
                     let (base, offset) = self.lane_place(addresses, lane);
@@ -304,17 +340,35 @@ impl Lowerer<'_> {
                 let parts: Registers = lanes.step_by(4).map(load).collect();
                 self.join_parts(&parts)
             });
-            words
-                .iter_mut()
-                .zip(self.transpose(rows))
-                .for_each(|(word, register)| word.push(register));
+            for (word, register) in words.iter_mut().zip(self.transpose(rows)) {
+                word.push(if is_whole { self.transpose_parts(register) } else { register });
+            }
         }
         words
+    }
+
+    /// Adjacent quads fill whole registers, but their lanes then need a permute each. That pays
+    /// only with four parts.
+    fn moves_quads_whole(&self, addresses: Lanes) -> bool {
+        self.machine.is_widest && addresses.spread == Spread::Strided(Unit::Quad.bytes() as i32)
+    }
+
+    /// Exchanges word `w` of part `p` with word `p` of part `w`.
+    fn transpose_parts(&mut self, register: clif::Value) -> clif::Value {
+        let register = self.cast(register, types::I32X4);
+        self.gather_words(&[register], &Vec::from_iter((0..16).map(|it| it % 4 * 4 + it / 4)))
     }
 
     fn store_quads(&mut self, addresses: Lanes, words: &[Registers]) {
         let column = |register: usize| [0, 1, 2, 3].map(|word| words[word][register]);
         for (register, column) in (0..words[0].len()).map(column).enumerate() {
+            if self.moves_quads_whole(addresses) {
+                let column = column.map(|it| self.transpose_parts(it));
+                let (rows, start) =
+                    (self.transpose(column), self.lane_place(addresses, 16 * register));
+                self.store_contiguous(Cell::I32, &rows, start);
+                continue;
+            }
             let rows = self.transpose(column);
             for (lane, row) in (0..self.machine.lanes()).zip(rows.into_iter().cycle()) {
                 let (base, offset) =

@@ -418,6 +418,13 @@ impl Model<'_> {
                     (Shape::Strided(stride), Unit::Triple(_)) if stride == unit.bytes().into() => {
                         per_register(7.0 * masking)
                     }
+                    (Shape::Strided(stride), Unit::Cell(cell))
+                        if !writes && stride.unsigned_abs() <= 4 * u64::from(cell.bytes()) =>
+                    {
+                        per_register(
+                            (stride.abs() as f64 / f64::from(cell.bytes())) * words * masking,
+                        )
+                    }
                     (Shape::Strided(_), Unit::Run(cell, _)) => {
                         per_register(0.6 * f64::from(cell.bytes().div_ceil(4)) * masking)
                     }

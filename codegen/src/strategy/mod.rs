@@ -18,6 +18,8 @@ pub enum Lanes {
     X,
     /// Work-items that are neighbours along y. Code generation is given a transposed kernel.
     Y,
+    /// The like work-items of neighbouring groups. Code generation is given a bundled kernel.
+    Groups,
     /// Successive iterations of one work-item's loops.
     Loop,
     /// The components of one work-item's vectors.
@@ -26,9 +28,10 @@ pub enum Lanes {
     Scalar,
 }
 
-const NAMES: [(Lanes, &str); 5] = [
+const NAMES: [(Lanes, &str); 6] = [
     (Lanes::X, "x"),
     (Lanes::Y, "y"),
+    (Lanes::Groups, "groups"),
     (Lanes::Loop, "loop"),
     (Lanes::Components, "components"),
     (Lanes::Scalar, "scalar"),
@@ -37,7 +40,7 @@ const NAMES: [(Lanes, &str); 5] = [
 impl Lanes {
     /// Whether each lane is a work-item. Otherwise one work-item runs at a time.
     pub fn are_items(self) -> bool {
-        matches!(self, Self::X | Self::Y)
+        matches!(self, Self::X | Self::Y | Self::Groups)
     }
 }
 

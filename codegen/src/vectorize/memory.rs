@@ -10,6 +10,9 @@ use cranecl_ir::{Access, BinaryOp, Condition, ConvertOp, Op, PacketOp, Spread, T
 use super::emitter::Emitter;
 use super::serial::{Kept, Pace};
 
+/// From this width on, a gather costs more than a mispredicted loop over a few active lanes.
+const SPARSE_WIDTH: u8 = 32;
+
 /// The addresses of a packet's lanes.
 #[derive(Clone, Copy)]
 pub(super) enum Address {
@@ -30,6 +33,9 @@ pub(super) enum Address {
 
 impl Emitter<'_, '_> {
     pub(super) fn address(&mut self, pointer: Value) -> Address {
+        if let Some(base) = self.tested_element(pointer) {
+            return Address::Strided { base, stride: 0, is_own: false };
+        }
         let (source, shapes, pointer) = (self.source, self.shapes, self.source.unchecked(pointer));
         if let Shape::Strided(stride) = shapes.of(pointer) {
             let is_own = matches!(source.op(pointer), Op::Packet(PacketOp::Interleaved { .. }, _));
@@ -50,6 +56,25 @@ impl Emitter<'_, '_> {
         let base =
             offsets.into_iter().rev().fold(base, |base, offset| self.out.ptr_add(base, offset));
         Address::Indexed { base, index, shift, likely }
+    }
+
+    /// A uniform address whose index has passed its test. The index is then not negative, and
+    /// extending it with zeros takes no cycle, which counts in a chain of dependent loads.
+    fn tested_element(&mut self, check: Value) -> Option<Value> {
+        let source = self.source;
+        let Op::Packet(PacketOp::Bounds(_), ref operands) = *source.op(check) else { return None };
+        let (address, tested) = (operands[0], operands[1]);
+        let Op::Packet(PacketOp::Element { shift }, ref parts) = *source.op(address) else {
+            return None;
+        };
+        let applies = self.vectorizer.variant.safety.tests_accesses()
+            && (parts[1], source.ty(tested)) == (tested, Type::I32)
+            && [parts[0], tested].iter().all(|&it| self.shapes.of(it) == Shape::UNIFORM);
+        applies.then(|| {
+            let [base, index] = [parts[0], tested].map(|it| self.lowered(it));
+            let index = self.out.convert(ConvertOp::ZeroExtend, index, Type::I64);
+            self.element(base, index, shift)
+        })
     }
 
     /// Whether most packets reach `pointer` lane by lane, at indices that they compute.
@@ -264,7 +289,7 @@ impl Emitter<'_, '_> {
                 }
             }
             Address::Indexed { base, index, shift, .. } => {
-                let gather = |emitter: &mut Self| {
+                let all_lanes = |emitter: &mut Self| {
                     let mut index = index;
                     if !emitter.is_unmasked() {
                         // Inactive lanes read where an active one does.
@@ -274,13 +299,17 @@ impl Emitter<'_, '_> {
                     emitter.load_packet(unit, Spread::Indexed(shift), &[base, index])
                 };
                 let Some((is_regular, base, stride)) = self.guess(unit, address) else {
-                    return gather(self);
+                    if self.is_unmasked() || self.width < SPARSE_WIDTH {
+                        return all_lanes(self);
+                    }
+                    let are_few = self.are_few_active();
+                    return self.either_way(are_few, false, self.width, by_lane, all_lanes);
                 };
                 let whole = |emitter: &mut Self| match stride {
                     0 => emitter.load_scalar(unit, access, base),
                     _ => emitter.load_packet(unit, Spread::Strided(stride as i32), &[base]),
                 };
-                self.either(is_regular, self.width, whole, gather)
+                self.either(is_regular, self.width, whole, all_lanes)
             }
         }
     }

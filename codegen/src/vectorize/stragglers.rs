@@ -22,15 +22,20 @@ const MOST_LOOPS: usize = 16;
 pub(super) type Departure = (Block, Value, Vec<Value>);
 
 impl Emitter<'_, '_> {
+    /// Whether so few lanes are active that scalar code for each beats a gather.
+    pub(super) fn are_few_active(&mut self) -> Value {
+        let active = self.mask_bits(self.mask);
+        let count = self.out.unary(UnaryOp::Popcount, active);
+        let few = self.out.int(Type::I64, (self.width / LANES_FOR_A_TRIP).into());
+        self.out.compare(Condition::ULe, count, few)
+    }
+
     /// At the header of `id`, once its phis are defined. Gives the block in which the loop goes on in
     /// packets, and the lanes that have finished it instead, with the cursor after them.
     pub(super) fn finish_stragglers(&mut self, id: Loop) -> Option<(Block, Vec<Departure>)> {
         let (source, targets) = (self.source, self.targets_if_worth_finishing(id)?);
         self.remark("the last few lanes finish the loop one by one");
-        let active = self.mask_bits(self.mask);
-        let count = self.out.unary(UnaryOp::Popcount, active);
-        let few = self.out.int(Type::I64, (self.width / LANES_FOR_A_TRIP).into());
-        let are_few = self.out.compare(Condition::ULe, count, few);
+        let are_few = self.are_few_active();
         let [alone, together] = [(); 2].map(|()| self.new_block(false));
         self.out.branch(are_few, alone, together);
         self.out.block = alone;

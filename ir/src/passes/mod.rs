@@ -11,6 +11,7 @@
 //! [`optimize`] and [`specialize`] leave the form that the vectorizer expects: no call holds a
 //! barrier, each loop has a preheader and one latch, and addresses end in their constant term.
 
+mod bundle;
 pub(crate) mod convergence;
 mod copy;
 mod dead_code;

@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
+pub use super::bundle::Bundle;
 use crate::analysis::{Axis, Graph, Shape, Shapes, likely_strides};
 use crate::{
     BinaryOp, Builder, Element, Function, KernelParam, Module, Op, ParamKind, Qualifiers, Query,
@@ -23,6 +24,8 @@ pub enum Form {
     Ungrouped([u64; 3]),
     /// Its x and y have changed places. It has no sub-groups.
     Transposed,
+    /// Several of its groups run as one. It has no sub-groups, and [`Bundle::suits`] it.
+    Bundled(Bundle),
     /// It is told where its range starts along x and how long it is, so the range can be cut there.
     Divisible,
     /// Its long float sums are added up in [another order](super::partial_sums).
@@ -44,6 +47,10 @@ impl Form {
         match self {
             Self::Offset => add_offsets(module),
             Self::Part => answer_for_whole(module),
+            Self::Bundled(bundle) => {
+                bundle.apply(module);
+                Vec::new()
+            }
             Self::PartialSums => {
                 super::partial_sums::split_sums(&mut module.functions[module.kernels[0].function]);
                 Vec::new()
@@ -177,7 +184,10 @@ fn answer_for_whole(module: &mut Module) -> Vec<Hidden> {
 }
 
 /// Replaces each query for which `give` has an answer, which it may compute on entry.
-fn answer(function: &mut Function, mut give: impl FnMut(&mut Builder<'_>, Query) -> Option<Value>) {
+pub(super) fn answer(
+    function: &mut Function,
+    mut give: impl FnMut(&mut Builder<'_>, Query) -> Option<Value>,
+) {
     replace(function, |builder, value| {
         let Op::Query(query) = *builder.function.op(value) else { return None };
         give(builder, query)
@@ -185,7 +195,7 @@ fn answer(function: &mut Function, mut give: impl FnMut(&mut Builder<'_>, Query)
 }
 
 /// Replaces each value for which `give` has another, which it may compute on entry from the old one.
-fn replace(
+pub(super) fn replace(
     function: &mut Function,
     mut give: impl FnMut(&mut Builder<'_>, Value) -> Option<Value>,
 ) {

@@ -171,10 +171,9 @@ impl Order {
         let plans = &self.plans;
         let first = wish.lanes.filter(|&lanes| plans.of(lanes).is_some()).unwrap_or(Lanes::X);
         let is_open = wish.lanes.is_none() && wish.width != Some(1);
-        let kinds =
-            [first].into_iter().chain((is_open && plans.y_is_promising).then_some(Lanes::Y));
+        let kinds = [first].into_iter().chain(plans.promising.iter().copied().filter(|_| is_open));
         let forms: Vec<_> =
-            kinds.filter_map(|it| Some((it, self.reshaped(plans.of(it)?)))).collect();
+            kinds.filter_map(|it| Some((it, self.reshaped(plans.of(it)?)?))).collect();
         let mut surveys = Vec::new();
         for (lanes, form) in &forms {
             let Reshaped { module, variant, plan, .. } = form;
@@ -182,7 +181,14 @@ impl Order {
             let subject = Subject { module, kernel, variant, target, extent };
             let items = if lanes.are_items() { *lanes } else { Lanes::X };
             let wish = if *lanes == first { wish } else { Wish { lanes: Some(*lanes), ..wish } };
-            surveys.push((subject.survey(items, wish)?, form));
+            let survey = subject.survey(items, wish)?;
+            // Scalar code follows another plan than the bundle's.
+            let is_bundled =
+                survey.keeps_in_step() && survey.candidates()[0].strategy.lanes == items;
+            surveys.extend((items != Lanes::Groups || is_bundled).then_some((survey, form)));
+        }
+        if surveys.is_empty() {
+            return self.survey(Wish { lanes: Some(Lanes::X), ..wish }, target, choose);
         }
         let mut candidates: Vec<_> =
             surveys.iter().flat_map(|it| it.0.candidates()).copied().collect();
@@ -190,7 +196,9 @@ impl Order {
         choose(candidates, surveys)
     }
 
-    fn reshaped<'a>(&'a self, plan: &'a Plan) -> Reshaped<'a> {
+    /// None if the kernel cannot be given the plan's forms.
+    fn reshaped<'a>(&'a self, plan: &'a Plan) -> Option<Reshaped<'a>> {
+        plan.bundle().is_none_or(|it| it.suits(&self.kernel.module)).then_some(())?;
         let (module, hidden) = reshape(&self.kernel, &plan.forms);
         let mut variant = self.variant.clone();
         let (facts, geometry) = (&mut variant.facts, plan.geometry());
@@ -204,6 +212,6 @@ impl Order {
                 (self.fixes == [true; 3]).then(|| plan.hidden_value(&Words::default(), hidden))
             }
         }));
-        Reshaped { module, hidden, variant, plan }
+        Some(Reshaped { module, hidden, variant, plan })
     }
 }

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use cranecl_ir::{Fault, FaultKind, Guard, Room};
 
+use super::plan::Plan;
 use crate::fault::Fate;
 use crate::process::lock;
 use crate::{Error, FaultReport, Kernel};
@@ -65,16 +66,15 @@ impl Guard for Watch<'_> {
     }
 }
 
-/// The guard of a launch whose x and y are exchanged.
-pub(super) struct Transposed<'a>(pub(super) &'a dyn Guard);
+/// A guard that is told of work-items as the kernel sees them, whichever plan runs it.
+pub(super) struct Planned<'a>(pub(super) &'a dyn Guard, pub(super) &'a Plan);
 
-impl Guard for Transposed<'_> {
+impl Guard for Planned<'_> {
     fn room(&self, address: u64) -> Option<Room> {
         self.0.room(address)
     }
 
-    fn note(&self, mut fault: Fault, tolerated: bool) {
-        fault.work_item.swap(0, 1);
-        self.0.note(fault, tolerated);
+    fn note(&self, fault: Fault, tolerated: bool) {
+        self.0.note(Fault { work_item: self.1.work_item(fault.work_item), ..fault }, tolerated);
     }
 }

@@ -10,7 +10,7 @@ use super::Report;
 use super::cache::{Cache, Choice, Forecast};
 use super::code::Request;
 use super::dispatch::Dispatch;
-use super::guard::Transposed;
+use super::guard::Planned;
 use super::plan::{Plans, Shape};
 use super::tuner::{Progress, Tuner};
 use crate::Error;
@@ -93,14 +93,14 @@ impl Launcher {
             }
             for (index, &geometry) in parts.iter().enumerate() {
                 let rows = (index == 0 && (from, to) != (0, column)).then_some(from..to);
-                let transposed = launch.guard.filter(|_| plan.is_transposed()).map(Transposed);
-                let guard = transposed.as_ref().map(|it| it as &dyn Guard).or(launch.guard);
+                let planned = launch.guard.map(|guard| Planned(guard, plan));
+                let guard = planned.as_ref().map(|it| it as &dyn Guard);
                 let launch = Launch { geometry, arguments, objects, guard, ..*launch };
                 // SAFETY: the code fits this plan and these words, and our caller promises the rest.
                 let outcome = unsafe { dispatch.run(&launch, rows) };
                 dispatch.threads = outcome.map_err(|mut stop| {
-                    if let (Stop::Fault(fault), true) = (&mut stop, plan.is_transposed()) {
-                        fault.work_item.swap(0, 1);
+                    if let Stop::Fault(fault) = &mut stop {
+                        fault.work_item = plan.work_item(fault.work_item);
                     }
                     stop
                 })?;
@@ -110,10 +110,7 @@ impl Launcher {
             tuner.record(request, &turn, done, now - begun);
             report.compiled |= turn.is_new;
             if to == column {
-                report.local_size = plan.parts[0].local_size;
-                if plan.is_transposed() {
-                    report.local_size.swap(0, 1);
-                }
+                report.local_size = plan.local_size();
                 // A rival on trial is not yet how the kernel runs.
                 let best = turn.is_timed().then(|| tuner.best(request)).flatten();
                 report.code = Some((tuner, best.unwrap_or(turn.code)));

@@ -1,12 +1,12 @@
 //! Turns an NDRange into what is run: the form of the kernel, and the work-groups of each part.
 //!
-//! A plan is a pure value. It depends on what the lanes hold, so a launch has up to three.
+//! A plan is a pure value. It depends on what the lanes hold, so a launch has up to four.
 
 use std::sync::Arc;
 
-use cranecl_codegen::{Extent, Lanes};
+use cranecl_codegen::{Extent, Facts, Lanes};
 use cranecl_ir::analysis::Does;
-use cranecl_ir::passes::reshape::{Form, Hidden};
+use cranecl_ir::passes::reshape::{Bundle, Form, Hidden};
 use cranecl_ir::{Geometry, Object, Query};
 use smallvec::{SmallVec, smallvec};
 
@@ -20,6 +20,9 @@ use crate::optimized::Optimized;
 const NARROW: u64 = 8;
 /// A launch of fewer work-items keeps the kernel as it is.
 const WORTH_RESHAPING: u64 = 32;
+/// How many groups a bundle may have, and how many work-items each of them.
+const BUNDLES: [u64; 4] = [64, 32, 16, 8];
+const MOST_BUNDLED: u64 = 64;
 /// A launch of so few work-items has its work in their loops.
 const FEW_ITEMS: u64 = 256;
 
@@ -50,9 +53,10 @@ pub(super) struct Plans {
     pub(super) shape: Shape,
     x: Arc<Plan>,
     y: Option<Arc<Plan>>,
+    groups: Option<Arc<Plan>>,
     single: Arc<Plan>,
-    /// Whether packets along y are worth a look without being asked for.
-    pub(super) y_is_promising: bool,
+    /// The other lanes of work-items than x that are worth a look without being asked for.
+    pub(super) promising: SmallVec<[Lanes; 2]>,
 }
 
 impl Plan {
@@ -111,8 +115,47 @@ impl Plan {
         Some(Self { forms, parts: [main].into_iter().chain(rest).collect(), whole })
     }
 
-    pub(super) fn is_transposed(&self) -> bool {
-        self.forms.contains(&Form::Transposed)
+    /// The plan for [`Lanes::Groups`], if the work-items of a group share nothing but variables and barriers.
+    fn bundled(kernel: &Optimized, shape: &Shape) -> Option<Self> {
+        let (mut plan, does) = (Self::as_given(shape), kernel.does);
+        let Geometry { global_size: [width, height, depth], local_size, .. } = plan.whole;
+        let may_bundle = does & COOPERATION - Does::BARRIER - Does::LOCAL_VARIABLE == Does::empty()
+            && does.intersects(COOPERATION)
+            && !kernel.has_local_arguments
+            && shape.range.is_uniform()
+            && shape.range.offset == [0; 3]
+            && height.saturating_mul(local_size[0]) < Facts::SMALL
+            && local_size.iter().product::<u64>() <= MOST_BUNDLED;
+        may_bundle.then_some(())?;
+        let [row, rows, layers] = local_size;
+        let mut counts = BUNDLES.into_iter().filter(|&it| (width / row).is_multiple_of(it));
+        let is_shared = |&count: &u64| plan.groups() / count >= shape.threads as u64;
+        let count = counts.clone().find(is_shared).or(counts.next_back())?;
+        plan.forms.push(Form::Bundled(Bundle { local_size, count }));
+        plan.parts[0].global_size = [width / row, height * row, depth];
+        plan.parts[0].local_size = [count, row * rows, layers];
+        Some(plan)
+    }
+
+    pub(super) fn bundle(&self) -> Option<Bundle> {
+        self.forms.iter().find_map(|form| match form {
+            Form::Bundled(bundle) => Some(*bundle),
+            _ => None,
+        })
+    }
+
+    /// The global id that the kernel sees, for an id in one of the parts.
+    pub(super) fn work_item(&self, [x, y, z]: [u64; 3]) -> [u64; 3] {
+        match self.bundle() {
+            Some(bundle) => bundle.work_item([x, y, z]),
+            None if self.forms.contains(&Form::Transposed) => [y, x, z],
+            None => [x, y, z],
+        }
+    }
+
+    /// The size of the groups, along the kernel's own axes.
+    pub(super) fn local_size(&self) -> [u64; 3] {
+        self.bundle().map_or_else(|| self.work_item(self.parts[0].local_size), |it| it.local_size)
     }
 
     /// The local size, global size and offset, if they are the same for the whole launch.
@@ -157,7 +200,10 @@ impl Plans {
         // The order of a sum is settled by the range alone, so every strategy has the same.
         let splits_sums = kernel.has_long_sums && shape.range.items() <= FEW_ITEMS;
         let plan = |lanes| {
-            let mut plan = Plan::new(kernel, &shape, lanes)?;
+            let mut plan = match lanes {
+                Lanes::Groups => Plan::bundled(kernel, &shape)?,
+                _ => Plan::new(kernel, &shape, lanes)?,
+            };
             plan.forms.extend(splits_sums.then_some(Form::PartialSums));
             Some(plan)
         };
@@ -169,7 +215,12 @@ impl Plans {
             shape.range.items() >= WORTH_RESHAPING
                 && if row < NARROW { column > row } else { kernel.may_prefer_y && column >= NARROW }
         });
-        Self { shape, x, y, single, y_is_promising }
+        let groups = plan(Lanes::Groups).map(Arc::new);
+        let is_narrow = groups.is_some() && x.parts[0].local_size[0] <= NARROW;
+        let promising = [(Lanes::Y, y_is_promising), (Lanes::Groups, is_narrow)];
+        let promising =
+            promising.into_iter().filter_map(|(lanes, is)| is.then_some(lanes)).collect();
+        Self { shape, x, y, groups, single, promising }
     }
 
     pub(super) fn along_x(&self) -> &Arc<Plan> {
@@ -180,6 +231,7 @@ impl Plans {
         match lanes {
             Lanes::X => Some(&self.x),
             Lanes::Y => self.y.as_ref(),
+            Lanes::Groups => self.groups.as_ref(),
             _ => Some(&self.single),
         }
     }

@@ -135,11 +135,14 @@ impl Report {
         let quick = is_quick.then(|| {
             "this is quick code for a short launch; better code follows once that pays".into()
         });
-        let transposed =
-            (explanation.strategy.lanes == Lanes::Y).then(|| "packets run along y".into());
+        let direction = match explanation.strategy.lanes {
+            Lanes::Y => Some("packets run along y".into()),
+            Lanes::Groups => Some("packets run across work-groups".into()),
+            _ => None,
+        };
         let refused = (explanation.not_widened.as_ref())
             .map(|found| format!("the registers are narrower because of `{found}`"));
-        [quick, specialized, transposed, refused].into_iter().flatten().collect()
+        [quick, specialized, direction, refused].into_iter().flatten().collect()
     }
 
     /// How the code that ran was compiled. `None` if the launch was empty or interpreted.

@@ -2,6 +2,7 @@
 //! such constructs next to each other, which is where the compiler goes wrong.
 
 mod barriers;
+mod bundles;
 mod case;
 mod collectives;
 mod images;
@@ -33,19 +34,21 @@ const BATCH: u64 = 50;
 
 type Generator = fn(&mut Rng) -> Case;
 
-const FAMILIES: [(&str, Generator); 8] = [
+const FAMILIES: [(&str, Generator); 9] = [
     ("loops", loops::generate),
     ("vectors", vectors::generate),
     ("pixels", pixels::generate),
     ("ragged", ragged::generate),
     ("barriers", barriers::generate),
+    ("bundles", bundles::generate),
     ("collectives", collectives::generate),
     ("images", images::generate),
     ("numbers", numbers::generate),
 ];
 
 /// The families that are written for one kind of lanes.
-const OWN_LANES: [(&str, Lanes); 2] = [("loops", Lanes::Loop), ("vectors", Lanes::Components)];
+const OWN_LANES: [(&str, Lanes); 3] =
+    [("bundles", Lanes::Groups), ("loops", Lanes::Loop), ("vectors", Lanes::Components)];
 
 /// The remarks of the transformations whose share of the kernels is counted.
 const COUNTED: [&str; 4] = [
@@ -138,8 +141,12 @@ pub fn serve(arguments: &[String]) -> Result<()> {
             {
                 (settings.strategy.lanes, name) = (Some(*lanes), format!("{name} {lanes:?}"));
             }
-            // Narrow lanes need packets that fill a register with them.
-            let factor = if family == "pixels" { 1 << (seed / 7 % 3) } else { 1 };
+            // Narrow lanes need packets that fill a register with them, and sparse gathers wide ones.
+            let factor = if matches!(family.as_str(), "pixels" | "ragged") {
+                1 << (seed / 7 % 3)
+            } else {
+                1
+            };
             settings.strategy.width =
                 settings.strategy.width.map(|it| if it > 1 { 64.min(it * factor) } else { it });
             println!("seed {seed} {name}");

@@ -26,12 +26,19 @@ pub fn generate(random: &mut Rng) -> Case {
     let suffix = if size == 1 { String::new() } else { size.to_string() };
     let mut writer = Writer { random, element, size, suffix };
     let mut body = writer.store("out", stored);
+    // A buffer that is only read may be read with gaps, and backwards.
+    let (mut index, mut step) = ("i".to_owned(), 1);
     match writer.random.u8(..6) {
         0 => body += &writer.store("a", element),
         1 => body = writer.store("b", element) + &body,
+        2 if size < 8 => {
+            step = writer.random.usize(2..10);
+            index =
+                format!("({}) * {step}", pick(writer.random, &["i", "get_global_size(0) - 1 - i"]));
+        }
         _ => {}
     }
-    let (x, y, suffix) = (writer.load("a"), writer.load("b"), writer.suffix);
+    let (x, y, suffix) = (writer.load("a", "i"), writer.load("b", &index), writer.suffix);
     let start = pick(
         random,
         &["", "", "", "", "if (i < 100 + n)", "if (i % 37 != n)", "for (; n > 0; n -= 2)"],
@@ -49,17 +56,18 @@ pub fn generate(random: &mut Rng) -> Case {
         let any = random.u8(..);
         pick(random, &[any, any, any, 0, 1, 0x7f, 0x80, 0xff])
     };
-    let mut bytes =
-        || Input::Memory((0..items as usize * size * 8).map(|_| edge(random)).collect());
-    let inputs = vec![bytes(), bytes(), bytes(), Input::Int(random.i32(1..5))];
+    let mut bytes = |step: usize| {
+        Input::Memory((0..items as usize * size * step * 8).map(|_| edge(random)).collect())
+    };
+    let inputs = vec![bytes(1), bytes(step), bytes(1), Input::Int(random.i32(1..5))];
     Case { units: vec![source], options: "", global: vec![items], local: vec![items], inputs }
 }
 
 impl Writer<'_> {
-    fn load(&self, buffer: &str) -> String {
+    fn load(&self, buffer: &str, index: &str) -> String {
         match self.size {
-            1 => format!("{buffer}[i]"),
-            size => format!("vload{size}(i, {buffer})"),
+            1 => format!("{buffer}[{index}]"),
+            size => format!("vload{size}({index}, {buffer})"),
         }
     }
 

@@ -108,6 +108,12 @@ impl Interval {
         if self.is_within(bounds) { self } else { bounds }
     }
 
+    /// The absolute values. None if the least number of `ty` is among them, as that has no other sign.
+    pub(super) fn magnitude(self, ty: Type) -> Option<Self> {
+        (self.min > Self::full(ty).min)
+            .then(|| Self::new(self.min.max(-self.max).max(0), self.max.max(-self.min)))
+    }
+
     pub(super) fn unary(op: UnaryOp, ty: Type, a: Self) -> Self {
         match op {
             UnaryOp::Not if ty == Type::Bool => Self::new(1 - a.max, 1 - a.min),

@@ -327,12 +327,19 @@ fn is_tracked(ty: Type) -> bool {
     ty.is_int() || ty == Type::Bool
 }
 
+fn is_negation(function: &Function, value: Value, of: Value) -> bool {
+    matches!(*function.op(value), Op::Binary(BinaryOp::Sub, zero, number)
+        if number == of && function.as_constant(zero) == Some(0))
+}
+
 /// The interval of an instruction, from those of its operands.
 fn transfer(function: &Function, value: Value, of: impl Fn(Value) -> Interval) -> Interval {
     let ty = function.ty(value);
     match *function.op(value) {
         _ if !is_tracked(ty) => None,
         Op::Unary(op, a) => Some(Interval::unary(op, ty, of(a))),
+        Op::Binary(BinaryOp::SMax, a, b) if is_negation(function, b, a) => of(a).magnitude(ty),
+        Op::Binary(BinaryOp::SMax, a, b) if is_negation(function, a, b) => of(b).magnitude(ty),
         Op::Binary(op, a, b) => Interval::binary(op, ty, of(a), of(b)),
         Op::Compare(condition, a, b) if function.ty(a).is_int() => {
             Interval::decide(condition, of(a), of(b))
