@@ -11,8 +11,10 @@ const MARGIN: f64 = 0.98;
 const MOST_PAIRS: usize = 48;
 /// A trial of very short launches goes on for this long, as single timings then say little.
 const LEAST_TIME: Duration = Duration::from_micros(500);
-/// A rival that has lost this much is judged at once.
+/// A time that is worth saving by an early verdict.
 const DEAR: Duration = Duration::from_millis(8);
+/// A smaller loss in a single pair may only mean that the system has put the thread aside.
+const LONGEST_STALL: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub(super) struct Trial {
@@ -51,7 +53,7 @@ impl Trial {
         let median = (ratios[(count - 1) / 2] * ratios[count / 2]).sqrt();
         let wins = ratios.partition_point(|&ratio| ratio < MARGIN);
         let lead = wins as f64 - (count - wins) as f64;
-        let is_hopeless = least > 1.5 && count >= 2 || least > 3.0 && self.loss > DEAR;
+        let is_hopeless = least > 1.5 && count >= 2 || least > 3.0 && self.loss > LONGEST_STALL;
         let is_clear =
             count >= 4 && lead.abs() >= 2.0 * (count as f64).sqrt() && self.time >= LEAST_TIME;
         // Long shares are timed well, and cannot wait for many pairs.
@@ -85,6 +87,14 @@ mod tests {
     fn noise_and_interruptions_rarely_change_a_verdict() {
         let wins = |ratio| (0..200).filter(|&seed| judge(ratio, seed).0).count();
         assert!(wins(0.8) >= 196 && wins(1.2) <= 1, "{} {}", wins(0.8), wins(1.2));
+    }
+
+    #[test]
+    fn one_stall_does_not_end_a_trial() {
+        let mut trial = Trial::default();
+        trial.record(false, 1000.0, Duration::from_micros(300));
+        trial.record(true, 1000.0, Duration::from_millis(40));
+        assert_eq!(trial.verdict(), None);
     }
 
     #[test]
