@@ -13,8 +13,8 @@ const PACKET: u64 = 64;
 const VISIBLE_GROUP: u64 = 256;
 /// The length of a run beyond which entering a group costs nothing that can be measured.
 const LONG_RUN: u64 = 2048;
-/// The groups of a large two-dimensional launch that loops.
-const TILE: [u64; 3] = [256, 16, 1];
+/// The best groups for a large two-dimensional launch that loops.
+const TILE: [u64; 2] = [256, 16];
 /// Enough groups for each thread to even out uneven work.
 const GROUPS_PER_THREAD: u64 = 16;
 
@@ -43,12 +43,12 @@ pub(crate) fn regroup(range: &NdRange, how: Regrouping) -> (Geometry, Option<Geo
     let share = range.items() / (threads * GROUPS_PER_THREAD);
     let run: u64 = 1 << share.clamp(shortest, LONG_RUN).ilog2();
     // The rows of a tile share what they read, as those of a matrix product or a filter do.
-    let is_tiled = has_loops
-        && run == LONG_RUN
-        && row.is_multiple_of(TILE[0])
-        && range.global[1].is_multiple_of(TILE[1]);
-    if is_tiled {
-        return (Geometry { local_size: TILE, ..main }, None);
+    let height = 1 << range.global[1].trailing_zeros().min(TILE[1].ilog2());
+    if let Some(length) =
+        good_divisor(row, TILE[0]).filter(|_| has_loops && run == LONG_RUN && height > 1)
+    {
+        let height = height.min(1 << (TILE[0] * TILE[1] / length).ilog2());
+        return (Geometry { local_size: [length, height, 1], ..main }, None);
     }
     let length = if row < 2 * run { Some(row) } else { good_divisor(row, run) };
     let mut rest = None;
