@@ -59,11 +59,11 @@ fn joined_count(first: &Member, adjacent: usize, base: Shape) -> usize {
     };
     let size = first.access.cell.bytes();
     let bytes = (adjacent as u64 * u64::from(size)).min(room).min(16);
-    if adjacent >= 3
-        && size <= 4
-        && base == Shape::Strided(3 * i64::from(size))
-        && first.access.space != Space::Private
-    {
+    let is_triple = match base {
+        Shape::Strided(stride) => adjacent >= 3 && stride == 3 * i64::from(size),
+        Shape::Varying => adjacent == 3 && first.stored.is_none(),
+    };
+    if is_triple && size <= 4 && first.access.space != Space::Private {
         return 3;
     }
     // Private arrays are better served by interleaving.

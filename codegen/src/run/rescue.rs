@@ -50,6 +50,11 @@ impl Call<'_> {
         let (site, address) = (&self.compiled.tables.sites[number], finding.address);
         let Site { bytes, is_write, .. } = *site;
         let room = |address| self.launch.guard?.room(address);
+        // Only chance puts local memory near a buffer, so an offset from one never leads to the other.
+        let is_local = |address| self.local_memory().any(|it| it.0.contains(&address));
+        let is_akin = |address| {
+            finding.traced.is_none_or(|(owner, _)| is_local(self.start(owner)) == is_local(address))
+        };
         let is_harmless = |address: u64, bytes: u32| {
             let padded = room(address)
                 .map(|it| (it.contents.start - it.spare..it.contents.end + it.spare, it.writable));
@@ -57,7 +62,7 @@ impl Call<'_> {
                 .into_iter()
                 .chain(self.local_memory())
                 .chain(self.shared_objects().map(|it| it.1));
-            spans.any(|span| allows(&span, address, bytes, is_write))
+            spans.any(|span| allows(&span, address, bytes, is_write)) && is_akin(address)
         };
         let reached = match (finding.fault, finding.traced) {
             (Some(FaultKind::Misaligned | FaultKind::DivergentBarrier), _) => u128::MAX,

@@ -261,7 +261,7 @@ impl Emitter<'_, '_> {
         self.out.packet(PacketOp::Reverse, &[value], self.out.ty(value), self.width)
     }
 
-    fn load_from(&mut self, unit: Unit, access: Access, address: Address) -> Vec<Value> {
+    pub(super) fn load_from(&mut self, unit: Unit, access: Access, address: Address) -> Vec<Value> {
         if let Some((address, mask)) = self.forwards(unit, address) {
             let mask = std::mem::replace(&mut self.mask, mask);
             let loaded = self.load_from(unit, access, address)[0];
@@ -324,50 +324,13 @@ impl Emitter<'_, '_> {
         self.store_to(unit, access, address, stored);
     }
 
-    /// Loads three adjacent cells, or stores them if there are values for that.
-    pub(super) fn triple(
+    pub(super) fn store_to(
         &mut self,
+        unit: Unit,
         access: Access,
-        pointer: Value,
+        address: Address,
         stored: &[Value],
-    ) -> Vec<Value> {
-        let (address, unit) = (self.address(pointer), Unit::Triple(access.cell));
-        let apart = |emitter: &mut Self| {
-            let part = |index: usize| {
-                let (mut address, unit) = (address, Unit::Cell(access.cell));
-                let (Address::Strided { base, .. } | Address::Indexed { base, .. }) = &mut address;
-                *base = emitter.out.ptr_offset(*base, index as i64 * i64::from(unit.bytes()));
-                let Some(&value) = stored.get(index) else {
-                    return emitter.load_from(unit, access, address);
-                };
-                emitter.store_to(unit, access, address, &[value]);
-                Vec::new()
-            };
-            (0..3).flat_map(part).collect()
-        };
-        let base = match address {
-            Address::Strided { base, stride, .. } if stride == unit.bytes().into() => base,
-            _ => return apart(self),
-        };
-        self.remark("contiguous triples");
-        let whole = |emitter: &mut Self| {
-            let spread = Spread::Strided(unit.bytes() as i32);
-            if stored.is_empty() {
-                return emitter.load_packet(unit, spread, &[base]);
-            }
-            let operands: Vec<Value> =
-                [base].into_iter().chain(stored.iter().map(|&it| emitter.lanes(it))).collect();
-            emitter.out.packet(PacketOp::Store(unit, spread), &operands, Type::Void, emitter.width);
-            Vec::new()
-        };
-        if self.is_unmasked() {
-            return whole(self);
-        }
-        let all = self.all(self.mask);
-        self.either(all, self.width, whole, apart)
-    }
-
-    fn store_to(&mut self, unit: Unit, access: Access, address: Address, stored: &[Value]) {
+    ) {
         let kept: Vec<Kept> = stored.iter().map(|&value| self.kept(value)).collect();
         if let Address::Strided { base, stride: 0, .. } = address {
             let values = self.last_active(&kept);
@@ -459,7 +422,7 @@ impl Emitter<'_, '_> {
 
     /// For an index that is usually contiguous or uniform: whether it is in this packet with all
     /// lanes active, and then the first lane's address and the stride.
-    fn guess(&mut self, unit: Unit, address: Address) -> Option<(Value, Value, i64)> {
+    pub(super) fn guess(&mut self, unit: Unit, address: Address) -> Option<(Value, Value, i64)> {
         let Address::Indexed { base, index, shift, likely: Shape::Strided(step) } = address else {
             return None;
         };
@@ -485,7 +448,12 @@ impl Emitter<'_, '_> {
         self.out.packet(PacketOp::All, &[mask], Type::Bool, 1)
     }
 
-    fn load_packet(&mut self, unit: Unit, spread: Spread, place: &[Value]) -> Vec<Value> {
+    pub(super) fn load_packet(
+        &mut self,
+        unit: Unit,
+        spread: Spread,
+        place: &[Value],
+    ) -> Vec<Value> {
         let op = PacketOp::Load(unit, spread);
         if let Unit::Cell(cell) = unit {
             return vec![self.out.packet(op, place, cell.ty(), self.width)];

@@ -19,6 +19,7 @@ mod storage;
 mod stragglers;
 mod strip;
 mod sub_group;
+mod triples;
 
 use cranecl_ir::{Builder, Function, FunctionId, Inlining, PacketOp, Position, Terminator, Type};
 use rustc_hash::FxHashMap;

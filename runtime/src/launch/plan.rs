@@ -119,7 +119,7 @@ impl Plan {
     fn bundled(kernel: &Optimized, shape: &Shape) -> Option<Self> {
         let (mut plan, does) = (Self::as_given(shape), kernel.does);
         let Geometry { global_size: [width, height, depth], local_size, .. } = plan.whole;
-        let may_bundle = does & COOPERATION - Does::BARRIER - Does::LOCAL_VARIABLE == Does::empty()
+        let may_bundle = !does.intersects(Does::SUB_GROUPS | Does::WAIT)
             && does.intersects(COOPERATION)
             && !kernel.has_local_arguments
             && shape.range.is_uniform()

@@ -51,7 +51,8 @@ const OWN_LANES: [(&str, Lanes); 3] =
     [("bundles", Lanes::Groups), ("loops", Lanes::Loop), ("vectors", Lanes::Components)];
 
 /// The remarks of the transformations whose share of the kernels is counted.
-const COUNTED: [&str; 4] = [
+const COUNTED: [&str; 5] = [
+    "one gather for three cells",
     "vectors stay in memory order",
     "the lanes stay 8 or 16 bits wide",
     "the last few lanes finish the loop one by one",

@@ -20,13 +20,13 @@ struct Writer<'r> {
 }
 
 pub fn generate(random: &mut Rng) -> Case {
-    let (element, size) = (pick(random, &TYPES), pick(random, &[1, 1, 2, 3, 4, 4, 8, 16, 16]));
+    let (element, size) = (pick(random, &TYPES), pick(random, &[1, 1, 2, 3, 3, 4, 4, 8, 16, 16]));
     let (items, other) = (pick(random, &[64, 64, 128, 150]), pick(random, &TYPES));
     let stored = pick(random, &[element, element, element, other]);
     let suffix = if size == 1 { String::new() } else { size.to_string() };
     let mut writer = Writer { random, element, size, suffix };
     let mut body = writer.store("out", stored);
-    // A buffer that is only read may be read with gaps, and backwards.
+    // A buffer that is only read may be read with gaps, backwards, or at computed places.
     let (mut index, mut step) = ("i".to_owned(), 1);
     match writer.random.u8(..6) {
         0 => body += &writer.store("a", element),
@@ -35,6 +35,11 @@ pub fn generate(random: &mut Rng) -> Case {
             step = writer.random.usize(2..10);
             index =
                 format!("({}) * {step}", pick(writer.random, &["i", "get_global_size(0) - 1 - i"]));
+        }
+        3 if size < 8 => {
+            let indices =
+                ["(i * 7 + n) % 61", "clamp((int)i - n, 0, 62)", "(uchar)(i * i) & 63", "i / 2"];
+            index = pick(writer.random, &indices).into();
         }
         _ => {}
     }

@@ -60,6 +60,7 @@ pub fn check(seed: u64, modes: usize) -> Result<()> {
             1 => "tile[far[@] + id] = id;",
             2 => "atomic_inc(shared + (int)far[@] + id);",
             3 => "junk += own[(int)far[@] + id] + tile[far[@] - id] + shared[(uint)far[@]];",
+            5 => "shared[(long)((ulong)sums - (ulong)shared) / 4 + id] = 7;",
             4 => "barrier(CLK_LOCAL_MEM_FENCE);",
             _ => continue,
         };
