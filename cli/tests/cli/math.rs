@@ -95,3 +95,19 @@ fn a_kernel_with_nothing_to_swap_is_told_so() {
     let ended = folder.succeed("run k.cl --global 1 --arg x=4,9 --compare-native");
     assert_contains(&ended.stderr, &["calls no precise float builtin"]);
 }
+
+#[test]
+fn a_comparison_times_vectorized_code_however_short_the_launch() {
+    let folder = Folder::with_kernel(
+        "kernel void k(global float *x) { x[get_global_id(0)] = exp(x[get_global_id(0)]); }",
+    );
+    let code = |flags: &str| {
+        let words = format!("run k.cl --global 256 --arg x=zeros:256 --emit simd {flags}");
+        folder.succeed(&words).stderr
+    };
+    let specialized = code("--specialize always");
+    assert_ne!(code(""), specialized);
+    for flags in ["--compare-native --repeat 1", "--versus --threads=1 --repeat 1"] {
+        assert!(code(flags).starts_with(&specialized), "{flags}");
+    }
+}

@@ -167,8 +167,10 @@ impl Run {
         if self.explain && self.repeat.is_some() && settings.tuning == Tuning::Auto {
             settings.tuning = Tuning::Eager;
         }
-        // A short launch would get quick scalar code, of which there is little to say.
-        if self.explain && settings.specialization == Specialization::Auto {
+        // A short launch would get quick scalar code, of which there is little to say, and better
+        // code would arrive in the middle of a comparison's timings.
+        let is_studied = self.explain || self.is_comparison();
+        if is_studied && settings.specialization == Specialization::Auto {
             settings.specialization = Specialization::Always;
         }
         settings.profile = self.count;
