@@ -25,7 +25,6 @@ use judge::{FEATS, judge};
 use launch::{Launch, Results};
 
 const QUICK_SEEDS: Range<u64> = 0..12;
-const QUICK_SMALL_SEEDS: Range<u64> = 0..100;
 
 /// How many kernels each of [`FEATS`] holds for.
 static COUNTS: [AtomicUsize; FEATS.len()] = [const { AtomicUsize::new(0) }; FEATS.len()];
@@ -47,11 +46,11 @@ fn main() -> Result<ExitCode> {
         return small::serve(&arguments[1..]).map(|()| ExitCode::SUCCESS);
     }
     let variable = |name| std::env::var(name).ok();
-    let seeds = |usual: Range<u64>| -> Result<Range<u64>> {
-        let Some(seeds) = variable("CRANECL_TEST_SEEDS") else { return Ok(usual) };
+    let seeds = variable("CRANECL_TEST_SEEDS").map(|seeds| -> Result<Range<u64>> {
         let (first, end) = seeds.split_once("..").context("CRANECL_TEST_SEEDS takes FIRST..END")?;
         Ok(first.parse()?..end.parse()?)
-    };
+    });
+    let seeds = seeds.transpose()?;
     let modes =
         variable("CRANECL_TEST_MODE_COUNT").map_or(Ok(judge::MODES), |count| count.parse())?;
     let plan = Plan {
@@ -59,12 +58,12 @@ fn main() -> Result<ExitCode> {
         directory: variable("CRANECL_TEST_WRITE").map(PathBuf::from),
         reduces: variable("CRANECL_TEST_REDUCE").is_some(),
     };
-    let trials = seeds(QUICK_SEEDS)?.map(|seed| {
+    let trials = seeds.clone().unwrap_or(QUICK_SEEDS).map(|seed| {
         let plan = plan.clone();
         let test = move || check(seed, &plan).map_err(|error| format!("{error:#}").into());
         Trial::test(format!("seed-{seed}"), test)
     });
-    let small = small::trials(seeds(QUICK_SMALL_SEEDS)?, modes);
+    let small = small::trials(seeds, modes);
     let trials = trials.chain(small).chain(registers::skipped());
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials.collect());
     small::print_counts();

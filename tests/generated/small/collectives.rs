@@ -7,15 +7,17 @@ use super::pick;
 
 const INTEGERS: [&str; 8] = ["int", "uint", "long", "ulong", "short", "ushort", "char", "uchar"];
 const WIDE_TYPES: [&str; 6] = ["int", "uint", "long", "ulong", "float", "double"];
-/// Constant, uniform, strided and varying.
+/// Constant, uniform, strided and varying. `STEP` becomes the step's number, so that a load's only
+/// users are those of one step.
 const OPERANDS: [&str; 9] =
-    ["3", "a", "in[0]", "in[1]", "in[a]", "lid", "(a - 2 * lid)", "in[id]", "sum"];
+    ["3", "a", "in[0]", "in[STEP]", "in[a + STEP]", "lid", "(a - 2 * lid)", "in[id]", "sum"];
+const MOST_STEPS: u8 = 6;
 
 pub fn generate(random: &mut Rng) -> Case {
     let local = vec![pick(random, &[3, 8, 13, 16, 16, 32, 40]), pick(random, &[1, 1, 1, 2])];
     let global = vec![local[0] * random.u64(1..=2), local[1]];
     let (mut helpers, mut declarations, mut body) = (String::new(), String::new(), String::new());
-    for number in 0..random.u8(1..=3) {
+    for number in 0..random.u8(1..=MOST_STEPS) {
         let is_divergent = random.u8(..3) == 0;
         let (ty, mut call) = if is_divergent { non_uniform(random) } else { uniform(random) };
         if random.u8(..4) == 0 {
@@ -24,10 +26,9 @@ pub fn generate(random: &mut Rng) -> Case {
             declarations += &format!("{signature};\n");
             call = format!("helper{number}(x, a)");
         }
-        let operand = pick(random, &OPERANDS);
+        let operand = pick(random, &OPERANDS).replace("STEP", &number.to_string());
         // Small whole numbers keep the floats exact, and the products finite.
-        let operand =
-            if INTEGERS.contains(&ty) { operand.into() } else { format!("({operand} & 1) + 1") };
+        let operand = if INTEGERS.contains(&ty) { operand } else { format!("({operand} & 1) + 1") };
         let beside = pick(random, &["", " + ((uint)x ^ lid)", " + (x < lid)"]);
         let digest = if INTEGERS.contains(&ty) { "(uint)y" } else { "as_uint((float)y)" };
         let step =
@@ -53,18 +54,20 @@ pub fn generate(random: &mut Rng) -> Case {
         false => vec![helpers, declarations + &kernel],
     };
     let items = global[0] * global[1];
-    let inputs =
-        vec![Input::zeros(items), Input::random(items + 4, random), Input::Int(random.i32(0..4))];
+    let words = Input::random(items + 4 + u64::from(MOST_STEPS), random);
+    let inputs = vec![Input::zeros(items), words, Input::Int(random.i32(0..4))];
     Case { units, options: "", global, local, inputs }
 }
 
 /// A type, and a call on `x` that the whole group makes together.
 fn uniform(random: &mut Rng) -> (&'static str, String) {
     let scope = pick(random, &["sub_group", "sub_group", "sub_group", "work_group"]);
-    let ty = pick(
-        random,
-        if scope == "work_group" || random.clone().bool() { &WIDE_TYPES } else { &INTEGERS },
-    );
+    // The type of the inputs reaches the call with no conversion in between.
+    let ty = match random.u8(..3) {
+        0 => "uint",
+        1 if scope == "sub_group" => pick(random, &INTEGERS),
+        _ => pick(random, &WIDE_TYPES),
+    };
     let (op, lane) = (pick(random, &["add", "min", "max"]), "get_sub_group_local_id()");
     let call = match random.u8(..10) {
         0..4 => format!("{scope}_reduce_{op}(x)"),

@@ -65,10 +65,17 @@ const WILD: &str = "wild";
 /// How often each line was printed by a child that passed.
 static COUNTS: Mutex<BTreeMap<String, u64>> = Mutex::new(BTreeMap::new());
 
-pub fn trials(seeds: Range<u64>, modes: usize) -> impl Iterator<Item = Trial> {
+/// The seeds that `cargo test` tries. Collectives need the most, since a fault there may take one
+/// function, type, shape of operand and size together.
+fn quick_seeds(family: &str) -> Range<u64> {
+    if family == "collectives" { 0..1000 } else { 0..100 }
+}
+
+pub fn trials(seeds: Option<Range<u64>>, modes: usize) -> impl Iterator<Item = Trial> {
     let batches = move |family: &'static str| {
+        let seeds = seeds.clone().unwrap_or_else(|| quick_seeds(family));
         let end = seeds.end;
-        seeds.clone().step_by(BATCH as usize).map(move |first| {
+        seeds.step_by(BATCH as usize).map(move |first| {
             let test = move || check(family, first..end.min(first + BATCH), modes);
             Trial::test(format!("small-{family}-{first}"), move || {
                 test().map_err(|it| format!("{it:#}").into())
