@@ -28,7 +28,7 @@ const DOUBT: f64 = 4.0;
 /// The time of a share in a trial, and while a long launch waits for a rival.
 const TRIAL_SHARE: Duration = Duration::from_micros(600);
 const IDLE_SHARE: Duration = Duration::from_millis(15);
-/// The fewest work-groups in a share, for each thread. Threads idle at the end of each share.
+/// The usual floor on the work-groups in a share, for each thread. Threads idle at the end of each share.
 const LEAST_SHARE: u64 = 8;
 /// Another round starts when launches are this many times larger, smaller, slower or faster.
 const MUCH: f64 = 3.0;
@@ -152,9 +152,9 @@ impl Tuner {
         let mut turn = Turn { code, plan, rows: None, side: None, is_new };
 
         let column = plan.groups().div_ceil(request.plans.shape.threads as u64);
-        let share = |time: Duration| {
+        let share = |time: Duration, least: u64| {
             let rows = (column as f64 * time.div_duration_f64(progress.duration)) as u64;
-            Some(rows.max(LEAST_SHARE)).filter(|rows| rows.saturating_mul(4) <= column)
+            Some(rows.max(least)).filter(|rows| rows.saturating_mul(4) <= column)
         };
         let State { phase, random, .. } = &mut *state;
         match phase {
@@ -162,7 +162,9 @@ impl Tuner {
             Phase::Trying(_, rival, trial)
                 if is_best && let Some((rival, other)) = usable(rival) =>
             {
-                turn.rows = share(TRIAL_SHARE).filter(|_| Arc::ptr_eq(plan, other));
+                // With few long groups, idle threads cost less than a whole launch of a slow rival.
+                let least = (column / 8).clamp(1, LEAST_SHARE);
+                turn.rows = share(TRIAL_SHARE, least).filter(|_| Arc::ptr_eq(plan, other));
                 if turn.rows.is_some()
                     || progress.rows_done == 0
                     || matches!(tuning, Tuning::Restless(_))
@@ -173,7 +175,7 @@ impl Tuner {
                     (turn.code, turn.plan) = (rival, other);
                 }
             }
-            Phase::Waiting | Phase::Compiling(..) => turn.rows = share(IDLE_SHARE),
+            Phase::Waiting | Phase::Compiling(..) => turn.rows = share(IDLE_SHARE, LEAST_SHARE),
             Phase::Trying(..) | Phase::Settled(_) => {}
         }
         if matches!(tuning, Tuning::Restless(_)) {
