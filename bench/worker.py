@@ -95,7 +95,8 @@ class Worker:
 
     def compile_time(self) -> float:
         """Seconds to build and launch one group, less that group's run: drivers may compile as late as a launch."""
-        first, again = self._build() + self._run(self.one_group), self._run(self.one_group)
+        first = self._build() + self._run(self.one_group)
+        again = min(self._run(self.one_group) for _ in range(3))  # one of these may compile too
         return first - again if first > again else first
 
     def first_ten(self) -> float:
