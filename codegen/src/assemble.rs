@@ -4,7 +4,7 @@ use cranecl_ir::Module;
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir as clif;
-use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::isa::{CallConv, TargetIsa};
 
 use crate::Error;
 use crate::listing::list;
@@ -42,6 +42,7 @@ pub(crate) fn assemble(
     let hasty =
         is_huge.then(|| Target::hasty_isa(isa, machine)).transpose().map_err(Failure::Error)?;
     let isa = hasty.as_deref().unwrap_or(isa);
+    let preserves = function.signature.call_conv == CallConv::PreserveAll;
     let mut context = Context::for_function(function);
     let compiled = context
         .compile(isa, &mut ControlPlane::default())
@@ -58,7 +59,7 @@ pub(crate) fn assemble(
     let frame = compiled.buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset as usize);
     let (bytes, code_size, offsets) = if machine.is_wide {
         let mark_at = |offset| note_at(offset).map_or(Mark::Unmarked, |note| note.1);
-        let widened = widen(compiled.code_buffer(), machine.vector_bits(), mark_at)
+        let widened = widen(compiled.code_buffer(), machine.vector_bits(), preserves, mark_at)
             .map_err(Failure::NotWidened)?;
         (widened.bytes, widened.code_size, widened.offsets)
     } else {
@@ -71,5 +72,5 @@ pub(crate) fn assemble(
             note_at(index.map_or(offset, |index| offsets[index].0)).map(|note| note.0)
         })
     });
-    Ok(Assembly { name: name.into(), bytes, stack_size: 4 * frame + 256, listing })
+    Ok(Assembly { name: name.into(), bytes, stack_size: 4 * frame + 2048, listing })
 }

@@ -75,11 +75,11 @@ impl<'a> Subject<'a> {
             );
             let lanes = if may_be_items { Lanes::X } else { wish.lanes.unwrap_or(Lanes::Scalar) };
             let mut survey =
-                self.prepare(if machine.has_vectors { lanes } else { Lanes::Scalar }, machine);
+                self.prepare(if machine.has_vectors { lanes } else { Lanes::Scalar }, 0, machine);
             let Prepared { run_length, schedule, uses_sub_groups, .. } = &survey.prepared;
             let has_vectors = *run_length > 0 && schedule.regions.len() == 1 && !uses_sub_groups;
             let packed = (has_vectors && !wish.is_forcing() && !self.variant.quick).then(|| {
-                self.prepare(Lanes::Components, machine.limited_to(32 * u16::from(*run_length)))
+                self.prepare(Lanes::Components, 0, machine.limited_to(32 * u16::from(*run_length)))
                     .prepared
             });
             let setting = (machine, self.extent);
@@ -95,11 +95,17 @@ impl<'a> Subject<'a> {
         })
     }
 
-    fn prepare(self, lanes: Lanes, machine: Machine) -> Survey<'a> {
+    fn prepare(self, lanes: Lanes, block: u16, machine: Machine) -> Survey<'a> {
         let (mut layout, mut tables) = (Layout::new(), Tables::default());
         let Self { module, kernel, variant, .. } = self;
-        let prepared =
-            prepare::prepare(module, kernel, variant, (lanes, machine), &mut layout, &mut tables);
+        let prepared = prepare::prepare(
+            module,
+            kernel,
+            variant,
+            (lanes, block, machine),
+            &mut layout,
+            &mut tables,
+        );
         Survey { subject: self, prepared, layout, tables, candidates: Vec::new() }
     }
 }
@@ -175,8 +181,9 @@ impl Survey<'_> {
         let machine = target.machine(variant, strategy.vector_bits);
         let is_ready = self.prepared.lanes == strategy.lanes
             || self.prepared.lanes.are_items() && strategy.lanes.are_items();
+        let is_ready = is_ready && strategy.block == 0;
         let Survey { prepared, mut layout, mut tables, .. } =
-            if is_ready { self } else { subject.prepare(strategy.lanes, machine) };
+            if is_ready { self } else { subject.prepare(strategy.lanes, strategy.block, machine) };
         let (mut functions, mut explanation) =
             vectorize::vectorize(&prepared, variant, (strategy, machine), &mut layout, &mut tables);
         (explanation.advice, explanation.specialized) = (advice, variant.facts.describe(kernel));
@@ -210,8 +217,11 @@ impl Survey<'_> {
                 Err(Failure::Error(error)) => return Err(error),
                 Err(Failure::NotWidened(widen::Refusal(instruction))) => {
                     (strategy.vector_bits, refusal) = (strategy.vector_bits / 2, Some(instruction));
-                    self =
-                        subject.prepare(strategy.lanes, machine.limited_to(strategy.vector_bits));
+                    self = subject.prepare(
+                        strategy.lanes,
+                        0,
+                        machine.limited_to(strategy.vector_bits),
+                    );
                 }
             }
         }

@@ -77,6 +77,8 @@ const ROWS: &[Row] = &[
     row(Narrow(N::SubSaturated { is_signed: true }, 8), I32, Avx2(VEX_Vpsubsb_ymm_ymm_ymmm256), Vpsubsb, EVEX_Vpsubsb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
     row(Narrow(N::Min { is_signed: true }, 8), I32, Avx2(VEX_Vpminsb_ymm_ymm_ymmm256), Vpminsb, EVEX_Vpminsb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
     row(Narrow(N::Max { is_signed: true }, 8), I32, Avx2(VEX_Vpmaxsb_ymm_ymm_ymmm256), Vpmaxsb, EVEX_Vpmaxsb_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
+    row(Narrow(N::SumOfDistances, 8), I32, Avx2(VEX_Vpsadbw_ymm_ymm_ymmm256), Vpsadbw, EVEX_Vpsadbw_zmm_zmm_zmmm512, 0.5, 3.0),
+    row(Narrow(N::DotProduct, 16), I32, Avx2(VEX_Vpmaddwd_ymm_ymm_ymmm256), Vpmaddwd, EVEX_Vpmaddwd_zmm_k1z_zmm_zmmm512, 0.5, 4.0),
     row(Narrow(N::Add, 16), I32, Avx2(VEX_Vpaddw_ymm_ymm_ymmm256), Vpaddw, EVEX_Vpaddw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
     row(Narrow(N::Sub, 16), I32, Avx2(VEX_Vpsubw_ymm_ymm_ymmm256), Vpsubw, EVEX_Vpsubw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),
     row(Narrow(N::Average, 16), I32, Avx2(VEX_Vpavgw_ymm_ymm_ymmm256), Vpavgw, EVEX_Vpavgw_zmm_k1z_zmm_zmmm512, 0.33, 1.5),

@@ -176,8 +176,14 @@ impl Machine {
         usize::from(self.vector_bits() / 32)
     }
 
+    /// The vector registers that Cranelift allocates.
     pub fn registers(self) -> u64 {
         if self.is_x86 { 16 } else { 32 }
+    }
+
+    /// Those, and the ones that widening gives to spilled values.
+    pub fn all_registers(self) -> u64 {
+        if self.is_widest { 32 } else { self.registers() }
     }
 
     /// Whether Cranelift would call the C library for `op`.

@@ -81,6 +81,8 @@ pub enum PacketOp {
     Interleave(u16),
     /// `[a, b]`: an operation on the parts, of so many bits, of each `I32`.
     Narrow(NarrowOp, u8),
+    /// `[sums, terms]`: adds each lane of `terms`, which may have fewer, to some lane of `sums`.
+    Accumulate,
     /// `[value]`: its lanes from the last to the first.
     Reverse,
     /// `[value, indices]`: for each 32-bit word of `indices`, the word of `value` that it names.
@@ -126,6 +128,10 @@ pub enum NarrowOp {
     },
     /// Half the unsigned sum, rounded up.
     Average,
+    /// For each eight unsigned bytes, the sum of their absolute differences, in 64 bits.
+    SumOfDistances,
+    /// For each two signed shorts, the sum of their products, in 32 bits.
+    DotProduct,
     Min {
         is_signed: bool,
     },
@@ -220,6 +226,7 @@ impl PacketOp {
             | Self::Pick(_)
             | Self::Interleave(_)
             | Self::Narrow(..)
+            | Self::Accumulate
             | Self::Reverse
             | Self::Permute
             | Self::Any

@@ -227,6 +227,12 @@ impl Words {
         integers.into_iter().for_each(|bits| self.push(Role::Integer, bits, Object::default()));
     }
 
+    /// The bytes of each `local` argument.
+    pub(crate) fn local_sizes(&self) -> impl Iterator<Item = u64> {
+        let objects = self.roles.iter().zip(&self.objects);
+        objects.filter(|(role, _)| **role == Role::Local).map(|(_, object)| object.size)
+    }
+
     pub(crate) fn offset(&self, index: usize) -> u64 {
         self.offsets.get(index).copied().unwrap_or(0)
     }

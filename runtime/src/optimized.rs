@@ -12,7 +12,6 @@ pub(crate) struct Optimized {
     pub(crate) module: Module,
     /// What the kernel does. A `local` argument counts as a variable.
     pub(crate) does: Does,
-    pub(crate) has_local_arguments: bool,
     /// What the functions that it calls do.
     pub(crate) callees_do: Does,
     /// See [`Summary`](cranecl_ir::analysis::Summary).
@@ -46,7 +45,6 @@ impl Optimized {
         let has_local = kernel.params.iter().any(|param| is_local(param.kind));
         Self {
             does: summary.does | if has_local { Does::LOCAL_VARIABLE } else { Does::empty() },
-            has_local_arguments: has_local,
             callees_do: summary.calls.iter().map(|&callee| calls[callee].does).collect(),
             cost: summary.cost,
             private_bytes: summary.private_bytes,

@@ -100,7 +100,7 @@ fn chosen_strategies(safety: Safety) -> Vec<Mode> {
     let forced =
         |text: &str| mode(text, Settings { strategy: text.parse().unwrap(), ..special.clone() });
     let restless = Settings { tuning: Tuning::Restless(1), threads: Some(1), ..special.clone() };
-    ["y", "groups", "loop", "components,width=4", "components"]
+    ["y", "groups", "loop", "components,width=4", "components", "x,block=2"]
         .map(forced)
         .into_iter()
         .chain([mode("restless", restless)])

@@ -7,9 +7,10 @@ mod park;
 mod place;
 mod prefetch;
 mod ramps;
+mod tiles;
 
 use cranecl_ir::analysis::{Cfg, Graph};
-use cranecl_ir::{Effect, Function, Op, PacketOp, Position, passes};
+use cranecl_ir::{BinaryOp, Effect, Function, Op, PacketOp, Position, passes};
 
 use crate::frame::Layout;
 use crate::target::Machine;
@@ -37,6 +38,9 @@ pub(crate) fn finish(
         prefetch::prefetch(function, &graph);
     }
     place::place(function, &mut graph, machine);
+    if !is_quick {
+        tiles::load_tiles_once(function, &mut graph, machine);
+    }
     park::park(function, &graph, layout);
 }
 
@@ -45,6 +49,11 @@ fn count_lanes(function: &mut Function, cfg: &Cfg) {
     for &block in cfg.order() {
         for index in 0..function.blocks[block].values.len() {
             let value = function.blocks[block].values[index];
+            if let Op::Packet(PacketOp::Accumulate, ref pair) = *function.op(value)
+                && pair.iter().any(|&it| function.values[it].lanes == 1)
+            {
+                function.values[value].op = Op::Binary(BinaryOp::Add, pair[0], pair[1]);
+            }
             let op = function.op(value);
             if op.effect() == Effect::Pure && !matches!(op, Op::Packet(..)) {
                 let mut lanes = 1;
@@ -57,7 +66,7 @@ fn count_lanes(function: &mut Function, cfg: &Cfg) {
 
 /// Whether `op` wants this operand in all lanes, if it has lanes itself.
 fn takes_lanes(op: &Op, index: usize, machine: Machine) -> bool {
-    use cranecl_ir::BinaryOp::{SShr, Shl, UShr};
+    use BinaryOp::{SShr, Shl, UShr};
     match op {
         Op::Binary(Shl | UShr | SShr, ..) => index == 0 || machine.is_wide,
         Op::Packet(PacketOp::Load(..) | PacketOp::Store(..), _) => index > 0,

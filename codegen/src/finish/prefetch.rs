@@ -1,7 +1,7 @@
 //! Fetches ahead for loops whose packets jump far at each iteration, as a column's or a grid-stride
 //! loop's do. The processor follows only streams that stay within a page.
 
-use cranecl_ir::analysis::{Axis, Graph, Shape, Shapes};
+use cranecl_ir::analysis::{Axis, Graph, Shape, Shapes, likely_trips};
 use cranecl_ir::edit::rewrite_block;
 use cranecl_ir::{Function, Op, PacketOp, Spread, Type};
 
@@ -14,7 +14,10 @@ const LINE: usize = 64;
 const MOST_LOOPS: usize = 8;
 
 pub(super) fn prefetch(function: &mut Function, graph: &Graph) {
-    let is_hot = |&id: &_| !function.blocks[graph.loops.header(id)].cold;
+    let is_hot = |&id: &_| {
+        !function.blocks[graph.loops.header(id)].cold
+            && likely_trips(function, graph, id).is_none_or(|trips| trips > 2.0 * AHEAD as f64)
+    };
     for id in graph.loops.iter().filter(is_hot).take(MOST_LOOPS).collect::<Vec<_>>() {
         let shapes = Shapes::estimate(function, graph, Axis::Iterations(id));
         for &block in

@@ -1,13 +1,13 @@
 //! Loads and stores of whole packets.
 
-use cranecl_ir::{Cell, Effect, Op, PacketOp, Spread, Type, Unit, Value};
+use cranecl_ir::{BinaryOp, Cell, Effect, Op, PacketOp, Spread, Type, Unit, Value};
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use iced_x86::Code;
 
 use super::register::Place;
 use super::{Lowered, Lowerer, Registers, flags, register_type};
 use crate::frame::SPARE;
-use crate::widen::Operand::*;
+use crate::widen::{Operand::*, Placeholder};
 
 /// How far ahead a load looks for its user.
 const MAX_DEFERRAL: usize = 16;
@@ -27,17 +27,24 @@ impl Lowerer<'_> {
         let Op::Packet(PacketOp::Load(Unit::Cell(cell), spread), _) = *self.source.op(load) else {
             return false;
         };
-        if self.uses[load] != 1
-            || cell.bytes() < 4
-            || spread != Spread::Strided(cell.bytes() as i32)
-        {
+        // At 512 bits, float arithmetic can itself broadcast an operand from memory.
+        let is_broadcast = spread == Spread::Strided(0)
+            && self.machine.is_widest
+            && self.register_count(cell.ty(), self.source.values[load].lanes) == 1;
+        let is_contiguous = spread == Spread::Strided(cell.bytes() as i32);
+        if self.uses[load] != 1 || cell.bytes() < 4 || !(is_contiguous || is_broadcast) {
             return false;
         }
         for op in following.iter().take(MAX_DEFERRAL).map(|&value| self.source.op(value)) {
             let mut is_user = false;
             op.for_each_operand(|operand| is_user |= operand == load);
             if is_user || op.effect() == Effect::Writes {
-                return op.effect() == Effect::Pure;
+                let broadcasts = matches!(
+                    op,
+                    Op::Binary(BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul, ..)
+                        | Op::Packet(PacketOp::Fused { .. }, _)
+                );
+                return op.effect() == Effect::Pure && (is_contiguous || broadcasts);
             }
         }
         false
@@ -79,7 +86,7 @@ impl Lowerer<'_> {
                 let count = self.register_count(ty, lanes);
                 if spread == Spread::Strided(0) {
                     return Lowered::Lanes(Registers::from_elem(
-                        self.broadcast(cell, start),
+                        self.broadcast(cell, start, Placeholder::Move),
                         count,
                     ));
                 }
@@ -106,7 +113,7 @@ impl Lowerer<'_> {
         Lowered::Nothing
     }
 
-    fn broadcast(&mut self, cell: Cell, place: Place) -> clif::Value {
+    pub(super) fn broadcast(&mut self, cell: Cell, place: Place, kind: Placeholder) -> clif::Value {
         if !self.machine.is_wide {
             let scalar = self.load_cell(cell, place);
             return self.splat(scalar);
@@ -115,7 +122,7 @@ impl Lowerer<'_> {
             4 => Code::VEX_Vbroadcastss_ymm_m32,
             _ => Code::VEX_Vbroadcastsd_ymm_m64,
         };
-        self.special_load(code, register_type(cell.ty()), place)
+        self.placeholder_load(kind, code, register_type(cell.ty()), place)
     }
 
     /// The lanes that one register of such cells holds.

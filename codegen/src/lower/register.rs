@@ -1,6 +1,6 @@
 //! Operations on single registers, each with its mark. Everything else is built from these.
 
-use cranecl_ir::{Op, PacketOp, Type, Value};
+use cranecl_ir::{Op, PacketOp, Spread, Type, Value};
 use cranelift_codegen::ir::{
     self as clif, ConstantData, Endianness, InstBuilder, MemFlagsData, types,
 };
@@ -78,18 +78,19 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A load that is some other instruction with a memory operand.
-    pub(super) fn special_load(
+    pub(super) fn special_load(&mut self, code: Code, ty: clif::Type, place: Place) -> clif::Value {
+        self.placeholder_load(Placeholder::Move, code, ty, place)
+    }
+
+    pub(super) fn placeholder_load(
         &mut self,
+        kind: Placeholder,
         code: Code,
         ty: clif::Type,
         (base, offset): Place,
     ) -> clif::Value {
-        let loaded = self.placeholder(Placeholder::Move, code, &[Result, Second]).load(
-            ty,
-            flags(),
-            base,
-            offset,
-        );
+        let loaded =
+            self.placeholder(kind, code, &[Result, Second]).load(ty, flags(), base, offset);
         // Or Cranelift might fold the load into its user.
         self.scalar_ins().sequence_point();
         loaded
@@ -319,6 +320,11 @@ impl<'a> Lowerer<'a> {
             Op::Const(bits) => self.constant_place(ty, |_| bits),
             Op::Packet(PacketOp::Steps(stride), _) => {
                 self.constant_place(ty, |lane| stride.wrapping_mul((first + lane) as i64) as u64)
+            }
+            Op::Packet(PacketOp::Load(unit, Spread::Strided(0)), ref operands) => {
+                let kind = if has_one_use { Placeholder::Broadcast } else { Placeholder::Move };
+                let place = self.place(operands[0]);
+                return self.broadcast(unit.cell(), place, kind);
             }
             Op::Packet(_, ref operands) => {
                 let (base, offset) = self.place(operands[0]);

@@ -65,6 +65,15 @@ impl<'a> Lowerer<'a> {
             Op::Packet(PacketOp::Narrow(op, bits), ref operands) => {
                 self.narrow(op, bits, [operands[0], operands[1]], lanes)
             }
+            Op::Packet(PacketOp::Accumulate, ref operands) => {
+                let mut sums = self.registers(operands[0], lanes);
+                let terms =
+                    self.untyped_registers(operands[1], self.source.values[operands[1]].lanes);
+                for (sum, term) in sums.iter_mut().zip(self.cast_all(terms, register_type(ty))) {
+                    *sum = self.lanewise().iadd(*sum, term);
+                }
+                sums
+            }
             Op::Packet(PacketOp::Build, ref operands) => self.build(operands),
             Op::Packet(PacketOp::Permute, ref operands) => {
                 self.permute(operands[0], operands[1], lanes)

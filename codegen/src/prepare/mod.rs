@@ -4,6 +4,7 @@
 //! 32-bit form, join adjacent accesses, add checks, interleave private arrays, and cut the
 //! kernel into regions.
 
+pub(crate) mod blocking;
 mod canonical;
 mod checks;
 mod coalesce;
@@ -81,7 +82,7 @@ pub(crate) fn prepare(
     module: &Module,
     kernel: &Kernel,
     variant: &Variant,
-    (lanes, machine): (Lanes, Machine),
+    (lanes, block, machine): (Lanes, u16, Machine),
     layout: &mut Layout,
     tables: &mut Tables,
 ) -> Prepared {
@@ -144,6 +145,9 @@ pub(crate) fn prepare(
         if has_packets && !variant.quick {
             conditions::expose_uniform_conditions(function, &assumptions);
         }
+    }
+    if block > 0 {
+        blocking::block_loops(&mut functions[0].1, block);
     }
     let mut functions: FxHashMap<_, _> = functions.into_iter().collect();
     let calls = CallGraph::with_bodies(module, [kernel.function], |id| &functions[&id]);

@@ -7,12 +7,14 @@ use cranecl_ir::{FunctionId, Position, Touch};
 use super::cost::{Packet, Profile};
 use super::{Candidate, Extent, Lanes, Strategy, Wish};
 use crate::Variant;
-use crate::prepare::{Prepared, ScheduledRegion, loops};
+use crate::prepare::{Prepared, ScheduledRegion, blocking, loops};
 use crate::target::Machine;
 
 const WIDTHS: [u8; 5] = [4, 8, 16, 32, 64];
 /// A packet's private memory should stay in the first-level cache.
 const CACHE: f64 = 32768.0;
+/// The bytes that a loop can read and find again in the second-level cache.
+const SECOND_CACHE: f64 = 1048576.0;
 /// A region of this many instructions has to be twice as fast to be the first guess. Larger code takes
 /// longer to compile, and the model is less sure of it.
 const LARGE: f64 = 12_000.0;
@@ -49,6 +51,7 @@ pub(crate) fn list(
         width: 1,
         vector_bits: machine.vector_bits().min(256),
         rows: 1,
+        block: 0,
     };
     // Sub-groups without packets run in turns, at a call for each operation.
     let turns = if prepared.uses_sub_groups { 20.0 } else { 1.0 };
@@ -62,6 +65,7 @@ pub(crate) fn list(
     };
     let has_packets =
         machine.has_vectors && schedule.regions.iter().any(|it| it.obstacle.is_none());
+    let block = (has_packets && !variant.quick).then(|| block(prepared, extent, wish)).flatten();
     for packet in packets(prepared, machine, most_rows).filter(|_| has_packets) {
         let (width, rows) = (u64::from(packet.width), f64::from(packet.rows));
         let row = if prepared.is_flat {
@@ -92,9 +96,18 @@ pub(crate) fn list(
         let size = profiles.iter().map(|profile| profile.size(packet)).fold(0.0, f64::max);
         let cost = costs.sum::<f64>() * (1.0 + size / LARGE) / extent.threads[0] as f64;
         let vector_bits = packet.machine.vector_bits();
-        let strategy =
-            Strategy { lanes: items, width: packet.width, vector_bits, rows: packet.rows };
+        let strategy = Strategy {
+            lanes: items,
+            width: packet.width,
+            vector_bits,
+            rows: packet.rows,
+            block: 0,
+        };
         candidates.push(Candidate { strategy, cost });
+        if let Some((block, gain)) = block {
+            let strategy = Strategy { block, ..strategy };
+            candidates.push(Candidate { strategy, cost: cost * gain });
+        }
     }
     if machine.has_vectors
         && !prepared.uses_sub_groups
@@ -108,6 +121,27 @@ pub(crate) fn list(
     }
     candidates.sort_by(|a, b| a.cost.total_cmp(&b.cost));
     closest(candidates, wish)
+}
+
+/// The block for the kernel's long loops if they can have one, and a guess at its share of the time.
+fn block(prepared: &Prepared, extent: Extent, wish: Wish) -> Option<(u16, f64)> {
+    let items = extent.local_size.iter().product::<u64>();
+    // Each packet then needs private memory of its own.
+    let fits = prepared.summary().private_bytes.saturating_mul(items) as f64 <= CACHE;
+    let is_plain = !prepared.uses_sub_groups && !prepared.summary().does.contains(Does::WAIT);
+    let loops = match &prepared.schedule.regions[..] {
+        [region] if fits && is_plain && region.obstacle.is_none() => {
+            blocking::long_loops(&region.function, &region.graph)
+        }
+        _ => Vec::new(),
+    };
+    let widest = loops.into_iter().max_by_key(|it| it.stride)?;
+    let (is_far, span) = (widest.stride >= 1024, widest.trips.map(|it| it * widest.stride as f64));
+    // Lines that lie far apart compete for a few sets of the cache, so only a few of them stay.
+    let block = wish.block.unwrap_or(if is_far { 16 } else { 128 });
+    let is_open = wish.block.is_some() || span.is_none_or(|it| it >= SECOND_CACHE);
+    let gain = if is_far && span.is_some_and(|it| it > 8.0 * SECOND_CACHE) { 0.9 } else { 1.1 };
+    (is_open && block > 0).then_some((block, gain))
 }
 
 /// The strategies whose lanes are iterations, for a kernel that takes `scalar` cycles without.
@@ -155,6 +189,7 @@ fn along_loops(
             width: packet.width,
             vector_bits: packet.machine.vector_bits(),
             rows: 1,
+            block: 0,
         };
         Candidate { strategy, cost }
     };
@@ -194,6 +229,7 @@ fn of_components(
             width: (vector_bits / 32) as u8,
             vector_bits,
             rows,
+            block: 0,
         };
         Candidate {
             strategy,
@@ -241,6 +277,9 @@ fn closest(mut candidates: Vec<Candidate>, wish: Wish) -> Vec<Candidate> {
     if let Some(lanes) = lanes {
         prefer(&|it| it.lanes == lanes);
         prefer(&|it| it.lanes.are_items() == lanes.are_items());
+    }
+    if wish.is_forcing() {
+        prefer(&|it| it.block == wish.block.unwrap_or(0));
     }
     if let Some(width) = wish.width {
         prefer(&|it| lanes.is_some() || it.lanes.are_items() == (width > 1));

@@ -55,6 +55,8 @@ pub struct Strategy {
     pub vector_bits: u16,
     /// How many packets of neighbouring rows run in lockstep.
     pub rows: u8,
+    /// How many iterations of a long loop a packet runs before the group's next does; 0 for all.
+    pub block: u16,
 }
 
 /// A strategy of which any part may be left open.
@@ -67,6 +69,7 @@ pub struct Wish {
     /// Registers of at most this size. Where the lanes are named, of this size if there are such.
     pub vector_bits: Option<u16>,
     pub rows: Option<u8>,
+    pub block: Option<u16>,
 }
 
 /// A legal strategy, and what the cost model expects of it.
@@ -114,17 +117,18 @@ impl Wish {
 
     /// Whether it names more than the registers, so that no other strategy is to be tried.
     pub fn is_forcing(&self) -> bool {
-        self.lanes.is_some() || self.width.is_some() || self.rows.is_some()
+        self.lanes.is_some() || self.width.is_some() || self.rows.is_some() || self.block.is_some()
     }
 }
 
 impl From<Strategy> for Wish {
-    fn from(Strategy { lanes, width, vector_bits, rows }: Strategy) -> Self {
+    fn from(Strategy { lanes, width, vector_bits, rows, block }: Strategy) -> Self {
         Self {
             lanes: Some(lanes),
             width: Some(width),
             vector_bits: Some(vector_bits),
             rows: Some(rows),
+            block: Some(block),
         }
     }
 }
@@ -137,7 +141,10 @@ impl fmt::Display for Strategy {
         if self.lanes != Lanes::Scalar {
             write!(formatter, ",width={},bits={}", self.width, self.vector_bits)?;
         }
-        if self.rows > 1 { write!(formatter, ",rows={}", self.rows) } else { Ok(()) }
+        if self.rows > 1 {
+            write!(formatter, ",rows={}", self.rows)?;
+        }
+        if self.block > 0 { write!(formatter, ",block={}", self.block) } else { Ok(()) }
     }
 }
 
@@ -154,11 +161,12 @@ impl FromStr for Wish {
                 (Some(("width", width)), _) => wish.width = number(width)?,
                 (Some(("bits", bits)), _) => wish.vector_bits = number(bits)?,
                 (Some(("rows", rows)), _) => wish.rows = number(rows)?,
+                (Some(("block", block)), _) => wish.block = number(block)?,
                 (_, Some(&(lanes, _))) => wish.lanes = Some(lanes),
                 _ => {
                     let names = NAMES.map(|it| it.1).join(", ");
                     return Err(format!(
-                        "`{word}` is not one of {names}, width=N, bits=N and rows=N"
+                        "`{word}` is not one of {names}, width=N, bits=N, rows=N and block=N"
                     ));
                 }
             }

@@ -179,11 +179,24 @@ impl Emitter<'_, '_> {
             );
             mask = self.out.compare(Condition::SLt, lanes, left);
         }
+        // A sum of narrow terms starts from zero in each packet, so that the terms show by themselves.
+        let is_narrow = !is_masked && body.reads_narrow_cells();
+        let start = |(&phi, &op): (&Value, &BinaryOp)| match op {
+            BinaryOp::Add if is_narrow => self.out.int(self.out.ty(phi), 0),
+            _ => phi,
+        };
+        let starts: Vec<Value> = accumulators.iter().zip(&body.accumulators).map(start).collect();
         let results =
-            self.body(body, [&[done], &accumulators[..], invariants].concat(), mask, width, bail);
+            self.body(body, [&[done], &starts[..], invariants].concat(), mask, width, bail);
         self.poll();
-        for (&phi, result) in accumulators.iter().zip(results) {
-            let next = self.out.select(mask, result, phi);
+        for ((&phi, start), result) in accumulators.iter().zip(starts).zip(results) {
+            let next = match start == phi {
+                true => self.out.select(mask, result, phi),
+                false => {
+                    self.out.position = body.position;
+                    self.out.packet(PacketOp::Accumulate, &[phi, result], self.out.ty(phi), width)
+                }
+            };
             self.out.add_incoming(phi, self.out.block, next);
         }
         let next = self.out.binary(BinaryOp::Add, done, step);

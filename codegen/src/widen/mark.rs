@@ -30,6 +30,8 @@ pub(crate) enum Placeholder {
     Fma,
     /// A vector `load` or `store`. The memory is the second operand.
     Move,
+    /// A `load` that stands for a broadcast, which its one use may make by itself.
+    Broadcast,
 }
 
 /// An operand of a replacement, named for its role in the placeholder. `Half` is the lower half of
@@ -64,6 +66,11 @@ impl Mark {
     pub fn is_single(self) -> bool {
         matches!(self, Self::Foldable | Self::Replaced(_))
     }
+
+    /// Whether it belongs to a [`Placeholder::Broadcast`].
+    pub(super) fn is_broadcast(self) -> bool {
+        matches!(self, Self::Replaced(it) if it.placeholder == Placeholder::Broadcast)
+    }
 }
 
 impl Replacement {
@@ -90,7 +97,9 @@ impl Replacement {
                         Vfmadd213ss | Vfmadd213sd | Vfmadd132ss | Vfmadd132sd
                     )
             }
-            Placeholder::Move => matches!(found.mnemonic(), Vmovdqu | Vmovups | Vmovupd),
+            Placeholder::Move | Placeholder::Broadcast => {
+                matches!(found.mnemonic(), Vmovdqu | Vmovups | Vmovupd)
+            }
         }
     }
 
@@ -108,7 +117,7 @@ impl Replacement {
         }
         let (first, second) = match (self.placeholder, found.op0_kind()) {
             (Placeholder::Move, OpKind::Memory) => (1, 0),
-            (Placeholder::Move, _) => (0, 1),
+            (Placeholder::Move | Placeholder::Broadcast, _) => (0, 1),
             _ => (1, 2),
         };
         let mut wanted = Instruction::with(self.code);
@@ -164,4 +173,5 @@ pub(super) fn copy_memory(from: &Instruction, to: &mut Instruction) {
     to.set_memory_index_scale(from.memory_index_scale());
     to.set_memory_displacement64(from.memory_displacement64());
     to.set_memory_displ_size(from.memory_displ_size().min(1));
+    to.set_is_broadcast(from.is_broadcast());
 }

@@ -35,7 +35,7 @@ pub(super) struct Masks<'a> {
     uses: Vec<Use>,
     /// The instruction that is being rewritten.
     index: usize,
-    mirrors: [Option<Mirror>; 16],
+    mirrors: [Option<Mirror>; 32],
     /// How many mask registers have been handed out.
     turn: u32,
     /// The last operand of [`Self::resize`], which must survive the search for the next.
@@ -45,7 +45,7 @@ pub(super) struct Masks<'a> {
 impl<'a> Masks<'a> {
     pub fn new(instructions: &'a [Instruction]) -> Self {
         let uses = liveness::uses(instructions);
-        Self { instructions, uses, index: 0, mirrors: [None; 16], turn: 0, recent: Register::None }
+        Self { instructions, uses, index: 0, mirrors: [None; 32], turn: 0, recent: Register::None }
     }
 
     /// Moves on to an instruction. Branches to it bring no mask registers.

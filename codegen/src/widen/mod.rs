@@ -11,6 +11,7 @@
 //! The stack holds nothing but spills, so scaling every offset from `rsp` scales every slot.
 //! Anything else is an error, and the kernel is compiled again for narrower registers.
 
+mod high;
 mod kinds;
 mod liveness;
 mod mark;
@@ -43,13 +44,18 @@ pub(crate) struct Widened {
 pub(crate) struct Refusal(pub String);
 
 /// Widens a function to registers of `bits`. `mark_at` is asked about ascending offsets.
+/// `preserves` says that its callers expect every register back.
 pub(crate) fn widen(
     code: &[u8],
     bits: u16,
+    preserves: bool,
     mut mark_at: impl FnMut(u32) -> Mark,
 ) -> Result<Widened, Refusal> {
-    let instructions = decode(code)?;
+    let mut instructions = decode(code)?;
     let marks: Vec<Mark> = instructions.iter().map(|found| mark_at(found.ip() as u32)).collect();
+    if bits == 512 && !preserves {
+        high::use_high_registers(&mut instructions, &marks);
+    }
     let mut writer = Writer::new(code, &instructions, bits);
     let mut masks = (bits == 512).then(|| Masks::new(&instructions));
     let mut folded = None;
@@ -60,13 +66,16 @@ pub(crate) fn widen(
         }
         writer.start(found);
         let mut found = *found;
-        if let Some(load) = folded.take() {
+        if found.code() == Code::Nopd {
+            continue;
+        } else if let Some(load) = folded.take() {
             fold(&load, &mut found);
-        } else if mark == Mark::Foldable
+        } else if (mark == Mark::Foldable || mark.is_broadcast())
             && let Some(user) = instructions.get(index + 1)
             && can_fold(&found, user, marks[index + 1])
             && !writer.is_target(user)
         {
+            found.set_is_broadcast(mark.is_broadcast());
             folded = Some(found);
             continue;
         }
@@ -77,7 +86,11 @@ pub(crate) fn widen(
                 .ok_or_else(refusal)?;
             continue;
         }
+        let saves = preserves && mark == Mark::Leaves && found.is_call_near_indirect();
         match &mut masks {
+            Some(masks) if saves => writer.keeping_high_registers(|writer| {
+                rewrite_for_512(writer, masks, &found, mark, is_changed)
+            }),
             Some(masks) => rewrite_for_512(&mut writer, masks, &found, mark, is_changed),
             None => rewrite(&mut writer, &found, mark, is_changed),
         }

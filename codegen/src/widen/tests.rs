@@ -20,7 +20,7 @@ fn a_scalar_instruction_finds_its_constant_whatever_its_immediate() {
     for (before, after) in cases {
         let code = [before, &[1, 0, 0, 0], after, &[RETURN], &constant].concat();
         for bits in [256, 512] {
-            let Ok(widened) = widen(&code, bits, |_| Mark::Scalar) else {
+            let Ok(widened) = widen(&code, bits, false, |_| Mark::Scalar) else {
                 panic!("{code:x?} was refused");
             };
             let first = Decoder::new(64, &widened.bytes, DecoderOptions::NONE).decode();
@@ -40,8 +40,8 @@ fn a_vector_instruction_that_nobody_marked_is_refused() {
     ];
     for bits in [256, 512] {
         for code in cases {
-            assert!(widen(code, bits, |_| Mark::Unmarked).is_err(), "{code:x?}");
+            assert!(widen(code, bits, false, |_| Mark::Unmarked).is_err(), "{code:x?}");
         }
-        assert!(widen(cases[0], bits, |_| Mark::Lanewise).is_ok());
+        assert!(widen(cases[0], bits, false, |_| Mark::Lanewise).is_ok());
     }
 }

@@ -6,6 +6,7 @@ use iced_x86::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Widened;
+use super::high::HIGH;
 
 const PAGE: u64 = 4096;
 
@@ -170,6 +171,29 @@ impl<'a> Writer<'a> {
             &Instruction::with2(Code::Sub_rm64_imm32, Register::RSP, rest as i32).ok()?,
         )?;
         self.encode_as_is(&Instruction::with2(Code::And_rm64_imm8, Register::RSP, -64).ok()?)
+    }
+
+    /// Saves the high registers on the stack for the time of a `call`.
+    pub fn keeping_high_registers(
+        &mut self,
+        call: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        let size = 64 * HIGH.len() as i32;
+        let places = || {
+            let place = |offset| MemoryOperand::with_base_displ(Register::RSP, offset);
+            HIGH.map(|number| Register::ZMM0 + number).zip((0..).step_by(64).map(place))
+        };
+        self.encode_as_is(&Instruction::with2(Code::Sub_rm64_imm32, Register::RSP, size).ok()?)?;
+        for (register, place) in places() {
+            let code = Code::EVEX_Vmovups_zmmm512_k1z_zmm;
+            self.encode_as_is(&Instruction::with2(code, place, register).ok()?)?;
+        }
+        call(self)?;
+        for (register, place) in places() {
+            let code = Code::EVEX_Vmovups_zmm_k1z_zmmm512;
+            self.encode_as_is(&Instruction::with2(code, register, place).ok()?)?;
+        }
+        self.encode_as_is(&Instruction::with2(Code::Add_rm64_imm32, Register::RSP, size).ok()?)
     }
 
     pub fn branch(&mut self, found: &Instruction) {

@@ -114,9 +114,13 @@ pub fn likely_trips(function: &Function, graph: &Graph, id: Loop) -> Option<f64>
         let Op::Binary(BinaryOp::Add, _, step) = *function.op(next) else { return None };
         let tests = graph.loops.blocks(id).iter().take(4);
         let mut tests = tests.flat_map(|&block| function.blocks[block].terminator.operands());
+        let counts = |value: Value| match *function.op(value) {
+            Op::Binary(BinaryOp::Add, from, by) => from == phi && function.op(by).is_leaf(),
+            _ => value == phi,
+        };
         let end = tests.find_map(|&test| match *function.op(test) {
-            Op::Compare(_, a, b) if a == phi || a == next => function.as_signed(b),
-            Op::Compare(_, a, b) if b == phi || b == next => function.as_signed(a),
+            Op::Compare(_, a, b) if counts(a) => function.as_signed(b),
+            Op::Compare(_, a, b) if counts(b) => function.as_signed(a),
             _ => None,
         })?;
         let distance = end as f64 - function.as_signed(first).unwrap_or(0) as f64;

@@ -17,19 +17,22 @@ use super::reshape::{answer, replace};
 use crate::analysis::{Assumptions, CallGraph, Does, Graph, Interval, Ranges};
 use crate::edit::{instructions, rewrite_block};
 use crate::{
-    BinaryOp, Builder, ConvertOp, Function, Global, Module, Op, Query, Space, Type, Value,
+    BinaryOp, Builder, ConvertOp, Function, Global, GlobalData, Linkage, Module, Op, ParamKind,
+    Query, Space, Type, Value,
 };
 
 /// The local memory of a bundle should stay in the second-level cache.
 const MOST_LOCAL_BYTES: u64 = 256 << 10;
 
-/// Work-groups that are neighbours along x, in a range that starts at zero.
+/// Work-groups that are neighbours along x. The bundled range has the offset of the real one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Bundle {
     /// The size of each group.
     pub local_size: [u64; 3],
     /// How many there are.
     pub count: u64,
+    /// The bytes of each `local` argument.
+    pub arguments: [u32; Self::MOST_ARGUMENTS],
 }
 
 /// How a kernel uses its local arrays.
@@ -41,18 +44,51 @@ struct Arrays {
 }
 
 impl Bundle {
+    /// The most `local` arguments that a kernel may have.
+    pub const MOST_ARGUMENTS: usize = 6;
+
     /// The global id of the work-item that has `id` in the bundled range.
-    pub fn work_item(self, [x, y, z]: [u64; 3]) -> [u64; 3] {
-        let row = self.local_size[0];
-        [x * row + y % row, y / row, z]
+    pub fn work_item(self, [x, y, z]: [u64; 3], offset: [u64; 3]) -> [u64; 3] {
+        let (row, x, y) = (self.local_size[0], x - offset[0], y - offset[1]);
+        [offset[0] + x * row + y % row, offset[1] + y / row, z]
     }
 
-    /// Whether the local memory of the module's one kernel can be bundled. It has no `local` argument.
+    /// Whether the local memory of the module's one kernel can be bundled.
     pub fn suits(self, module: &Module) -> bool {
-        self.arrays(module).is_some()
+        let mut module = module.clone();
+        self.adopt_arguments(&mut module);
+        self.arrays(&module).is_some()
+    }
+
+    /// Gives the kernel a `local` variable in place of each `local` argument.
+    fn adopt_arguments(self, module: &mut Module) {
+        let kernel = &module.kernels[0];
+        let words =
+            kernel.params.iter().flat_map(|it| std::iter::repeat_n(it, it.kind.words().len()));
+        let locals = (0..)
+            .zip(words)
+            .filter(|(_, it)| matches!(it.kind, ParamKind::Pointer { space: Space::Local, .. }));
+        let mut arrays = FxHashMap::default();
+        for ((word, param), size) in locals.zip(self.arguments) {
+            let array = module.globals.push(GlobalData {
+                name: param.name.clone(),
+                linkage: Linkage::Internal,
+                space: Space::Local,
+                size: size.into(),
+                align: 128,
+                initial: [].into(),
+                relocations: Vec::new(),
+            });
+            arrays.insert(Op::Param(word), array);
+        }
+        replace(&mut module.functions[kernel.function], |builder, value| {
+            let array = *arrays.get(builder.function.op(value))?;
+            Some(builder.push(Op::Global(array), Type::Ptr))
+        });
     }
 
     pub(super) fn apply(self, module: &mut Module) {
+        self.adopt_arguments(module);
         let Arrays { cells, owners } = self.arrays(module).expect("the kernel suits the bundle");
         for function in module.functions.values_mut() {
             answer(function, |builder, query| self.answer(builder, query));
@@ -80,19 +116,32 @@ impl Bundle {
 
     fn answer(self, builder: &mut Builder<'_>, query: Query) -> Option<Value> {
         use {BinaryOp::*, Query::*};
-        let mut by_row = |op, query| {
+        let row = self.local_size[0] as i64;
+        let by_row = |builder: &mut Builder<'_>, op, query| {
             let number = builder.query(query);
-            builder.binary_constant(op, number, self.local_size[0] as i64)
+            builder.binary_constant(op, number, row)
+        };
+        let from_offset = |builder: &mut Builder<'_>, axis| {
+            let [id, offset] = [GlobalId(axis), GlobalOffset(axis)].map(|it| builder.query(it));
+            (builder.binary(Sub, id, offset), offset)
         };
         Some(match query {
-            LocalId(0) => by_row(URem, LocalId(1)),
-            LocalId(1) | GlobalId(1) | GlobalSize(1) => by_row(UDiv, query),
-            GlobalSize(0) => by_row(Mul, query),
+            LocalId(0) => by_row(builder, URem, LocalId(1)),
+            LocalId(1) | GlobalSize(1) => by_row(builder, UDiv, query),
+            GlobalSize(0) => by_row(builder, Mul, query),
             GlobalId(0) => {
-                let (first, own) = (by_row(Mul, query), by_row(URem, LocalId(1)));
+                let (group, offset) = from_offset(builder, 0);
+                let first = builder.binary_constant(Mul, group, row);
+                let (first, own) =
+                    (builder.binary(Add, first, offset), by_row(builder, URem, LocalId(1)));
                 builder.binary(Add, first, own)
             }
-            GroupId(0) => builder.query(GlobalId(0)),
+            GlobalId(1) => {
+                let (index, offset) = from_offset(builder, 1);
+                let rows = builder.binary_constant(UDiv, index, row);
+                builder.binary(Add, rows, offset)
+            }
+            GroupId(0) => from_offset(builder, 0).0,
             NumGroups(0) => builder.query(GlobalSize(0)),
             LocalSize(axis) | EnqueuedLocalSize(axis) => {
                 builder.int(Type::I64, self.local_size[usize::from(axis)] as i64)

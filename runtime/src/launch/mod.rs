@@ -27,7 +27,7 @@ use std::time::{Duration, Instant};
 use cranecl_ir::interpreter::Profile;
 use cranecl_ir::{Launch, Stop};
 
-use crate::argument::{Role, Words};
+use crate::argument::Words;
 use crate::process::with_stack;
 use crate::stop::StopFlag;
 use crate::{
@@ -147,7 +147,7 @@ impl Kernel {
             return Ok(report);
         }
         let threads = settings.threads.unwrap_or_else(default_threads);
-        let shape = Shape { range, threads, has_offsets: !words.offsets.is_empty() };
+        let shape = Shape::new(range, threads, &words);
         if settings.interpret {
             let plan = Plan::as_given(&shape);
             report.local_size = grouping::as_given(&range).local_size;
@@ -182,8 +182,7 @@ impl Kernel {
         let ((range, words), launcher) =
             (self.accept(range, arguments)?, self.launcher(settings.minimal_inlining)?);
         let threads = settings.threads.unwrap_or_else(default_threads);
-        let plans =
-            launcher.plans(Shape { range, threads, has_offsets: !words.offsets.is_empty() });
+        let plans = launcher.plans(Shape::new(range, threads, &words));
         let settings = Settings { specialization: Specialization::Always, ..settings.clone() };
         let order = Cache::default().order(
             &launcher.optimized,
@@ -264,11 +263,10 @@ impl Kernel {
     }
 
     fn check_local_memory(&self, words: &Words) -> Result<(), Error> {
-        let objects = words.roles.iter().zip(&words.objects);
-        let sizes =
-            objects.filter(|(role, _)| **role == Role::Local).map(|(_, object)| object.size);
-        let (needed, limit) =
-            (footprint::total(sizes.chain([self.local_memory()])), limits::LOCAL_MEMORY);
+        let (needed, limit) = (
+            footprint::total(words.local_sizes().chain([self.local_memory()])),
+            limits::LOCAL_MEMORY,
+        );
         if needed <= limit {
             return Ok(());
         }

@@ -45,7 +45,18 @@ pub(super) struct Plan {
 pub(super) struct Shape {
     pub(super) range: NdRange,
     pub(super) threads: usize,
-    pub(super) has_offsets: bool,
+    has_offsets: bool,
+    /// See [`Bundle::arguments`]. None if there are too many.
+    local_arguments: Option<[u32; Bundle::MOST_ARGUMENTS]>,
+}
+
+impl Shape {
+    pub(super) fn new(range: NdRange, threads: usize, words: &Words) -> Self {
+        let mut sizes = words.local_sizes().map(|size| size as u32);
+        let local_arguments =
+            Some(std::array::from_fn(|_| sizes.next().unwrap_or(0))).filter(|_| sizes.count() == 0);
+        Self { range, threads, has_offsets: !words.offsets.is_empty(), local_arguments }
+    }
 }
 
 /// A launch's plan for each kind of lanes. Equal ones are the same `Arc`.
@@ -115,23 +126,26 @@ impl Plan {
         Some(Self { forms, parts: [main].into_iter().chain(rest).collect(), whole })
     }
 
-    /// The plan for [`Lanes::Groups`], if the work-items of a group share nothing but variables and barriers.
+    /// The plan for [`Lanes::Groups`], if the work-items of a group share nothing but local memory and barriers.
     fn bundled(kernel: &Optimized, shape: &Shape) -> Option<Self> {
         let (mut plan, does) = (Self::as_given(shape), kernel.does);
         let Geometry { global_size: [width, height, depth], local_size, .. } = plan.whole;
         let may_bundle = !does.intersects(Does::SUB_GROUPS | Does::WAIT)
             && does.intersects(COOPERATION)
-            && !kernel.has_local_arguments
             && shape.range.is_uniform()
-            && shape.range.offset == [0; 3]
-            && height.saturating_mul(local_size[0]) < Facts::SMALL
+            && height.saturating_mul(local_size[0]).saturating_add(shape.range.offset[1])
+                < Facts::SMALL
             && local_size.iter().product::<u64>() <= MOST_BUNDLED;
         may_bundle.then_some(())?;
         let [row, rows, layers] = local_size;
         let mut counts = BUNDLES.into_iter().filter(|&it| (width / row).is_multiple_of(it));
         let is_shared = |&count: &u64| plan.groups() / count >= shape.threads as u64;
         let count = counts.clone().find(is_shared).or(counts.next_back())?;
-        plan.forms.push(Form::Bundled(Bundle { local_size, count }));
+        plan.forms.push(Form::Bundled(Bundle {
+            local_size,
+            count,
+            arguments: shape.local_arguments?,
+        }));
         plan.parts[0].global_size = [width / row, height * row, depth];
         plan.parts[0].local_size = [count, row * rows, layers];
         Some(plan)
@@ -147,7 +161,7 @@ impl Plan {
     /// The global id that the kernel sees, for an id in one of the parts.
     pub(super) fn work_item(&self, [x, y, z]: [u64; 3]) -> [u64; 3] {
         match self.bundle() {
-            Some(bundle) => bundle.work_item([x, y, z]),
+            Some(bundle) => bundle.work_item([x, y, z], self.whole.global_offset),
             None if self.forms.contains(&Form::Transposed) => [y, x, z],
             None => [x, y, z],
         }

@@ -304,6 +304,7 @@ impl State {
                 apart(own.width.into(), other.width.into())
                     + apart(own.vector_bits, other.vector_bits)
                     + apart(own.rows.into(), other.rows.into())
+                    + u32::from(own.block != other.block)
             };
             let alike = timed().filter(|(it, _)| it.strategy.lanes == own.lanes);
             match alike.min_by(|a, b| {

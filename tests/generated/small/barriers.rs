@@ -54,7 +54,7 @@ pub fn generate(random: &mut Rng) -> Case {
     };
     let mut inputs = vec![Input::zeros(2 * global[0] * global[1]), Input::random(128, random)];
     inputs.extend([Input::zeros(2), Input::Int(random.i32(2..5)), Input::Int(random.i32(0..4))]);
-    Case { units, options: "", global, local, inputs }
+    Case { units, options: "", global, local, offset: None, inputs }
 }
 
 fn body(

@@ -15,10 +15,14 @@ pub fn generate(random: &mut Rng) -> Case {
     let (items, ty) =
         (local[0] * local[1], pick(random, &["uint", "uchar", "short", "ulong", "float"]));
     let body: String = (0..random.usize(1..5)).map(|_| statement(random, 0) + "\n").collect();
+    let (param, tile) = match random.bool() {
+        true => (format!("local {ty} *tile"), String::new()),
+        false => ("local int *unused".to_owned(), format!("local {ty} tile[{items}];")),
+    };
     let source = format!(
         "uint place(uint v) {{ return v * 5 + get_group_id(0) + get_local_id(0) * get_num_groups(0); }}
-kernel void k(global const uint *in, global uint *out, uint a) {{
-local {ty} tile[{items}];
+kernel void k(global const uint *in, global uint *out, uint a, {param}) {{
+{tile}
 local uint4 wide[{items}];
 local uint total;
 uint n = get_local_size(0) * get_local_size(1), lid = get_local_linear_id();
@@ -34,8 +38,10 @@ if (lid == 0) total = a;
         Input::random(128, random),
         Input::zeros(global[0] * global[1]),
         Input::Int(random.i32(0..4)),
+        Input::Local(8 * items as i32),
     ];
-    Case { units: vec![source], options: "", global, local, inputs }
+    let offset = random.bool().then(|| vec![random.u64(..40), random.u64(..5)]);
+    Case { units: vec![source], options: "", global, local, offset, inputs }
 }
 
 /// Each leaves local memory ready to be read.
@@ -45,7 +51,15 @@ fn statement(random: &mut Rng, depth: u8) -> String {
     let (query, axis) = (
         pick(
             random,
-            &["global_id", "local_id", "group_id", "global_size", "local_size", "num_groups"],
+            &[
+                "global_id",
+                "local_id",
+                "group_id",
+                "global_size",
+                "local_size",
+                "num_groups",
+                "global_offset",
+            ],
         ),
         random.u8(..2),
     );

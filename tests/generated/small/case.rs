@@ -16,11 +16,13 @@ pub struct Case {
     pub options: &'static str,
     pub global: Vec<u64>,
     pub local: Vec<u64>,
+    pub offset: Option<Vec<u64>>,
     pub inputs: Vec<Input>,
 }
 
 pub enum Input {
     Int(i32),
+    Local(i32),
     Memory(Vec<u8>),
     Image(ImageLayout, Vec<u8>),
 }
@@ -56,7 +58,7 @@ impl Case {
     /// Gives what each input holds afterwards.
     pub fn run(&self, kernel: &Kernel, settings: &Settings) -> Result<(Vec<Vec<u8>>, Report)> {
         let store = |input: &Input| match input {
-            Input::Int(number) => Guarded::new(&number.to_ne_bytes()),
+            Input::Int(number) | Input::Local(number) => Guarded::new(&number.to_ne_bytes()),
             Input::Memory(bytes) | Input::Image(_, bytes) => Guarded::new(bytes),
         };
         let memory: Vec<Guarded> = self.inputs.iter().map(store).collect();
@@ -67,12 +69,13 @@ impl Case {
             let buffer = Buffer { address, size, writable: true };
             match *input {
                 Input::Int(_) => Argument::Bytes(before[index]),
+                Input::Local(size) => Argument::Local(size as u64),
                 Input::Memory(_) => Argument::Buffer(buffer),
                 Input::Image(layout, _) => Argument::Image(layout, buffer),
             }
         };
         let arguments: Vec<_> = self.inputs.iter().enumerate().map(argument).collect();
-        let range = NdRange::new(&self.global, Some(&self.local), None)?;
+        let range = NdRange::new(&self.global, Some(&self.local), self.offset.as_deref())?;
         // SAFETY: `memory` outlives the launch, and a kernel runs unchecked only once the
         // interpreter has found that it stays within its buffers.
         let report = unsafe { kernel.launch(&range, &arguments, settings) }?;
@@ -96,9 +99,12 @@ impl fmt::Display for Case {
             Input::Int(number) => Some(number),
             _ => None,
         });
-        let Self { global, local, options, .. } = self;
+        let Self { global, local, offset, options, .. } = self;
         let ints: Vec<_> = ints.collect();
-        writeln!(formatter, "// global {global:?}, local {local:?}, scalars {ints:?} {options}")?;
+        writeln!(
+            formatter,
+            "// global {global:?}, local {local:?}, offset {offset:?}, scalars {ints:?} {options}"
+        )?;
         formatter.write_str(&self.units.join("\n// The next unit\n"))
     }
 }

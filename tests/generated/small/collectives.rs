@@ -56,7 +56,7 @@ pub fn generate(random: &mut Rng) -> Case {
     let items = global[0] * global[1];
     let words = Input::random(items + 4 + u64::from(MOST_STEPS), random);
     let inputs = vec![Input::zeros(items), words, Input::Int(random.i32(0..4))];
-    Case { units, options: "", global, local, inputs }
+    Case { units, options: "", global, local, offset: None, inputs }
 }
 
 /// A type, and a call on `x` that the whole group makes together.

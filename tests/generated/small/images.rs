@@ -71,6 +71,7 @@ pub fn generate(random: &mut Rng) -> Case {
         options: "",
         global: vec![width, height],
         local: vec![width, 1],
+        offset: None,
         inputs,
     }
 }

@@ -49,7 +49,7 @@ pub fn generate(random: &mut Rng) -> Case {
         .chain(numbers)
         .collect();
     let options = pick(random, &["", "", "-cl-unsafe-math-optimizations"]);
-    Case { units: vec![source], options, global: vec![items], local: vec![1], inputs }
+    Case { units: vec![source], options, global: vec![items], local: vec![1], offset: None, inputs }
 }
 
 fn write_loop(body: &mut String, random: &mut Rng) {
@@ -81,7 +81,7 @@ fn write_loop(body: &mut String, random: &mut Rng) {
     _ = writeln!(body, "    {head}");
     for _ in 0..random.usize(1..4) {
         let (value, test, place) = (value(random), test(random), index(random));
-        let statement = match random.u8(..26) {
+        let statement = match random.u8(..31) {
             0..4 => format!("b[{place}] = {value};"),
             4 => format!("if ({test}) b[{place}] = {value};"),
             5 => format!("if ({test}) c[i] = {value}; else c[i + gap] += 2;"),
@@ -112,11 +112,45 @@ fn write_loop(body: &mut String, random: &mut Rng) {
             ),
             23 => format!("own[i {}] += {value};", pick(random, &["& 31", "/ 6"])),
             24 => format!("b[i] = sum += {value};"),
+            25..30 => narrow_sum(random),
             _ => "c[i] = 1000 * fabs(sin((float)a[i]));".into(),
         };
         _ = writeln!(body, "        {statement}");
     }
     _ = writeln!(body, "    {tail}");
+}
+
+/// A sum of bytes or shorts, or of their distances or products.
+fn narrow_sum(random: &mut Rng) -> String {
+    let types = ["uchar", "uchar", "uchar", "char", "short", "ushort"];
+    let ty = pick(random, &types);
+    let other = pick(random, &[ty, ty, ty, "uchar", "char"]);
+    let term = pick(
+        random,
+        &[
+            "x",
+            "x * y",
+            "(x - y) * (x - y)",
+            "abs(x - y)",
+            "abs_diff(x, y)",
+            "(char)abs(x - y)",
+            "(uchar)abs(x - y)",
+            "x > y ? x - y : y - x",
+            "x > y ? y - x : x - y",
+            "x - y < 0 ? -(x - y) : x - y",
+            "max(x, y) - min(x, y)",
+            "max((uint)x, (uint)y) - min((uint)x, (uint)y)",
+            "x == 0",
+            "x < y",
+            "x >> 3 & y",
+            "m",
+        ],
+    );
+    let (total, sign) =
+        (pick(random, &["sum", "count", "wide"]), pick(random, &["+", "+", "+", "-"]));
+    format!(
+        "{{ int x = ((global {ty} *)a)[i], y = ((global {other} *)in)[i + 3]; {total} {sign}= {term}; }}"
+    )
 }
 
 fn index(random: &mut Rng) -> &'static str {

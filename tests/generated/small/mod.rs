@@ -5,6 +5,7 @@ mod barriers;
 mod bundles;
 mod case;
 mod collectives;
+mod columns;
 mod images;
 mod loops;
 mod numbers;
@@ -34,7 +35,8 @@ const BATCH: u64 = 50;
 
 type Generator = fn(&mut Rng) -> Case;
 
-const FAMILIES: [(&str, Generator); 9] = [
+const FAMILIES: [(&str, Generator); 10] = [
+    ("columns", columns::generate),
     ("loops", loops::generate),
     ("vectors", vectors::generate),
     ("pixels", pixels::generate),
@@ -150,13 +152,17 @@ pub fn serve(arguments: &[String]) -> Result<()> {
                 (settings.strategy.lanes, name) = (Some(*lanes), format!("{name} {lanes:?}"));
             }
             // Narrow lanes need packets that fill a register with them, and sparse gathers wide ones.
-            let factor = if matches!(family.as_str(), "pixels" | "ragged") {
+            let factor = if matches!(family.as_str(), "pixels" | "ragged" | "loops") {
                 1 << (seed / 7 % 3)
             } else {
                 1
             };
             settings.strategy.width =
                 settings.strategy.width.map(|it| if it > 1 { 64.min(it * factor) } else { it });
+            if family == "columns" && settings.strategy.width.is_some() {
+                settings.strategy.block = Some([0, 1, 3, 16][seed as usize / 3 % 4]);
+                settings.strategy.rows = Some([1, 1, 2, 4][seed as usize / 12 % 4]);
+            }
             println!("seed {seed} {name}");
             let Ok((expected, _)) = &expected else {
                 // The optimizer may drop a read with its fault, but must not find a fault of its own.
@@ -176,6 +182,7 @@ pub fn serve(arguments: &[String]) -> Result<()> {
             feats.extend(
                 COUNTED.into_iter().filter(|&it| remarks.iter().any(|remark| remark.1 == it)),
             );
+            feats.extend((strategy.block > 0).then_some("a loop was blocked"));
             feats.extend(
                 OWN_LANES
                     .iter()

@@ -106,5 +106,12 @@ pub fn generate(random: &mut Rng) -> Case {
     let inputs =
         [Input::zeros(32 * items), Input::Memory(bytes)].into_iter().chain(scalars).collect();
     let options = pick(random, &["", "-cl-denorms-are-zero"]);
-    Case { units: vec![source], options, global: vec![items], local: vec![items], inputs }
+    Case {
+        units: vec![source],
+        options,
+        global: vec![items],
+        local: vec![items],
+        offset: None,
+        inputs,
+    }
 }

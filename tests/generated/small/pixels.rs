@@ -43,6 +43,15 @@ pub fn generate(random: &mut Rng) -> Case {
         }
         _ => {}
     }
+    // A loop carries `x`, and `y` moves along a row.
+    if writer.random.u8(..3) == 0 {
+        let (depth, next) = (writer.random.u8(1..3), writer.load("b", "i + k % 8"));
+        let value = writer.value(element, depth);
+        let head = pick(writer.random, &["k < n", "k < n", "k < 40", "k < n + i % 2"]);
+        if !body.contains("b[i] =") && !body.contains("i, b);") {
+            body = format!("        for (int k = 0; {head}; k++) y = {next}, x = {value};\n{body}");
+        }
+    }
     let (x, y, suffix) = (writer.load("a", "i"), writer.load("b", &index), writer.suffix);
     let start = pick(
         random,
@@ -62,10 +71,17 @@ pub fn generate(random: &mut Rng) -> Case {
         pick(random, &[any, any, any, 0, 1, 0x7f, 0x80, 0xff])
     };
     let mut bytes = |step: usize| {
-        Input::Memory((0..items as usize * size * step * 8).map(|_| edge(random)).collect())
+        Input::Memory((0..(items as usize + 8) * size * step * 8).map(|_| edge(random)).collect())
     };
     let inputs = vec![bytes(1), bytes(step), bytes(1), Input::Int(random.i32(1..5))];
-    Case { units: vec![source], options: "", global: vec![items], local: vec![items], inputs }
+    Case {
+        units: vec![source],
+        options: "",
+        global: vec![items],
+        local: vec![items],
+        offset: None,
+        inputs,
+    }
 }
 
 impl Writer<'_> {

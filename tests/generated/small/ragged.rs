@@ -54,6 +54,7 @@ pub fn generate(random: &mut Rng) -> Case {
         options: "",
         global: vec![size * groups],
         local: vec![size],
+        offset: None,
         inputs,
     }
 }

@@ -73,6 +73,7 @@ kernel void k(global uint *words, global uint *results, int n) {{
         options: "",
         global: vec![items],
         local: vec![pick(random, &[1, items])],
+        offset: None,
         inputs,
     }
 }

@@ -8,15 +8,17 @@
 //!
 //! A store needs only the low bits of its value, and so does much of the arithmetic before it. Other
 //! operations, such as a right shift or a minimum, need ranges to show that their operands fit.
-//! The narrow code is written beside the old, which goes if nothing else uses it.
+//! The narrow code is written beside the old, which goes if nothing else uses it. It ends in a store,
+//! or in the terms of a sum over a loop.
 
 mod rules;
+mod sums;
 
 use cranecl_ir::analysis::{Assumptions, Graph, Interval, Ranges};
 use cranecl_ir::edit::instructions;
 use cranecl_ir::{
-    BinaryOp, Cell, Function, NarrowOp, Op, PacketOp, Position, Spread, Type, Unit, Value, eval,
-    passes,
+    BinaryOp, Block, Cell, ConvertOp, Function, NarrowOp, Op, PacketOp, Position, Spread, Type,
+    Unit, Value, eval, passes,
 };
 use rustc_hash::FxHashMap;
 
@@ -25,61 +27,82 @@ use crate::target::Machine;
 
 /// The instructions that are looked at for one store, which also bounds the recursion.
 const MOST_INSTRUCTIONS: usize = 300;
+/// The choices through which a range is followed.
+const MOST_CHOICES: usize = 24;
 
-/// Gives the places of the stores that it has narrowed.
+/// Gives the places of the stores and sums that it has narrowed.
 pub(super) fn narrow(function: &mut Function, graph: &Graph, machine: Machine) -> Vec<Position> {
-    let fills = |store: Value, bits: u8| {
-        usize::from(function.values[store].lanes) * usize::from(bits) >= 32 * machine.lanes()
-    };
-    let sizes = |store: Value| {
-        let cell = narrow_cell(function.op(store)).filter(|_| function.ty(store) == Type::Void);
-        let holds_cell = move |bits: u8| cell.is_some_and(|it| 8 * it.bytes() <= bits.into());
-        [8, 16]
-            .into_iter()
-            .filter(move |&it| holds_cell(it) && fills(store, it))
-            .map(move |it| (store, it))
+    let sizes = |root: Value| {
+        let least = match function.op(root) {
+            Op::Packet(PacketOp::Accumulate, _) => Some(8),
+            op @ Op::Packet(PacketOp::Store(..), _) => {
+                narrow_cell(op).map(|it| 8 * it.bytes() as u8)
+            }
+            _ => None,
+        };
+        let lanes = usize::from(function.values[root].lanes);
+        let suits = move |&bits: &u8| {
+            least.is_some_and(|it| it <= bits) && lanes * usize::from(bits) >= 32 * machine.lanes()
+        };
+        [8, 16].into_iter().filter(suits).map(move |bits| (root, bits))
     };
     let attempts: Vec<(Value, u8)> = instructions(function, &graph.cfg).flat_map(sizes).collect();
     if attempts.is_empty() {
         return Vec::new();
     }
-    let mut narrowed = Vec::new();
+    let mut narrowed: Vec<Value> = Vec::new();
     let ranges = Ranges::new(function, &graph.cfg, &graph.dominators, &Assumptions::default());
-    let mut before = FxHashMap::<Value, Vec<Value>>::default();
-    for (store, bits) in attempts {
-        let Some(cell) = narrow_cell(function.op(store)) else { continue };
-        let (data, (made, added)) = (function.values[store].clone(), Default::default());
-        let Op::Packet(_, operands) = data.op else { continue };
-        let (lanes, position) = (data.lanes / (32 / bits), data.position);
+    let mut placed = FxHashMap::<Place, Vec<Value>>::default();
+    for (root, bits) in attempts {
+        let data = function.values[root].clone();
+        let Op::Packet(op, operands) = &data.op else { continue };
+        if narrowed.last() == Some(&root) {
+            continue;
+        }
+        let lanes = data.lanes / (32 / bits);
         let mut narrower = Narrower {
             function,
             ranges: &ranges,
             machine,
             bits,
             lanes,
-            position,
-            made,
-            added,
+            position: data.position,
+            place: Place::Before(root),
+            made: FxHashMap::default(),
+            added: Vec::new(),
             visits: 0,
         };
-        let Some(value) = narrower.low_bits(operands[1]) else { continue };
-        let (unit, spread) = narrower.in_memory(cell);
-        for (load, value) in narrower.added {
-            before.entry(load.unwrap_or(store)).or_default().push(value);
+        let (op, lanes, value) = match narrow_cell(&data.op) {
+            Some(cell) => {
+                let (unit, spread) = narrower.in_memory(cell);
+                (PacketOp::Store(unit, spread), lanes, narrower.low_bits(operands[1]))
+            }
+            None => (*op, data.lanes, narrower.partial_sums(operands[1])),
+        };
+        let Some(value) = value.filter(|_| narrower.visits <= MOST_INSTRUCTIONS) else { continue };
+        for (place, value) in narrower.added {
+            placed.entry(place).or_default().push(value);
         }
-        function.values[store].op =
-            Op::Packet(PacketOp::Store(unit, spread), vec![operands[0], value]);
-        function.values[store].lanes = lanes;
-        narrowed.push(position);
+        function.values[root].op = Op::Packet(op, vec![operands[0], value]);
+        function.values[root].lanes = lanes;
+        narrowed.push(root);
     }
     for &block in graph.cfg.order() {
+        let last = placed.remove(&Place::EndOf(block)).unwrap_or_default();
         let with_earlier =
-            |&value: &Value| before.remove(&value).into_iter().flatten().chain([value]);
+            |&old: &Value| placed.remove(&Place::Before(old)).into_iter().flatten().chain([old]);
         function.blocks[block].values =
-            function.blocks[block].values.iter().flat_map(with_earlier).collect();
+            function.blocks[block].values.iter().flat_map(with_earlier).chain(last).collect();
     }
     passes::remove_dead_code(function);
-    narrowed
+    narrowed.into_iter().map(|root| function.values[root].position).collect()
+}
+
+/// Where a new instruction goes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Before(Value),
+    EndOf(Block),
 }
 
 /// The cell of a contiguous packet access of bytes or shorts.
@@ -92,7 +115,7 @@ fn narrow_cell(op: &Op) -> Option<Cell> {
     (cell.bytes() < 4 && spread == Spread::Strided(cell.bytes() as i32)).then_some(cell)
 }
 
-/// One attempt at narrow code for one store. A narrow value is an `I32` with several in each lane.
+/// One attempt at narrow code for one store or sum. A narrow value is an `I32` with several in each lane.
 struct Narrower<'a> {
     function: &'a mut Function,
     ranges: &'a Ranges,
@@ -101,24 +124,37 @@ struct Narrower<'a> {
     /// The 32-bit lanes of a narrow value.
     lanes: u8,
     position: Position,
+    /// That of the old instruction which is being narrowed.
+    place: Place,
     made: FxHashMap<Value, Option<Value>>,
-    /// New instructions in order. A load stands where the old one does, and the rest at the store.
-    added: Vec<(Option<Value>, Value)>,
+    /// The new instructions in order.
+    added: Vec<(Place, Value)>,
+    /// Past [`MOST_INSTRUCTIONS`], the attempt has failed.
     visits: usize,
 }
 
 impl Narrower<'_> {
     /// The low bits of an `I32`, or a `Bool` as all ones or all zeros.
     fn low_bits(&mut self, value: Value) -> Option<Value> {
-        if let Some(&known) = self.made.get(&value) {
-            return known;
+        match (self.function.values[value].lanes, self.function.ty(value)) {
+            (1, Type::Bool) => return Some(self.push(Op::Convert(ConvertOp::SignExtend, value))),
+            (1, _) => return Some(self.word(&[value; 4])),
+            _ if let Some(&known) = self.made.get(&value) => return known,
+            _ => self.visits += 1,
         }
-        self.visits += 1;
+        let user = std::mem::replace(&mut self.place, Place::Before(value));
+        let narrow = (self.visits <= MOST_INSTRUCTIONS).then(|| self.narrowed(value)).flatten();
+        self.place = user;
+        self.made.insert(value, narrow);
+        narrow
+    }
+
+    fn narrowed(&mut self, value: Value) -> Option<Value> {
         let data = self.function.values[value].clone();
-        let narrow = match data.op {
-            _ if self.visits > MOST_INSTRUCTIONS => None,
+        match data.op {
             _ if data.ty == Type::Bool => self.mask(value),
-            _ if data.lanes == 1 => Some(self.word(&[value; 4])),
+            Op::Phi(edges) => self.phi(value, edges),
+            Op::Packet(PacketOp::Splat, operands) => self.low_bits(operands[0]),
             Op::Packet(PacketOp::Build, scalars) => Some(self.build(&scalars)),
             Op::Packet(PacketOp::Steps(stride), _) => {
                 let step = |lane: u8| self.int(stride.wrapping_mul(lane.into()));
@@ -128,14 +164,27 @@ impl Narrower<'_> {
             Op::Packet(PacketOp::Load(..), ref address) => {
                 let cell = narrow_cell(&data.op).filter(|it| 8 * it.bytes() <= self.bits.into())?;
                 let (unit, spread) = self.in_memory(cell);
-                let load = self.packet(PacketOp::Load(unit, spread), address);
-                *self.added.last_mut()? = (Some(value), load);
-                Some(load)
+                Some(self.packet(PacketOp::Load(unit, spread), address))
             }
             _ => self.arithmetic(value),
-        };
-        self.made.insert(value, narrow);
-        narrow
+        }
+    }
+
+    /// A loop's phi is its own input, so the new one is taken for granted until its inputs are known.
+    fn phi(&mut self, old: Value, mut edges: Vec<(Block, Value)>) -> Option<Value> {
+        let phi = self.push(Op::Phi(Vec::new()));
+        self.function.values[phi].lanes = self.lanes;
+        self.made.insert(old, Some(phi));
+        for (from, input) in &mut edges {
+            self.place = Place::EndOf(*from);
+            let Some(narrow) = self.low_bits(*input) else {
+                self.visits += MOST_INSTRUCTIONS;
+                return None;
+            };
+            *input = narrow;
+        }
+        self.function.values[phi].op = Op::Phi(edges);
+        Some(phi)
     }
 
     /// How a narrow value's lanes lie in memory of such cells.
@@ -200,7 +249,7 @@ impl Narrower<'_> {
 
     fn push(&mut self, op: Op) -> Value {
         let value = self.function.add_value(op, Type::I32, self.position);
-        self.added.push((None, value));
+        self.added.push((self.place, value));
         value
     }
 
@@ -216,7 +265,28 @@ impl Narrower<'_> {
 
     /// Whether the low bits of all `values` are their whole number, as signed or as unsigned.
     fn fit(&self, values: &[Value], is_signed: bool) -> bool {
-        values.iter().all(|&it| self.ranges.of(it).is_within(self.range(is_signed)))
+        use BinaryOp::{SMax, SMin, UMax, UMin};
+        // Ranges lose what a loop only chooses between, such as a running minimum.
+        let (mut pending, mut seen) = (values.to_vec(), Vec::new());
+        while let Some(value) = pending.pop() {
+            match *self.function.op(value) {
+                _ if self.range_of(value).is_within(self.range(is_signed)) => continue,
+                _ if seen.contains(&value) => continue,
+                _ if seen.len() == MOST_CHOICES => return false,
+                Op::Phi(ref edges) => pending.extend(edges.iter().map(|edge| edge.1)),
+                Op::Select(_, a, b) | Op::Binary(SMin | SMax | UMin | UMax, a, b) => {
+                    pending.extend([a, b])
+                }
+                _ => return false,
+            }
+            seen.push(value);
+        }
+        true
+    }
+
+    /// Constants may be newer than the ranges.
+    fn range_of(&self, value: Value) -> Interval {
+        self.function.as_signed(value).map_or_else(|| self.ranges.of(value), Interval::exactly)
     }
 
     /// Whether `values` have to be read as signed, if they fit at all.

@@ -11,6 +11,12 @@ impl Narrower<'_> {
         if let Some(idiom) = self.saturated(value).or_else(|| self.idiom(value)) {
             return Some(idiom);
         }
+        if let Some((a, b)) = self.as_distance(value) {
+            let is_signed = self.signedness(&[a, b])?;
+            let most = self.of(NarrowOp::Max { is_signed }, a, b)?;
+            let least = self.of(NarrowOp::Min { is_signed }, a, b)?;
+            return self.apply(NarrowOp::Sub, most, least);
+        }
         match *self.function.op(value) {
             _ if self.untruncated(value) != value => self.low_bits(self.untruncated(value)),
             Op::Unary(UnaryOp::Not, a) => self.inverted(a),
@@ -52,9 +58,6 @@ impl Narrower<'_> {
     pub(super) fn mask(&mut self, truth: Value) -> Option<Value> {
         use Condition::*;
         let (condition, a, b) = match *self.function.op(truth) {
-            _ if self.function.values[truth].lanes == 1 => {
-                return Some(self.push(Op::Convert(ConvertOp::SignExtend, truth)));
-            }
             Op::Unary(UnaryOp::Not, a) => return self.inverted(a),
             Op::Binary(op @ (And | Or | Xor), a, b) => return self.logic(op, a, b),
             Op::Compare(condition, a, b) if self.function.ty(a) == Type::I32 => (condition, a, b),
@@ -192,7 +195,7 @@ impl Narrower<'_> {
         Some(self.on_words(And, shifted, kept))
     }
 
-    fn of(&mut self, op: NarrowOp, a: Value, b: Value) -> Option<Value> {
+    pub(super) fn of(&mut self, op: NarrowOp, a: Value, b: Value) -> Option<Value> {
         let (a, b) = (self.low_bits(a)?, self.low_bits(b)?);
         self.apply(op, a, b)
     }
@@ -207,13 +210,13 @@ impl Narrower<'_> {
         Some(self.on_words(Xor, a, ones))
     }
 
-    fn as_binary(&self, value: Value, ops: &[BinaryOp]) -> Option<(Value, Value)> {
+    pub(super) fn as_binary(&self, value: Value, ops: &[BinaryOp]) -> Option<(Value, Value)> {
         let Op::Binary(op, a, b) = *self.function.op(value) else { return None };
         ops.contains(&op).then_some((a, b))
     }
 
     /// The operand of an instruction that changes none of the low bits; else `value` itself.
-    fn untruncated(&self, value: Value) -> Value {
+    pub(super) fn untruncated(&self, value: Value) -> Value {
         let all = self.unsigned().max as u64;
         match *self.function.op(value) {
             Op::Binary(And, a, mask)

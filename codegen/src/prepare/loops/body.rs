@@ -29,6 +29,14 @@ pub(crate) struct Body {
     pub position: Position,
 }
 
+impl Body {
+    /// Whether it loads bytes or shorts.
+    pub fn reads_narrow_cells(&self) -> bool {
+        let mut ops = instructions(&self.function, &self.graph.cfg).map(|it| self.function.op(it));
+        ops.any(|op| matches!(op, Op::Load(access, _) if access.cell.bytes() < 4))
+    }
+}
+
 /// Gives the body, and the values that its parameters after the first stand for.
 pub(super) fn extract(source: &Function, graph: &Graph, plan: &Plan) -> (Body, Vec<Value>) {
     let (header, latch) = (graph.loops.header(plan.id), graph.latch(plan.id));
