@@ -2,59 +2,11 @@
 
 use std::marker::PhantomData;
 
-use bytemuck::Pod;
 use cranecl_runtime::{self as runtime, ArgumentProblem, Buffer, Element, KernelParam, ParamKind};
-use half::f16;
+use smallvec::SmallVec;
 
-use crate::Error;
-
-/// Plain data that a kernel can take by value or in a buffer: numbers, arrays and your own structs.
-///
-/// ```
-/// use cranecl::bytemuck::{Pod, Zeroable};
-///
-/// #[derive(Clone, Copy)]
-/// #[repr(C)]
-/// struct Span { start: i32, end: i32 }
-/// // SAFETY: `Span` has no padding, and any bits are valid. bytemuck can also derive these.
-/// unsafe impl Zeroable for Span {}
-/// unsafe impl Pod for Span {}
-/// impl cranecl::Data for Span {}
-///
-/// let program = cranecl::Program::build(
-///     "typedef struct { int start, end; } span;
-///      kernel void stretch(global span *all, span by) { all->end += by.end - by.start; }",
-/// )?;
-/// let mut all = [Span { start: 0, end: 1 }];
-/// program.kernel("stretch")?.launch(1, (&mut all, Span { start: 2, end: 5 }))?;
-/// assert_eq!(all[0].end, 4);
-/// # Ok::<(), cranecl::Error>(())
-/// ```
-pub trait Data: Pod {
-    #[doc(hidden)]
-    const NUMBERS: Numbers = Numbers(None);
-}
-
-/// The type of every number in a [`Data`], unless it is a struct. It cannot be named from outside.
-#[derive(Clone, Copy, Debug)]
-pub struct Numbers(Option<Element>);
-
-macro_rules! numbers {
-    ($($ty:ty => $element:ident),*) => {$(
-        impl Data for $ty {
-            const NUMBERS: Numbers = Numbers(Some(Element::$element));
-        }
-    )*};
-}
-numbers!(i8 => Char, u8 => Uchar, i16 => Short, u16 => Ushort, i32 => Int, u32 => Uint);
-numbers!(i64 => Long, u64 => Ulong, f16 => Half, f32 => Float, f64 => Double);
-
-impl<T: Data, const N: usize> Data for [T; N]
-where
-    Self: Pod,
-{
-    const NUMBERS: Numbers = T::NUMBERS;
-}
+use crate::data::Layout;
+use crate::{Data, Error, Local};
 
 /// One argument of a launch. A tuple's members are converted to it.
 ///
@@ -62,11 +14,12 @@ where
 /// |---|---|
 /// | `int`, `float`... | `i32`, `f32`...: exactly that type |
 /// | `float4` | `[f32; 4]` |
-/// | A struct | Your own [`Data`] of the same size |
+/// | A struct | Your own, declared with [`data!`](crate::data!) |
 /// | `global float *`, `constant float *` | `&[f32]`, or `&mut [f32]` if the kernel writes it; likewise arrays and `Vec`s |
 /// | `global float4 *` | A slice of `[f32; 4]`, or of `f32` with a length that divides by 4 |
 /// | `global float3 *` | The same, as three components take the room of four |
-/// | `local float *` | [`Arg::local`] |
+/// | Two pointers to one buffer | Copies of an [`Aliased`](crate::Aliased) |
+/// | `local float *` | [`Local`] or [`Arg::local`] |
 /// | `image2d_t`... | [`Image`](crate::Image) |
 /// | `sampler_t` | [`Sampler`](crate::Sampler) |
 /// | `pipe int`... | A reference to a [`Pipe`](crate::Pipe) |
@@ -81,7 +34,7 @@ pub struct Arg<'a> {
 
 #[derive(Debug)]
 enum Content {
-    Value(Vec<u8>),
+    Value(SmallVec<[u8; 64]>),
     Other(runtime::Argument<'static>),
 }
 
@@ -89,7 +42,7 @@ enum Content {
 struct Type {
     name: &'static str,
     size: usize,
-    numbers: Option<Element>,
+    layout: Layout,
 }
 
 /// The arguments of a launch: a tuple of up to 24 values, or a `Vec` of [`Arg`] made at run time.
@@ -101,8 +54,7 @@ pub trait Args<'a> {
 impl<'a> Arg<'a> {
     /// Room for `count` values in each work-group's local memory.
     pub fn local<T: Data>(count: usize) -> Self {
-        let bytes = count.saturating_mul(size_of::<T>());
-        Self::new(runtime::Argument::Local(bytes as u64)).typed::<T>()
+        Local::<T>::new(count).into()
     }
 
     /// A null pointer.
@@ -137,14 +89,25 @@ impl<'a> Arg<'a> {
         }
     }
 
+    /// Tests all that a launch would.
+    pub(crate) fn check(&self, param: &KernelParam) -> Result<(), Error> {
+        self.check_type(param)?;
+        Ok(self.raw().check(param)?)
+    }
+
     /// Tests what only the Rust type can tell. The runtime tests kinds and sizes.
     pub(crate) fn check_type(&self, param: &KernelParam) -> Result<(), Error> {
-        let Some(Type { name, size, numbers }) = self.ty else { return Ok(()) };
+        let Some(Type { name, size, layout }) = self.ty else { return Ok(()) };
         let refuse = |reason: String| {
             let message = format!("parameter `{}` ({}) {reason}", param.name, param.type_name);
             Err(runtime::Error::Argument(ArgumentProblem::Kind, message).into())
         };
-        let differs = |element| numbers.is_some_and(|numbers| numbers != element);
+        let (numbers, differs) = (layout.numbers(), |element| layout.differs_from(element));
+        if !param.kind.is_local()
+            && let Err(difference) = layout.compare(&param.content)
+        {
+            return refuse(format!("cannot take `{name}`: {difference}"));
+        }
         let (pointee, stride, bytes) = match (param.kind, self.raw()) {
             (ParamKind::Value { element, components }, runtime::Argument::Bytes(_)) => {
                 let count = size / element.cell().bytes() as usize;
@@ -190,7 +153,7 @@ impl<'a> Arg<'a> {
 
     pub(crate) fn typed<T: Data>(self) -> Self {
         let name = std::any::type_name::<T>();
-        Self { ty: Some(Type { name, size: size_of::<T>(), numbers: T::NUMBERS.0 }), ..self }
+        Self { ty: Some(Type { name, size: size_of::<T>(), layout: T::LAYOUT }), ..self }
     }
 }
 
@@ -206,8 +169,8 @@ fn rust_type(element: Element, components: u8) -> String {
 
 impl<T: Data> From<T> for Arg<'_> {
     fn from(value: T) -> Self {
-        let mut bytes = bytemuck::bytes_of(&value).to_vec();
-        let cell = T::NUMBERS.0.map_or(0, |element| element.cell().bytes() as usize);
+        let mut bytes = SmallVec::from_slice(bytemuck::bytes_of(&value));
+        let cell = T::LAYOUT.numbers().map_or(0, |element| element.cell().bytes() as usize);
         // Three components take the room of four.
         if bytes.len() == 3 * cell {
             bytes.resize(4 * cell, 0);
@@ -258,24 +221,27 @@ impl<'a> Args<'a> for Vec<Arg<'a>> {
     }
 }
 
-/// Implements [`Args`] for the tuple of these types and for each shorter one.
-macro_rules! tuples {
-    () => {
-        impl<'a> Args<'a> for () {
-            fn into_args(self) -> Vec<Arg<'a>> {
-                Vec::new()
-            }
-        }
+/// Calls a macro with the members of each tuple of up to 24 types.
+macro_rules! for_each_tuple {
+    ($implement:ident) => {
+        $crate::arg::for_each_tuple!($implement: A B C D E F G H I J K L M N O P Q R S T U V W X);
     };
-    ($first:ident $($rest:ident)*) => {
-        impl<'a, $first: Into<Arg<'a>>, $($rest: Into<Arg<'a>>),*> Args<'a> for ($first, $($rest),*) {
-            #[allow(non_snake_case, reason = "each member is named after its type")]
-            fn into_args(self) -> Vec<Arg<'a>> {
-                let ($first, $($rest),*) = self;
-                vec![$first.into(), $($rest.into()),*]
-            }
-        }
-        tuples!($($rest)*);
+    ($implement:ident: $($first:ident $($rest:ident)*)?) => {
+        $implement!($($first $($rest)*)?);
+        $($crate::arg::for_each_tuple!($implement: $($rest)*);)?
     };
 }
-tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X);
+pub(crate) use for_each_tuple;
+
+macro_rules! args {
+    ($($member:ident)*) => {
+        impl<'a, $($member: Into<Arg<'a>>),*> Args<'a> for ($($member,)*) {
+            #[allow(non_snake_case, reason = "each member is named after its type")]
+            fn into_args(self) -> Vec<Arg<'a>> {
+                let ($($member,)*) = self;
+                vec![$($member.into()),*]
+            }
+        }
+    };
+}
+for_each_tuple!(args);

@@ -4,6 +4,8 @@ use std::fmt;
 
 use cranecl_runtime as runtime;
 
+use crate::Diagnostic;
+
 /// Why a build or a launch failed. Its text is meant for people, and may span lines.
 #[derive(Clone)]
 pub struct Error(pub(crate) runtime::Error);
@@ -16,7 +18,7 @@ pub enum ErrorKind {
     Build,
     /// The bytes are no program binary, or a damaged one.
     Binary,
-    /// The program has no kernel of that name.
+    /// The program has no kernel, or exports no function, of that name.
     NoSuchKernel,
     /// An argument is missing, surplus or unfit for its parameter.
     Argument,
@@ -24,15 +26,15 @@ pub enum ErrorKind {
     Range,
     /// A setting is invalid.
     Settings,
-    /// The system refused memory, a thread or a file.
+    /// The system refused memory, a thread or a file, or a launch needs more than its memory limit.
     Resources,
     /// The kernel made a mistake: see [`Error::fault`].
     Fault,
     /// A command that a kernel enqueued could not run, or its event was misused.
     Enqueue,
-    /// The launch ran past its time limit.
+    /// The launch or the build ran past its time limit.
     TimedOut,
-    /// The launch was cancelled.
+    /// The launch or the build was cancelled.
     Cancelled,
     /// A bug in cranecl.
     Internal,
@@ -65,7 +67,7 @@ impl Error {
         match self.0 {
             Options(_) | Compile(_) | Link(_) | NotExecutable => ErrorKind::Build,
             Binary(_) => ErrorKind::Binary,
-            NoSuchKernel { .. } => ErrorKind::NoSuchKernel,
+            NoSuchKernel { .. } | NotExported(_) => ErrorKind::NoSuchKernel,
             Argument(..) | Image(..) => ErrorKind::Argument,
             Range(..) => ErrorKind::Range,
             Settings(_) => ErrorKind::Settings,
@@ -73,10 +75,20 @@ impl Error {
             Codegen(runtime::CodegenError::Memory(_)) => ErrorKind::Resources,
             Fault(_) => ErrorKind::Fault,
             Enqueue(_) => ErrorKind::Enqueue,
-            TimedOut { .. } => ErrorKind::TimedOut,
+            TimedOut { .. } | CompileTimedOut(_) => ErrorKind::TimedOut,
             Cancelled => ErrorKind::Cancelled,
             Codegen(_) => ErrorKind::Internal,
         }
+    }
+
+    /// The errors and warnings of a build that failed for its source. Any other error has none.
+    pub fn diagnostics(&self) -> impl ExactSizeIterator<Item = Diagnostic<'_>> {
+        match &self.0 {
+            runtime::Error::Compile(log) | runtime::Error::Link(log) => &log.diagnostics[..],
+            _ => &[],
+        }
+        .iter()
+        .map(Diagnostic)
     }
 
     /// The details, if the kernel faulted.

@@ -193,6 +193,12 @@ impl<'a> Image<'a> {
     }
 }
 
+impl Image<'_> {
+    pub(crate) fn raw(&self) -> runtime::Argument<'_> {
+        self.0.raw()
+    }
+}
+
 impl<'a> From<Image<'a>> for Arg<'a> {
     fn from(image: Image<'a>) -> Self {
         image.0
@@ -200,6 +206,10 @@ impl<'a> From<Image<'a>> for Arg<'a> {
 }
 
 impl Sampler {
+    pub(crate) fn raw(&self) -> runtime::Argument<'static> {
+        runtime::Argument::Sampler(self.0.bits())
+    }
+
     /// Coordinates in pixels, [`Addressing::ClampToEdge`] and [`Filter::Nearest`].
     pub fn new() -> Self {
         Self::default()
@@ -247,6 +257,6 @@ impl Filter {
 
 impl From<Sampler> for Arg<'_> {
     fn from(sampler: Sampler) -> Self {
-        Self::new(runtime::Argument::Sampler(sampler.0.bits()))
+        Self::new(sampler.raw())
     }
 }

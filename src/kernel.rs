@@ -1,25 +1,12 @@
 //! Launching a kernel.
 
-use std::time::Duration;
-
 use cranecl_runtime::{self as runtime, Safety};
 
-use crate::{Args, Error, NdRange, Settings};
+use crate::{Args, Error, NdRange, Param, Report, Settings, Stage};
 
 /// A kernel of a [`Program`](crate::Program). Any number of threads can launch it at once.
 #[derive(Clone, Debug)]
 pub struct Kernel(pub(crate) runtime::Kernel);
-
-/// A parameter of a kernel.
-#[derive(Clone, Copy, Debug)]
-pub struct Param<'a>(&'a runtime::KernelParam);
-
-/// What a launch did.
-#[derive(Clone, Debug)]
-pub struct Report {
-    pub(crate) report: runtime::Report,
-    kernel: runtime::Kernel,
-}
 
 impl Kernel {
     /// The name in the source.
@@ -30,6 +17,47 @@ impl Kernel {
     /// The parameters, in order.
     pub fn params(&self) -> impl ExactSizeIterator<Item = Param<'_>> {
         self.0.params().iter().map(Param)
+    }
+
+    /// The bytes of its `local` variables, which each thread needs once. `local` arguments come on top.
+    pub fn local_memory(&self) -> u64 {
+        self.0.local_memory()
+    }
+
+    /// The bytes of private variables that one work-item has at most, in the kernel and the functions
+    /// that it calls. A thread needs them for each work-item that it runs in lockstep, and for the
+    /// whole group if the kernel has a barrier.
+    pub fn private_memory(&self) -> u64 {
+        self.0.declared_private_memory()
+    }
+
+    /// One stage of checked code for this machine, as any launch with these settings could run it.
+    /// [`Report::emit`] shows the code that one launch ran.
+    pub fn emit(&self, stage: Stage, settings: &Settings) -> Result<String, Error> {
+        self.emit_on(None, stage, settings)
+    }
+
+    /// Like [`Self::emit`], for a target triple such as `aarch64-unknown-linux-gnu`, or for
+    /// `x86-64-v3` or `x86-64-v4`.
+    pub fn emit_for(
+        &self,
+        target: &str,
+        stage: Stage,
+        settings: &Settings,
+    ) -> Result<String, Error> {
+        runtime::Target::from_triple(target)
+            .map_err(|it| runtime::Error::Settings(it.to_string()))?;
+        self.emit_on(Some(target), stage, settings)
+    }
+
+    fn emit_on(
+        &self,
+        target: Option<&str>,
+        stage: Stage,
+        settings: &Settings,
+    ) -> Result<String, Error> {
+        let settings = runtime::Settings { safety: Safety::Checked, ..settings.0.clone() };
+        stage.emit(&self.0, |stage| self.0.emit(stage, target, &settings))
     }
 
     /// Runs the kernel once for each work-item of `range`, and returns when all have finished.
@@ -79,7 +107,7 @@ impl Kernel {
         settings: &Settings,
         safety: Safety,
     ) -> Result<Report, Error> {
-        let arguments: Vec<_> = args.iter().map(crate::Arg::raw).collect();
+        let arguments: smallvec::SmallVec<[_; 8]> = args.iter().map(crate::Arg::raw).collect();
         if args.len() == self.0.params().len() {
             self.0.params().iter().zip(args).try_for_each(|(param, arg)| arg.check_type(param))?;
         }
@@ -88,34 +116,5 @@ impl Kernel {
         // that borrow is exclusive. Our caller vouches for an unchecked kernel.
         let report = unsafe { self.0.launch(&range.0?, &arguments, &settings) }?;
         Ok(Report { report, kernel: self.0.clone() })
-    }
-}
-
-impl<'a> Param<'a> {
-    /// The name in the source.
-    pub fn name(&self) -> &'a str {
-        &self.0.name
-    }
-
-    /// The type without qualifiers, such as `float4*`.
-    pub fn type_name(&self) -> &'a str {
-        &self.0.type_name
-    }
-}
-
-impl Report {
-    /// The time that this launch spent compiling. Most launches find their code ready.
-    pub fn compile_time(&self) -> Duration {
-        self.report.compile_time
-    }
-
-    /// The time for which the kernel ran.
-    pub fn run_time(&self) -> Duration {
-        self.report.run_time
-    }
-
-    /// What was vectorized and why, for people to read. The wording may change.
-    pub fn explain(&self) -> String {
-        self.kernel.explain(&self.report)
     }
 }

@@ -27,25 +27,53 @@
 //! assert_eq!(error.fault().unwrap().kind(), cranecl::FaultKind::OutOfBounds);
 //! # Ok::<(), cranecl::Error>(())
 //! ```
+//!
+//! [`Kernel::prepare`] gives a handle whose launches never compile or allocate, and
+//! [`Program::function`] one for a plain function. [`Source`] limits what other people's text may
+//! read and use. `docs/embedding.md` is a short guide to these.
 
 mod arg;
+mod data;
+mod diagnostic;
 mod error;
 pub mod experiment;
 mod image;
 mod kernel;
+mod memory;
+mod param;
 mod pipe;
+mod prepared;
 mod program;
 mod range;
+mod report;
 mod settings;
+mod signature;
 
 pub use bytemuck;
 pub use half::f16;
 
-pub use arg::{Arg, Args, Data};
+pub use arg::{Arg, Args};
+pub use data::Data;
+pub use diagnostic::{Diagnostic, Severity};
 pub use error::{Error, ErrorKind, Fault, FaultKind};
 pub use image::{Addressing, ChannelOrder, ChannelType, Filter, Image, ImageShape, Sampler};
-pub use kernel::{Kernel, Param, Report};
+pub use kernel::Kernel;
+pub use memory::{Aliased, Local};
+pub use param::{AddressSpace, Field, Param, ParamKind, ScalarType};
 pub use pipe::Pipe;
+pub use prepared::{Function, Prepared};
 pub use program::{Program, Source};
 pub use range::NdRange;
-pub use settings::{Cancel, Settings, Strategy};
+pub use report::{Report, Stage};
+pub use settings::{Cancel, Settings, Specialize, Strategy};
+pub use signature::{ArgType, Output, Signature};
+
+/// What [`data!`] expands to.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::data::{Layout, Member};
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+struct Embedding;

@@ -34,11 +34,15 @@ impl<T: Data> Pipe<T> {
         let packet_bytes = size_of::<T>().try_into().unwrap_or(u32::MAX);
         Ok(Self { pipe: runtime::Pipe::new(packet_bytes, capacity)?, packets: PhantomData })
     }
+
+    pub(crate) fn raw(&self) -> runtime::Argument<'static> {
+        self.pipe.argument()
+    }
 }
 
 impl<'a, T: Data> From<&'a Pipe<T>> for Arg<'a> {
     fn from(pipe: &'a Pipe<T>) -> Self {
-        Self::new(pipe.pipe.argument()).typed::<T>()
+        Self::new(pipe.raw()).typed::<T>()
     }
 }
 

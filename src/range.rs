@@ -37,8 +37,10 @@ impl NdRange {
 }
 
 impl From<usize> for NdRange {
+    #[inline]
     fn from(global: usize) -> Self {
-        Self::new([global])
+        let global = [global as u64, 1, 1];
+        Self(Ok(runtime::NdRange { dimensions: 1, offset: [0; 3], global, local: None }))
     }
 }
 
@@ -48,6 +50,6 @@ impl<const N: usize> From<[usize; N]> for NdRange {
     }
 }
 
-fn widen(sizes: impl AsRef<[usize]>) -> Vec<u64> {
+fn widen(sizes: impl AsRef<[usize]>) -> smallvec::SmallVec<[u64; 3]> {
     sizes.as_ref().iter().map(|&size| size as u64).collect()
 }

@@ -17,11 +17,16 @@ use cranecl_runtime as runtime;
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct Settings(pub(crate) runtime::Settings);
+pub struct Settings(
+    pub(crate) runtime::Settings,
+    /// Whether compiling has a time limit of its own.
+    bool,
+);
 
-/// Stops, from any thread, the launches that have it in their [`Settings`]. Clones are one switch.
+/// Stops, from any thread, the launches that have it in their [`Settings`] and the builds that have
+/// it in their [`Source`](crate::Source). Clones are one switch.
 #[derive(Clone, Debug, Default)]
-pub struct Cancel(runtime::Cancel);
+pub struct Cancel(pub(crate) runtime::Cancel);
 
 /// A way to run a kernel, read from text such as `x,width=16,bits=256` or `scalar`.
 ///
@@ -30,7 +35,26 @@ pub struct Cancel(runtime::Cancel);
 /// # Ok::<(), cranecl::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Strategy(runtime::Wish);
+pub struct Strategy(pub(crate) runtime::Wish);
+
+/// When a kernel is compiled anew for the sizes and arguments of a launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Specialize {
+    /// When the work at hand, or the time run so far, repays it. A short first launch gets quick code.
+    #[default]
+    Auto,
+    /// Never: every launch runs general code, fully optimized.
+    Never,
+    /// At every launch that differs from the earlier ones, whatever it costs.
+    Always,
+}
+
+impl std::fmt::Display for Strategy {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
 
 impl std::str::FromStr for Strategy {
     type Err = crate::Error;
@@ -49,6 +73,44 @@ impl Settings {
     /// Sets the most threads to use, the caller's included.
     pub fn threads(mut self, threads: usize) -> Self {
         self.0.threads = Some(threads);
+        self
+    }
+
+    /// Runs launches on up to `threads` threads of the caller's own pool.
+    ///
+    /// `run(count, job)` should call `job` with each number below `count`, in parallel. Work that it
+    /// leaves undone is done by the launching thread, as is a short launch. Only a kernel whose
+    /// work-groups may wait for each other still uses cranecl's threads, which are sure to run at once.
+    ///
+    /// ```
+    /// use rayon::prelude::*;
+    ///
+    /// let settings = cranecl::Settings::new().pool(rayon::current_num_threads(), |count, job| {
+    ///     (0..count).into_par_iter().for_each(job)
+    /// });
+    /// ```
+    ///
+    /// The job cannot be kept beyond the call:
+    ///
+    /// ```compile_fail,E0521
+    /// cranecl::Settings::new().pool(2, |_, job| drop(std::thread::spawn(move || job(0))));
+    /// ```
+    pub fn pool(
+        mut self,
+        threads: usize,
+        run: impl Fn(usize, &(dyn Fn(usize) + Sync)) + Send + Sync + 'static,
+    ) -> Self {
+        self.0.pool = Some(runtime::Pool(Arc::new(run)));
+        self.threads(threads)
+    }
+
+    /// Sets when code is compiled for the sizes and arguments of a launch.
+    pub fn specialize(mut self, when: Specialize) -> Self {
+        self.0.specialization = match when {
+            Specialize::Auto => runtime::Specialization::Auto,
+            Specialize::Never => runtime::Specialization::Never,
+            Specialize::Always => runtime::Specialization::Always,
+        };
         self
     }
 
@@ -80,13 +142,22 @@ impl Settings {
         self
     }
 
-    /// Stops a launch that runs longer than this. Compiling does not count.
+    /// Stops a launch that runs for longer than this, or that first compiles for longer than this.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.0.timeout = Some(limit);
+        if !self.1 {
+            self.0.compile_timeout = Some(limit);
+        }
         self
     }
 
-    /// Lets `cancel` stop the launch.
+    /// Gives compiling another limit than that of [`Self::timeout`].
+    pub fn compile_timeout(mut self, limit: Duration) -> Self {
+        (self.0.compile_timeout, self.1) = (Some(limit), true);
+        self
+    }
+
+    /// Lets `cancel` stop the launch, also while it compiles.
     pub fn cancel(mut self, cancel: &Cancel) -> Self {
         self.0.cancel = Some(cancel.0.clone());
         self
@@ -111,7 +182,7 @@ impl Cancel {
         Self::default()
     }
 
-    /// Stops running launches and all later ones. It takes a lock, so keep it out of signal handlers.
+    /// Stops running launches and builds, and all later ones. It takes a lock, so keep it out of signal handlers.
     pub fn cancel(&self) {
         self.0.cancel();
     }

@@ -38,6 +38,7 @@ pub(crate) fn assemble(
     (isa, machine): (&dyn TargetIsa, Machine),
     listed: Option<&Module>,
 ) -> Result<Assembly, Failure> {
+    cranecl_ir::interrupt::check();
     let is_huge = function.dfg.num_blocks() > MAX_BACKTRACKED_BLOCKS;
     let hasty =
         is_huge.then(|| Target::hasty_isa(isa, machine)).transpose().map_err(Failure::Error)?;

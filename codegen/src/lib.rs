@@ -24,7 +24,7 @@ mod widen;
 
 pub use cranecl_ir::{Fault, FaultKind, Geometry, Launch, Object, Stop};
 pub use report::{Error, Explanation, RegionReport, Stage};
-pub use run::Compiled;
+pub use run::{Compiled, Workspace};
 pub use safety::Safety;
 pub use strategy::{Candidate, Extent, Lanes, Strategy, Wish};
 pub use target::Target;

@@ -221,7 +221,7 @@ fn module(ty: Type, operations: &[Operation], items: usize) -> Module {
         type_name: "ulong*".into(),
         kind: ParamKind::Pointer { space: Space::Global, pointee: None, stride: 8 },
         qualifiers: Default::default(),
-        fields: None,
+        content: Default::default(),
     };
     let mut module = Module::default();
     let function = module.functions.push(function);
@@ -263,9 +263,14 @@ fn run(code: &Compiled, pairs: &[[u64; 2]], rows: usize) -> Vec<u64> {
         host: &NoHost,
         stop: &AtomicU32::new(0),
     };
-    let mut scratch = vec![0_u8; code.scratch_size(&launch) + Compiled::SCRATCH_ALIGN];
+    let mut scratch = vec![
+        0_u8;
+        code.scratch_size(launch.geometry.local_size, launch.objects)
+            + Compiled::SCRATCH_ALIGN
+    ];
     let aligned = scratch.as_ptr().align_offset(Compiled::SCRATCH_ALIGN);
     // SAFETY: the kernel reads one pair and writes one word of each row for each work-item.
-    unsafe { code.run(&launch, scratch[aligned..].as_mut_ptr(), 0..1) }.unwrap();
+    unsafe { code.run(&launch, scratch[aligned..].as_mut_ptr(), &mut code.workspace(0), 0..1) }
+        .unwrap();
     results
 }

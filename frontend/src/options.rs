@@ -50,11 +50,19 @@ pub struct Options {
     pub kernel_arg_info: bool,
     /// `-g`, under which enqueuing from a kernel says why it failed.
     pub debug: bool,
+    /// `-cranecl-export=NAME`: the functions that the host may call.
+    pub exports: Vec<String>,
 
     /// Whether the target has a fused multiply-add instruction.
     pub has_fma: bool,
     /// Headers in memory, by the name that `#include` gives. They are searched before any directory.
     pub headers: Vec<(String, Arc<[u8]>)>,
+    /// The only folders under which files may be read. Any may if `None`.
+    pub readable: Option<Vec<PathBuf>>,
+    /// A lower limit than the usual one on the tokens that preprocessing leaves.
+    pub most_tokens: Option<usize>,
+    /// The same for the bytes of the initializers of program-scope variables.
+    pub most_data: Option<u64>,
     /// Builtins, such as `native_exp(float)`, that become calls to imports of that name.
     pub replaced_builtins: Vec<String>,
     /// The supported extensions, such as `cl_khr_fp64`. Each is a macro.
@@ -165,6 +173,10 @@ impl Options {
                 "CL3.0" => Version::V3_0,
                 _ => return Err(OptionError::UnknownVersion(name.to_owned())),
             };
+            return Ok(());
+        }
+        if let Some(name) = option.strip_prefix("-cranecl-export=") {
+            self.exports.push(name.into());
             return Ok(());
         }
         let flag = match option {

@@ -26,6 +26,8 @@ pub struct Program {
     pub functions: PrimaryMap<FunctionId, Function>,
     /// The functions that are defined here, in order.
     pub definitions: Vec<FunctionId>,
+    /// Those that the host may call, each with the parameters of its kernel.
+    pub exports: Vec<(FunctionId, Vec<KernelParam>)>,
     pub objects: PrimaryMap<ObjectId, Object>,
     pub variables: PrimaryMap<VariableId, Variable>,
     pub statements: PrimaryMap<StatementId, Statement>,
@@ -270,6 +272,7 @@ impl Program {
             types: Types::new(),
             functions: PrimaryMap::new(),
             definitions: Vec::new(),
+            exports: Vec::new(),
             objects: PrimaryMap::new(),
             variables: PrimaryMap::new(),
             statements: PrimaryMap::new(),

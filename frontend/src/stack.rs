@@ -4,8 +4,10 @@
 const RED_ZONE_BYTES: usize = if cfg!(debug_assertions) { 512 << 10 } else { 128 << 10 };
 const SEGMENT_BYTES: usize = 4 << 20;
 
-/// Runs `work`, on a new stack segment if this one is nearly used up.
+/// Runs `work`, on a new stack segment if this one is nearly used up. Every stage passes here at
+/// each construct, so this is also where an abandoned build ends.
 #[inline]
 pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    cranecl_ir::interrupt::check();
     stacker::maybe_grow(RED_ZONE_BYTES, SEGMENT_BYTES, work)
 }

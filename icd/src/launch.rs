@@ -38,7 +38,7 @@ pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
         let outcome = unsafe { code.launch_reaching(&range, &arguments(&values), reach, &launch) };
         guardian.finish();
         let report = outcome.map_err(|error| fail(&event.context, &code, &error, true))?;
-        if report.compiled && settings::get().explains {
+        if report.is_first_run && settings::get().explains {
             let (explanation, time) = (code.explain(&report), report.compile_time);
             settings::print(&format!("{}\ncompiled in {time:.1?}", explanation.trim_end()));
         }

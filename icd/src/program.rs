@@ -203,7 +203,7 @@ impl Program {
         };
         build.status = CL_BUILD_ERROR;
         build.log = match &error {
-            Error::Compile(log) | Error::Link(log) => log.clone(),
+            Error::Compile(log) | Error::Link(log) => log.text.clone(),
             _ => format!("error: {error}\n"),
         };
         Err(match error {

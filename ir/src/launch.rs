@@ -15,6 +15,13 @@ pub struct Geometry {
     pub local_size: [u64; 3],
 }
 
+impl Geometry {
+    /// The number of work-groups.
+    pub fn groups(&self) -> u64 {
+        self.global_size.iter().product::<u64>() / self.local_size.iter().product::<u64>()
+    }
+}
+
 /// The extent of the memory behind a pointer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Object {

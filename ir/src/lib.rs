@@ -5,11 +5,13 @@
 
 pub mod analysis;
 mod builder;
+mod content;
 pub mod edit;
 mod enqueue;
 pub mod eval;
 mod function;
 pub mod interpreter;
+pub mod interrupt;
 mod launch;
 mod link;
 mod module;
@@ -24,6 +26,7 @@ mod types;
 pub mod verifier;
 
 pub use builder::Builder;
+pub use content::{Content, Field, FieldRun};
 pub use enqueue::Request;
 pub use function::{
     Block, BlockData, Function, Inlining, Linkage, Slot, SlotData, Terminator, Value, ValueData,
@@ -31,9 +34,8 @@ pub use function::{
 pub use launch::{Fault, FaultKind, Geometry, Guard, Launch, Object, Room, Stop};
 pub use link::{LinkError, LinkTarget, link};
 pub use module::{
-    Element, FieldRun, FunctionId, Global, GlobalData, Host, HostCall, HostCallData, ImageAccess,
-    ImageShape, Kernel, KernelParam, Module, ParamKind, Position, Qualifiers, Relocation,
-    SourceFile,
+    Element, FunctionId, Global, GlobalData, Host, HostCall, HostCallData, ImageAccess, ImageShape,
+    Kernel, KernelParam, Module, ParamKind, Position, Qualifiers, Relocation, SourceFile,
 };
 pub use op::{AtomicOp, BinaryOp, Condition, ConvertOp, Effect, Op, Query, UnaryOp};
 pub use packet::{NarrowOp, PacketOp, Spread, Touch, Unit};

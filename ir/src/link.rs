@@ -103,7 +103,7 @@ impl Linker {
         }
         for mut kernel in unit.kernels {
             if !self.kernel_names.insert(kernel.name.clone()) {
-                if kernel.is_block() {
+                if kernel.is_hidden() {
                     continue;
                 }
                 self.duplicate(&kernel.name);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Function, Linkage, SUB_GROUP_SIZES, Space, Type};
+use crate::{Content, Function, Linkage, SUB_GROUP_SIZES, Space, Type};
 
 /// A function of a module.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -153,37 +153,8 @@ pub struct KernelParam {
     pub kind: ParamKind,
     /// The qualifiers of a pointer and of what it points to.
     pub qualifiers: Qualifiers,
-    /// The numbers in the struct that it is or points to, by rising offset. Unions and pointers are
-    /// left out. `None` if that is not known, as in IR text.
-    pub fields: Option<Arc<[FieldRun]>>,
-}
-
-/// Adjacent numbers of one type in a struct.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FieldRun {
-    /// The offset of the first, in bytes.
-    pub offset: u64,
-    /// Their type.
-    pub element: Element,
-    /// How many there are.
-    pub count: u64,
-}
-
-impl FieldRun {
-    /// The offset just past the last number.
-    pub fn end(&self) -> u64 {
-        self.offset + self.count * u64::from(self.element.cell().bytes())
-    }
-
-    /// Adds this to a list, as part of the last run if it continues that.
-    pub fn append_to(self, runs: &mut Vec<Self>) {
-        match runs.last_mut() {
-            Some(last) if (last.element, last.end()) == (self.element, self.offset) => {
-                last.count += self.count;
-            }
-            _ => runs.push(self),
-        }
-    }
+    /// The struct or array that it is or points to. IR text does not keep this.
+    pub content: Content,
 }
 
 /// Type qualifiers, as `CL_KERNEL_ARG_TYPE_QUALIFIER` reports them. They are promises, not facts.
@@ -275,18 +246,29 @@ pub enum ImageAccess {
 }
 
 impl Kernel {
+    /// What the name of an exported function's kernel starts with. The function's own name follows.
+    pub const EXPORT_PREFIX: &str = "^^";
+    /// The name of such a kernel's last parameter, if that points to room for the function's result.
+    pub const RESULT: &str = "return";
+
     /// The work-items in each sub-group but a work-group's last, for any local size.
     pub fn sub_group_size(&self) -> u8 {
         self.required_sub_group_size.unwrap_or(SUB_GROUP_SIZES[0])
     }
 
-    /// Whether this is a block that some kernel enqueues. Its name has a hash of its unit.
-    pub fn is_block(&self) -> bool {
+    /// Whether the source does not declare it: it runs an exported function, or a block that some
+    /// kernel enqueues. A block's name has a hash of its unit.
+    pub fn is_hidden(&self) -> bool {
         self.name.starts_with('^')
     }
 }
 
 impl ParamKind {
+    /// Whether it is a pointer to local memory.
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::Pointer { space: Space::Local, .. })
+    }
+
     /// The types of the IR parameters that carry the argument.
     pub fn words(self) -> Vec<Type> {
         match self {

@@ -53,6 +53,12 @@ impl<P: Ord> Turns<P> {
         Self { size: size.into(), items, running, queue }
     }
 
+    /// Makes room for groups of up to `count` work-items, which then allocate nothing.
+    pub fn reserve(&mut self, count: usize) {
+        self.items.reserve(count);
+        self.queue.reserve(count);
+    }
+
     /// Starts a work-group of `count` work-items.
     pub fn start(&mut self, count: usize) {
         self.items.clear();

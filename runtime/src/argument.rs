@@ -1,9 +1,10 @@
 //! Kernel arguments: testing them against the parameters, and turning them into IR words.
 
+use cranecl_codegen::Facts;
 use cranecl_ir::{Element, ImageAccess, KernelParam, Object, ParamKind, Space};
 use smallvec::SmallVec;
 
-use crate::{Error, ImageLayout};
+use crate::{Error, ImageLayout, NdRange};
 
 /// The value of one kernel parameter.
 #[derive(Clone, Copy, Debug)]
@@ -201,9 +202,7 @@ impl Words {
         kernel: &cranecl_ir::Kernel,
         arguments: &[Argument<'_>],
     ) -> Result<Self, Error> {
-        if arguments.len() != kernel.params.len() {
-            return Err(wrong_count(kernel, arguments.len()));
-        }
+        check_count(&kernel.name, &kernel.params, arguments.len())?;
         let mut words = Self::default();
         for (param, argument) in kernel.params.iter().zip(arguments) {
             argument.check(param)?;
@@ -214,6 +213,40 @@ impl Words {
             }
         }
         Ok(words)
+    }
+
+    pub(crate) fn with_capacity(words: usize) -> Self {
+        let (bits, objects, roles) = (
+            SmallVec::with_capacity(words),
+            SmallVec::with_capacity(words),
+            SmallVec::with_capacity(words),
+        );
+        Self { bits, objects, roles, ..Self::default() }
+    }
+
+    /// Replaces the arguments. The caller has tested their count, and each value.
+    #[inline]
+    pub(crate) fn refill(
+        &mut self,
+        params: &[KernelParam],
+        arguments: &[Argument<'_>],
+    ) -> Result<(), Error> {
+        self.bits.clear();
+        self.objects.clear();
+        self.roles.clear();
+        for (param, argument) in params.iter().zip(arguments) {
+            if !matches!(argument, Argument::Bytes(_) | Argument::Buffer(_)) {
+                argument.check(param)?;
+            }
+            self.push_argument(param.kind, argument);
+        }
+        Ok(())
+    }
+
+    /// See [`Facts::small`].
+    pub(crate) fn is_small(&self, range: &NdRange) -> bool {
+        (0..3).all(|axis| range.offset[axis] + range.global[axis] < Facts::SMALL)
+            && self.objects.iter().all(|object| object.size < Facts::SMALL)
     }
 
     pub(crate) fn set_indirect(&mut self, buffers: &[Buffer]) {
@@ -237,7 +270,7 @@ impl Words {
         self.offsets.get(index).copied().unwrap_or(0)
     }
 
-    /// See [`Facts::alias_classes`](cranecl_codegen::Facts). Empty if no writable memory is shared.
+    /// See [`Facts::alias_classes`]. Empty if no writable memory is shared.
     pub(crate) fn alias_classes(&self) -> Vec<u32> {
         let memory = (0..self.roles.len()).filter(|&it| self.roles[it] == Role::Memory);
         let mut spans: SmallVec<[_; 16]> =
@@ -296,11 +329,13 @@ impl Words {
         }
     }
 
+    #[inline(always)]
     fn push_memory(&mut self, Buffer { address, size, writable }: Buffer) {
         let size = if address.is_null() { 0 } else { size as u64 };
         self.push(Role::Memory, address.expose_provenance() as u64, Object { size, writable });
     }
 
+    #[inline(always)]
     fn push(&mut self, role: Role, bits: u64, object: Object) {
         self.bits.push(bits);
         self.objects.push(object);
@@ -310,9 +345,7 @@ impl Words {
 
 /// The register contents for a scalar's bytes.
 fn extend(element: Element, bytes: &[u8]) -> u64 {
-    let mut wide = [0; 8];
-    wide[..bytes.len()].copy_from_slice(bytes);
-    let bits = u64::from_le_bytes(wide);
+    let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
     match element {
         Element::Char => u64::from(bits as i8 as u32),
         Element::Short => u64::from(bits as i16 as u32),
@@ -320,11 +353,14 @@ fn extend(element: Element, bytes: &[u8]) -> u64 {
     }
 }
 
-fn wrong_count(kernel: &cranecl_ir::Kernel, given: usize) -> Error {
-    let params: Vec<_> =
-        kernel.params.iter().map(|param| format!("{} {}", param.type_name, param.name)).collect();
-    let (name, count, params) = (&kernel.name, params.len(), params.join(", "));
+pub(crate) fn check_count(name: &str, params: &[KernelParam], given: usize) -> Result<(), Error> {
+    let count = params.len();
+    if given == count {
+        return Ok(());
+    }
+    let params: Vec<_> = params.iter().map(|it| format!("{} {}", it.type_name, it.name)).collect();
+    let subject = crate::fault::subject(&format!("{name}({})", params.join(", ")));
     let plural = if count == 1 { "" } else { "s" };
-    let message = format!("kernel `{name}({params})` takes {count} argument{plural}, not {given}");
-    Error::Argument(ArgumentProblem::Count, message)
+    let message = format!("{subject} takes {count} argument{plural}, not {given}");
+    Err(Error::Argument(ArgumentProblem::Count, message))
 }

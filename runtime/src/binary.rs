@@ -5,7 +5,7 @@ use cranecl_ir::text;
 use crate::process::shielded;
 use crate::program::{ProgramState, Units};
 use crate::source::Origin;
-use crate::{Error, Options, Program, ProgramKind, Source};
+use crate::{Error, Options, Program, ProgramKind, Readable, Source};
 
 const MAGIC: &[u8; 8] = b"cranecl\0";
 const VERSION: u32 = 1;
@@ -124,6 +124,6 @@ impl<'a> Reader<'a> {
         {
             options.push("-w".into());
         }
-        Ok(Source { options, ..Source::new(name, self.bytes()?) })
+        Ok(Source { options, readable: Readable::Nothing, ..Source::new(name, self.bytes()?) })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{ArgumentProblem, FaultReport, ImageProblem, RangeProblem};
+use crate::{ArgumentProblem, FaultReport, ImageProblem, Log, RangeProblem};
 
 /// A failure. The program and the runtime stay usable after each of them.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -11,11 +11,11 @@ pub enum Error {
     #[error("{0}")]
     Options(String),
     /// The source is wrong, or past a limit. Holds the build log.
-    #[error("{}", .0.trim_end())]
-    Compile(String),
+    #[error("{0}")]
+    Compile(Log),
     /// The units do not fit together. Holds the build log.
-    #[error("{}", .0.trim_end())]
-    Link(String),
+    #[error("{0}")]
+    Link(Log),
     /// The bytes are not a program binary that this release can read.
     #[error("invalid program binary: {0}")]
     Binary(&'static str),
@@ -64,9 +64,15 @@ pub enum Error {
     #[error("the kernel timed out after {limit:?}{}", .place.as_ref().map_or(String::new(), |it| format!(", at {it}")))]
     #[allow(missing_docs)]
     TimedOut { limit: Duration, place: Option<String> },
-    /// The launch was cancelled.
-    #[error("the launch was cancelled")]
+    /// Building or compiling took longer than this limit.
+    #[error("compiling timed out after {0:?}")]
+    CompileTimedOut(Duration),
+    /// The launch or the build was cancelled.
+    #[error("the work was cancelled")]
     Cancelled,
+    /// The source exports no function of that name.
+    #[error("no function `{0}` is exported; name it with `Source::export` before building")]
+    NotExported(String),
     /// Code generation failed.
     #[error(transparent)]
     Codegen(#[from] cranecl_codegen::Error),

@@ -48,6 +48,14 @@ pub(crate) fn place(
         .map(|file| format!("{}:{line}:{column}", file.name))
 }
 
+/// What messages call the kernel that has this name in the IR.
+pub(crate) fn subject(kernel: &str) -> String {
+    match kernel.strip_prefix(cranecl_ir::Kernel::EXPORT_PREFIX) {
+        Some(function) => format!("function `{function}`"),
+        None => format!("kernel `{kernel}`"),
+    }
+}
+
 impl FaultReport {
     pub(crate) fn new(fault: Fault, module: &Module, kernel: &str, dimensions: u32) -> Self {
         let line = (fault.position.line as usize).checked_sub(1);
@@ -99,7 +107,7 @@ impl FaultReport {
             FaultKind::DivergentBarrier => "divergent barrier".into(),
         };
         let block = if self.is_in_block { "a block enqueued by " } else { "" };
-        format!("{what} in {block}kernel `{}`", self.kernel)
+        format!("{what} in {block}{}", subject(&self.kernel))
     }
 
     fn detail(&self) -> String {

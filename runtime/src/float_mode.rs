@@ -6,7 +6,10 @@ pub(crate) struct FloatMode(register::State);
 impl FloatMode {
     pub(crate) fn enter(flush_subnormals: bool) -> Self {
         let found = register::read();
-        register::write(if flush_subnormals { register::FLUSHING } else { register::DEFAULT });
+        let wanted = if flush_subnormals { register::FLUSHING } else { register::DEFAULT };
+        if register::without_flags(found) != wanted {
+            register::write(wanted);
+        }
         Self(found)
     }
 }
@@ -25,6 +28,10 @@ mod register {
     pub(super) type State = u32;
     pub(super) const DEFAULT: State = 0x1f80;
     pub(super) const FLUSHING: State = DEFAULT | 0x8040;
+
+    pub(super) fn without_flags(state: State) -> State {
+        state & !0x3f
+    }
 
     pub(super) fn read() -> State {
         let mut state = 0;
@@ -47,6 +54,10 @@ mod register {
     pub(super) type State = (u64, u64);
     pub(super) const DEFAULT: State = (0, 0);
     pub(super) const FLUSHING: State = (1 << 24, 0);
+
+    pub(super) fn without_flags((control, _): State) -> State {
+        (control, 0)
+    }
 
     pub(super) fn read() -> State {
         let (control, status);

@@ -9,7 +9,7 @@ use crate::footprint::Footprint;
 use crate::launch::{Launcher, general_variant};
 use crate::optimized::Optimized;
 use crate::process::{PerProcess, shielded};
-use crate::{Error, Program, Settings, limits};
+use crate::{Error, Patience, Program, Settings, limits};
 
 /// A kernel. It holds no arguments, so any number of threads can launch it at once.
 #[derive(Clone, Debug)]
@@ -21,12 +21,12 @@ pub struct Kernel {
 /// What a program keeps for each of its kernels.
 pub(crate) struct KernelState {
     footprint: Footprint,
-    /// With the usual inlining, and with the least. A `fork` may catch another thread compiling
+    /// With the usual inlining, and with the least. A `fork` may catch another thread
     /// under their locks, so the child compiles anew.
     launchers: PerProcess<[LazyLauncher; 2]>,
 }
 
-type LazyLauncher = OnceLock<Result<Box<Launcher>, Error>>;
+type LazyLauncher = OnceLock<Box<Launcher>>;
 
 impl KernelState {
     pub(crate) fn new(footprint: Footprint) -> Self {
@@ -46,12 +46,31 @@ impl Kernel {
 
     /// The name in the source.
     pub fn name(&self) -> &str {
-        &self.definition().name
+        let name = &self.definition().name;
+        name.strip_prefix(cranecl_ir::Kernel::EXPORT_PREFIX).unwrap_or(name)
     }
 
     /// The parameters as the source declares them.
     pub fn params(&self) -> &[KernelParam] {
         &self.definition().params
+    }
+
+    /// An exported function's own parameters, and the one that points to room for its result.
+    pub fn params_and_result(&self) -> (&[KernelParam], Option<&KernelParam>) {
+        match self.params() {
+            [own @ .., last] if last.name == cranecl_ir::Kernel::RESULT => (own, Some(last)),
+            all => (all, None),
+        }
+    }
+
+    /// What messages call it.
+    pub(crate) fn subject(&self) -> String {
+        crate::fault::subject(&self.definition().name)
+    }
+
+    /// Tests that `given` arguments suit `params`, which are the kernel's or a function's own.
+    pub fn check_count(&self, params: &[KernelParam], given: usize) -> Result<(), Error> {
+        crate::argument::check_count(&self.definition().name, params, given)
     }
 
     /// The `reqd_work_group_size` attribute.
@@ -100,7 +119,32 @@ impl Kernel {
     /// The bytes of each work-item's objects that optimizing leaves in memory.
     pub fn private_memory(&self) -> u64 {
         let declared = self.state().footprint.private;
-        self.launcher(false).map_or(declared, |launcher| launcher.optimized.private_bytes)
+        self.launcher(false, &Patience::default())
+            .map_or(declared, |launcher| launcher.optimized.private_bytes)
+    }
+
+    /// The most that [`Self::private_memory`] can be, which is known without optimizing.
+    pub fn declared_private_memory(&self) -> u64 {
+        self.state().footprint.private
+    }
+
+    /// The least memory that a thread needs for a group of so many work-items, by the declarations.
+    pub fn memory_for(&self, items: u64, local_arguments: impl Iterator<Item = u64>) -> u64 {
+        let Footprint { local, private, pauses, .. } = self.state().footprint;
+        let private = private.saturating_mul(if pauses { items } else { 1 });
+        crate::footprint::total(local_arguments.chain([local, private]))
+    }
+
+    /// The kernel and what it calls, before or after optimizing, as IR text.
+    pub fn ir(&self, is_optimized: bool) -> Result<String, Error> {
+        let (module, kernels) = match is_optimized {
+            true => {
+                let launcher = self.launcher(false, &Patience::default())?;
+                (&launcher.optimized.module, &launcher.optimized.module.kernels[..])
+            }
+            false => (self.program.module(), std::slice::from_ref(self.definition())),
+        };
+        shielded(|| cranecl_ir::text::print(&crate::extract(module, kernels)))
     }
 
     /// The text of one stage, for this machine or the baseline of a target triple. It shows the
@@ -113,7 +157,8 @@ impl Kernel {
     ) -> Result<String, Error> {
         settings.validate()?;
         let target = triple.map_or_else(Target::host, Target::from_triple)?;
-        let optimized = &self.launcher(settings.minimal_inlining)?.optimized;
+        let optimized =
+            &self.launcher(settings.minimal_inlining, &Patience::new(settings))?.optimized;
         let local_size = self.required_local_size();
         let facts =
             Facts { small: true, alias_classes: Some(Vec::new()), local_size, ..Facts::default() };
@@ -134,14 +179,21 @@ impl Kernel {
         &self.program.module().kernels[self.index]
     }
 
-    /// Optimizes the kernel if that has not been done.
-    pub(crate) fn launcher(&self, minimal_inlining: bool) -> Result<&Launcher, Error> {
-        let launcher =
-            self.state().launchers.get()[usize::from(minimal_inlining)].get_or_init(|| {
-                Optimized::new(self.program.module(), self.definition(), minimal_inlining)
-                    .map(|optimized| Box::new(Launcher::new(optimized)))
-            });
-        launcher.as_deref().map_err(Clone::clone)
+    /// Optimizes the kernel if that has not been done. Two threads that lack it both do.
+    pub(crate) fn launcher(
+        &self,
+        minimal_inlining: bool,
+        patience: &Patience,
+    ) -> Result<&Launcher, Error> {
+        let slot = &self.state().launchers.get()[usize::from(minimal_inlining)];
+        if let Some(launcher) = slot.get() {
+            return Ok(launcher);
+        }
+        let this = self.clone();
+        let optimized = patience.run(move || {
+            Optimized::new(this.program.module(), this.definition(), minimal_inlining)
+        })?;
+        Ok(slot.get_or_init(|| Box::new(Launcher::new(optimized))))
     }
 
     fn state(&self) -> &KernelState {

@@ -17,6 +17,7 @@ mod image;
 mod kernel;
 mod launch;
 pub mod limits;
+mod log;
 mod memory;
 mod optimized;
 mod pipe;
@@ -30,7 +31,7 @@ mod stop;
 pub use cranecl_codegen::{
     Error as CodegenError, Explanation, Lanes, RegionReport, Safety, Stage, Strategy, Target, Wish,
 };
-pub use cranecl_frontend::Options;
+pub use cranecl_frontend::{Diagnostic, Options, Severity};
 pub use cranecl_ir as ir;
 pub use cranecl_ir::{
     Element, Fault, FaultKind, FieldRun, ImageAccess, ImageShape, KernelParam, ParamKind,
@@ -42,12 +43,13 @@ pub use error::Error;
 pub use fault::{Fate, FaultReport};
 pub use image::{Addressing, Filter, ImageFormat, ImageLayout, ImageProblem, Sampler};
 pub use kernel::Kernel;
-pub use launch::{Guardian, Reach, Report, Rival, default_threads, parallel_for};
+pub use launch::{Guardian, Prepared, Reach, Report, Rival, default_threads, parallel_for};
+pub use log::Log;
 pub use memory::Memory;
 pub use optimized::extract;
 pub use pipe::Pipe;
 pub use program::{Program, ProgramKind};
 pub use range::{NdRange, RangeProblem};
-pub use settings::{Printer, Settings, SharedHost, Specialization, Tuning};
-pub use source::{EXTENSIONS, FEATURES, Source};
-pub use stop::Cancel;
+pub use settings::{Pool, Printer, Settings, SharedHost, Specialization, Tuning};
+pub use source::{EXTENSIONS, FEATURES, Readable, Source};
+pub use stop::{Cancel, Patience};

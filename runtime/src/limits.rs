@@ -22,3 +22,12 @@ pub const IMAGE_BUFFER_SIZE: u64 = 1 << 27;
 pub const DEVICE_QUEUE_BYTES: usize = 256 << 20;
 /// Events on the device that a launch has at one time.
 pub const DEVICE_EVENTS: usize = 1 << 20;
+
+/// The lower limits that a caller sets for one program.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Caps {
+    /// Bytes for its variables, with the local and private memory of all threads of one launch.
+    pub memory: Option<u64>,
+    /// Its tokens once macros are expanded, and its instructions once calls that must be are inlined.
+    pub size: Option<usize>,
+}

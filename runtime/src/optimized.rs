@@ -1,11 +1,15 @@
 //! One kernel, cut out of its program and optimized, with what a launch needs to know about it.
 
 use cranecl_ir::analysis::{CallGraph, Does, callees, callees_first};
-use cranecl_ir::{Kernel, Module, Op, ParamKind, Space, passes};
+use cranecl_ir::{Kernel, Module, Op, passes};
 use rustc_hash::FxHashMap;
 
-use crate::Error;
 use crate::process::shielded;
+use crate::{Error, Log};
+
+/// The work-items of a group share something, or may wait for others.
+pub(crate) const COOPERATION: Does =
+    Does::BARRIER.union(Does::LOCAL_VARIABLE).union(Does::SUB_GROUPS).union(Does::WAIT);
 
 /// A module with one kernel. Its globals and host calls have the ids that the program gave them.
 pub(crate) struct Optimized {
@@ -33,16 +37,25 @@ impl Optimized {
             let mut module = extract(program, std::slice::from_ref(kernel));
             let options = passes::Options { inline_only_barriers: minimal_inlining };
             passes::optimize(&mut module, &options)
-                .map_err(|error| Error::Compile(format!("error: {error}\n")))?;
+                .map_err(|error| Error::Compile(Log::error(error)))?;
             Ok(Self::of(module))
         })?
+    }
+
+    /// Whether it can tell how its work-items are grouped.
+    pub(crate) fn sees_groups(&self) -> bool {
+        self.does.intersects(COOPERATION.union(Does::GROUP_QUERY))
+    }
+
+    /// Whether it has local or private memory, in which it could find what was there before.
+    pub(crate) fn has_own_memory(&self) -> bool {
+        self.private_bytes > 0 || self.does.intersects(COOPERATION)
     }
 
     fn of(module: Module) -> Self {
         let (kernel, calls) = (&module.kernels[0], CallGraph::of_kernels(&module));
         let summary = &calls[kernel.function];
-        let is_local = |kind| matches!(kind, ParamKind::Pointer { space: Space::Local, .. });
-        let has_local = kernel.params.iter().any(|param| is_local(param.kind));
+        let has_local = kernel.params.iter().any(|param| param.kind.is_local());
         Self {
             does: summary.does | if has_local { Does::LOCAL_VARIABLE } else { Does::empty() },
             callees_do: summary.calls.iter().map(|&callee| calls[callee].does).collect(),

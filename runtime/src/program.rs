@@ -7,9 +7,10 @@ use rustc_hash::FxHashSet;
 
 use crate::globals::Globals;
 use crate::kernel::KernelState;
+use crate::limits::Caps;
 use crate::process::{PerProcess, shielded};
 use crate::source::{Origin, Translation, split_options};
-use crate::{Error, Kernel, SharedHost, Source, binary, footprint};
+use crate::{Error, Kernel, Log, SharedHost, Source, binary, footprint};
 
 /// A compiled unit, a library or an executable. Clones share everything, compiled code included.
 #[derive(Clone)]
@@ -34,7 +35,7 @@ pub(crate) struct ProgramState {
     pub(crate) flushes_subnormals: bool,
     /// Whether a local size must divide the global size, as one unit is enough to demand.
     pub(crate) needs_uniform_groups: bool,
-    /// One for each of the module's kernels, in an executable. Those of blocks come last, by name.
+    /// One for each of the module's kernels, in an executable. Hidden ones come last, by name.
     pub(crate) kernels: Vec<KernelState>,
     /// Whether it calls any builtin of device-side enqueue.
     pub(crate) enqueues: bool,
@@ -43,7 +44,10 @@ pub(crate) struct ProgramState {
     /// The places of the mistakes that guarded launches have named, with whether each failed one.
     pub(crate) mistakes: PerProcess<Mutex<FxHashSet<(Position, bool)>>>,
     globals: OnceLock<Globals>,
-    log: String,
+    log: Log,
+    caps: Caps,
+    /// What the cap on memory leaves for local and private memory; `usize::MAX` without one.
+    spare_memory: usize,
 }
 
 /// Units on their way to becoming a program.
@@ -51,7 +55,8 @@ pub(crate) struct ProgramState {
 pub(crate) struct Units {
     modules: Vec<Module>,
     origins: Vec<Arc<Origin>>,
-    log: String,
+    log: Log,
+    caps: Caps,
     host: Option<SharedHost>,
     pub(crate) needs_uniform_groups: bool,
     pub(crate) flushes_subnormals: bool,
@@ -60,8 +65,13 @@ pub(crate) struct Units {
 impl Program {
     /// Compiles and links one source into an executable.
     pub fn build(source: Source) -> Result<Self, Error> {
-        let mut units = Units::default();
-        units.add_source(source, false)?;
+        Self::build_all(vec![source])
+    }
+
+    /// Compiles each source by itself, and links them into an executable.
+    pub fn build_all(sources: Vec<Source>) -> Result<Self, Error> {
+        let (mut units, is_linked_later) = (Units::default(), sources.len() > 1);
+        sources.into_iter().try_for_each(|source| units.add_source(source, is_linked_later))?;
         units.finish(ProgramKind::Executable).map_err(|error| match error {
             Error::Link(log) => Error::Compile(log),
             other => other,
@@ -101,6 +111,7 @@ impl Program {
         units.flushes_subnormals |= programs.iter().all(|program| program.0.flushes_subnormals);
         for program in programs {
             units.needs_uniform_groups |= program.0.needs_uniform_groups;
+            units.lower_caps(program.0.caps);
             units.modules.push(program.0.module.clone());
             units.origins.extend(program.0.origins.iter().cloned());
         }
@@ -124,6 +135,7 @@ impl Program {
     pub fn with_host(&self, module: Module, host: Option<SharedHost>) -> Result<Self, Error> {
         let mut units = Units {
             log: self.0.log.clone(),
+            caps: self.0.caps,
             host,
             flushes_subnormals: self.0.flushes_subnormals,
             needs_uniform_groups: self.0.needs_uniform_groups,
@@ -150,7 +162,21 @@ impl Program {
 
     /// The warnings of the build; empty after a clean one.
     pub fn log(&self) -> &str {
-        &self.0.log
+        &self.0.log.text
+    }
+
+    /// The same, one by one.
+    pub fn diagnostics(&self) -> &[crate::Diagnostic] {
+        &self.0.log.diagnostics
+    }
+
+    /// The bytes of its program-scope variables, which the first launch allocates.
+    pub fn memory(&self) -> u64 {
+        footprint::program_memory(self.module())
+    }
+
+    pub(crate) fn spare_memory(&self) -> usize {
+        self.0.spare_memory
     }
 
     /// The IR, before any optimization.
@@ -188,6 +214,12 @@ impl Program {
         }
     }
 
+    /// The kernel that runs an exported function.
+    pub fn export(&self, name: &str) -> Result<Kernel, Error> {
+        let hidden = format!("{}{name}", cranecl_ir::Kernel::EXPORT_PREFIX);
+        self.block(hidden.as_bytes()).ok_or_else(|| Error::NotExported(name.into()))
+    }
+
     /// The kernel that runs an enqueued block.
     pub(crate) fn block(&self, name: &[u8]) -> Option<Kernel> {
         let first = self.first_block();
@@ -197,7 +229,7 @@ impl Program {
     }
 
     fn first_block(&self) -> usize {
-        self.module().kernels[..self.0.kernels.len()].partition_point(|kernel| !kernel.is_block())
+        self.module().kernels[..self.0.kernels.len()].partition_point(|kernel| !kernel.is_hidden())
     }
 
     /// The program-scope objects, which are made at the first launch.
@@ -223,29 +255,37 @@ impl Units {
         source: Source,
         is_linked_later: bool,
     ) -> Result<(), Error> {
+        self.lower_caps(source.caps);
         let Translation { module, log, origin, flushes_subnormals, needs_uniform_groups } =
             source.translate(is_linked_later)?;
         self.modules.push(module);
         self.origins.push(Arc::new(origin));
-        self.log += &log;
+        self.log.append(log);
         self.flushes_subnormals |= flushes_subnormals;
         self.needs_uniform_groups |= needs_uniform_groups;
         Ok(())
     }
 
+    fn lower_caps(&mut self, Caps { memory, size }: Caps) {
+        self.caps.memory = self.caps.memory.into_iter().chain(memory).min();
+        self.caps.size = self.caps.size.into_iter().chain(size).min();
+    }
+
     pub(crate) fn add_module(&mut self, module: Module) -> Result<(), Error> {
         shielded(|| cranecl_ir::verifier::verify(&module))?
-            .map_err(|error| Error::Compile(format!("error: {error}\n")))?;
+            .map_err(|error| Error::Compile(Log::error(error)))?;
         self.origins.push(Arc::new(Origin::Ir(module.clone())));
         self.modules.push(module);
         Ok(())
     }
 
     pub(crate) fn finish(self, kind: ProgramKind) -> Result<Program, Error> {
-        let Self { modules, origins, log, host, flushes_subnormals, needs_uniform_groups } = self;
+        let Self { modules, origins, log, caps, host, flushes_subnormals, needs_uniform_groups } =
+            self;
         let refuse = |problems: String| {
-            let lines = problems.lines().map(|problem| format!("error: {problem}\n"));
-            Error::Link(lines.fold(log.clone(), |log, line| log + &line))
+            let mut log = log.clone();
+            problems.lines().for_each(|problem| log.append(Log::error(problem)));
+            Error::Link(log)
         };
         let is_executable = kind == ProgramKind::Executable;
         let target = if is_executable { LinkTarget::Executable } else { LinkTarget::Library };
@@ -258,12 +298,15 @@ impl Units {
         }
         let mut kernels = Vec::new();
         if is_executable {
-            module.kernels.sort_by_cached_key(|it| it.is_block().then(|| it.name.clone()));
-            let footprints = shielded(|| footprint::check_limits(&module))?.map_err(refuse)?;
+            module.kernels.sort_by_cached_key(|it| it.is_hidden().then(|| it.name.clone()));
+            let footprints =
+                shielded(|| footprint::check_limits(&module, caps))?.map_err(refuse)?;
             kernels.extend(footprints.into_iter().map(KernelState::new));
         }
         let enqueues = module.host_calls.values().any(|call| Request::named(&call.name).is_some());
         let globals = OnceLock::new();
+        let spare = |cap: u64| cap.saturating_sub(footprint::program_memory(&module)) as usize;
+        let spare_memory = caps.memory.map_or(usize::MAX, spare);
         let state = ProgramState {
             kind,
             module,
@@ -276,6 +319,8 @@ impl Units {
             mistakes: PerProcess::new(),
             globals,
             log,
+            caps,
+            spare_memory,
         };
         Ok(Program(Arc::new(state)))
     }

@@ -57,22 +57,24 @@ impl NdRange {
     }
 
     /// Tests the range, fills in its unused dimensions and applies `reqd_work_group_size`.
-    pub(crate) fn checked(
-        mut self,
+    #[inline]
+    pub(crate) fn check(
+        &mut self,
         required: Option<[u64; 3]>,
         needs_uniform_groups: bool,
-    ) -> Result<Self, Error> {
+    ) -> Result<(), Error> {
         let used = self.dimensions as usize;
         check_dimensions(used)?;
-        self.offset[used..].fill(0);
-        self.global[used..].fill(1);
-        if let Some(local) = &mut self.local {
-            local[used..].fill(1);
+        for axis in (1..3).filter(|&axis| axis >= used) {
+            (self.offset[axis], self.global[axis]) = (0, 1);
+            self.local.iter_mut().for_each(|local| local[axis] = 1);
         }
-        self.local = self.local.or(required);
-        let Self { offset, global, .. } = self;
+        if self.local.is_none() && required.is_some() {
+            self.local = required;
+        }
+        let Self { offset, global, .. } = &*self;
         let refuse = |problem, message| Err(Error::Range(problem, message));
-        if product(global).is_none_or(|items| items > i64::MAX as u64) {
+        if product(*global).is_none_or(|items| items > i64::MAX as u64) {
             let message = format!("the global size {:?} has too many work-items", &global[..used]);
             return refuse(RangeProblem::GlobalSize, message);
         }
@@ -80,7 +82,7 @@ impl NdRange {
             let message = format!("the offset {:?} puts global ids past 2^64", &offset[..used]);
             return refuse(RangeProblem::Offset, message);
         }
-        let Some(local) = self.local else { return Ok(self) };
+        let Some(local) = self.local else { return Ok(()) };
         let most = limits::WORK_GROUP_SIZE;
         let (problem, reason) = match required {
             Some(required)
@@ -98,7 +100,7 @@ impl NdRange {
                 let reason = format!("does not divide the global size {:?}", &global[..used]);
                 (RangeProblem::LocalSize, reason)
             }
-            _ => return Ok(self),
+            _ => return Ok(()),
         };
         refuse(problem, format!("the local size {:?} {reason}", &local[..used]))
     }
@@ -115,10 +117,13 @@ impl NdRange {
     }
 }
 
+#[inline]
 pub(crate) fn product(sizes: [u64; 3]) -> Option<u64> {
-    if sizes.contains(&0) { Some(0) } else { sizes.into_iter().try_fold(1, u64::checked_mul) }
+    let [x, y, z] = sizes;
+    if x == 0 || y == 0 || z == 0 { Some(0) } else { x.checked_mul(y)?.checked_mul(z) }
 }
 
+#[inline]
 fn check_dimensions(dimensions: usize) -> Result<(), Error> {
     if (1..=3).contains(&dimensions) {
         return Ok(());

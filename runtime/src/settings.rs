@@ -21,7 +21,11 @@ pub struct Settings {
     pub plain_avx2: bool,
     /// How long the kernel may run. Compiling does not count.
     pub timeout: Option<Duration>,
-    /// Lets another thread stop the launch.
+    /// How long a launch may spend on compiling.
+    pub compile_timeout: Option<Duration>,
+    /// The caller's threads, to use in place of our workers.
+    pub pool: Option<Pool>,
+    /// Lets another thread stop the launch, also while it compiles.
     pub cancel: Option<Cancel>,
     /// Whether to interpret the unoptimized IR: slowly, on one thread, and always checked.
     pub interpret: bool,
@@ -72,6 +76,18 @@ type PrintFunction = dyn Fn(&[u8]) + Send + Sync;
 impl fmt::Debug for Printer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("Printer")
+    }
+}
+
+/// Calls a job with each number below a count, in parallel, and returns when all have returned.
+#[derive(Clone)]
+pub struct Pool(pub Arc<PoolFunction>);
+
+type PoolFunction = dyn Fn(usize, &(dyn Fn(usize) + Sync)) + Send + Sync;
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Pool")
     }
 }
 

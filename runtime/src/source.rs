@@ -1,13 +1,15 @@
 //! The input of a build, and the front end's view of this device.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cranecl_codegen::Target;
 use cranecl_frontend::{Options, Outcome};
 use cranecl_ir::Module;
 
-use crate::Error;
+use crate::limits::Caps;
 use crate::process::shielded;
+use crate::{Error, Log};
 
 /// The language extensions that work. Each is a macro in every kernel.
 pub const EXTENSIONS: &[&str] = &[
@@ -94,12 +96,28 @@ pub struct Source {
     pub replaced_builtins: Vec<String>,
     /// Whether the log has terminal colours.
     pub coloured: bool,
+    /// The files that `#include` may read.
+    pub readable: Readable,
+    /// What the build and the launches may use.
+    pub caps: Caps,
+}
+
+/// The files that a source may include.
+#[derive(Clone, Debug, Default)]
+pub enum Readable {
+    /// Any, as C compilers have it.
+    #[default]
+    Anything,
+    /// Those under these folders, or under the ones that `-I` names.
+    Under(Vec<PathBuf>),
+    /// None.
+    Nothing,
 }
 
 /// What the front end makes of a [`Source`].
 pub(crate) struct Translation {
     pub(crate) module: Module,
-    pub(crate) log: String,
+    pub(crate) log: Log,
     pub(crate) origin: Origin,
     pub(crate) flushes_subnormals: bool,
     pub(crate) needs_uniform_groups: bool,
@@ -127,7 +145,7 @@ impl Source {
     }
 
     /// The text after preprocessing, and the log of warnings.
-    pub fn preprocess(&self) -> Result<(String, String), Error> {
+    pub fn preprocess(&self) -> Result<(String, Log), Error> {
         let options = self.front_end_options()?;
         self.logged(shielded(|| cranecl_frontend::preprocess(&self.name, &self.text, &options))?)
     }
@@ -158,13 +176,20 @@ impl Source {
         options.has_fma = Target::host()?.has_fma();
         options.headers = self.headers.clone();
         options.replaced_builtins = self.replaced_builtins.clone();
+        options.readable = match &self.readable {
+            Readable::Anything => None,
+            Readable::Under(folders) => Some([&folders[..], &options.include_directories].concat()),
+            Readable::Nothing => Some(Vec::new()),
+        };
+        (options.most_tokens, options.most_data) = (self.caps.size, self.caps.memory);
         options.extensions = EXTENSIONS;
         options.features = FEATURES;
         Ok(options)
     }
 
-    fn logged<T>(&self, outcome: Outcome<T>) -> Result<(T, String), Error> {
-        let log = cranecl_frontend::render(&outcome.diagnostics, self.coloured);
+    fn logged<T>(&self, outcome: Outcome<T>) -> Result<(T, Log), Error> {
+        let text = cranecl_frontend::render(&outcome.diagnostics, self.coloured);
+        let log = Log { text, diagnostics: outcome.diagnostics };
         match outcome.output {
             Some(output) => Ok((output, log)),
             None => Err(Error::Compile(log)),

@@ -1,6 +1,7 @@
-//! Stopping a launch from outside: by cancelling it, or when its time is up.
+//! Stopping a launch, a build or a compile from outside: by cancelling it, or when its time is up.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -28,6 +29,71 @@ impl Cancel {
     /// Whether [`Self::cancel`] has been called.
     pub fn is_cancelled(&self) -> bool {
         lock(&self.0).cancelled
+    }
+}
+
+/// How long a caller waits for a build or a compile. The default waits for any.
+#[derive(Clone, Debug, Default)]
+pub struct Patience {
+    /// The limit, and when it began.
+    timeout: Option<(Duration, Instant)>,
+    cancel: Option<Cancel>,
+}
+
+impl Patience {
+    /// How often a waiting caller looks whether it has been cancelled.
+    const GLANCE: Duration = Duration::from_millis(2);
+
+    /// Starts the clock.
+    pub fn starting(timeout: Option<Duration>, cancel: Option<Cancel>) -> Self {
+        Self { timeout: timeout.map(|limit| (limit, Instant::now())), cancel }
+    }
+
+    pub(crate) fn new(settings: &Settings) -> Self {
+        Self::starting(settings.compile_timeout, settings.cancel.clone())
+    }
+
+    /// Runs `work`, on a thread of its own if it may have to be stopped. So the caller returns at
+    /// once, even from within Cranelift, and the thread [gives up](cranecl_ir::interrupt) after the
+    /// step that it is in.
+    pub fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        if self.timeout.is_none() && self.cancel.is_none() {
+            return work();
+        }
+        let mut wait = self.time_to_wait()?;
+        let (abandoned, (sender, outcome)) = (Arc::<AtomicBool>::default(), mpsc::channel());
+        let heeded = abandoned.clone();
+        let body = move || {
+            cranecl_ir::interrupt::heed(heeded);
+            _ = sender.send(work());
+        };
+        spawn("cranecl-compile", body).map_err(|error| {
+            Error::System(format!("cannot start a thread to compile on: {error}"))
+        })?;
+        loop {
+            match outcome.recv_timeout(wait) {
+                Ok(outcome) => return outcome,
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(cranecl_codegen::Error::Internal("a panic".into()).into());
+                }
+                Err(RecvTimeoutError::Timeout) => {
+                    let give_up = |_: &Error| abandoned.store(true, Ordering::Relaxed);
+                    wait = self.time_to_wait().inspect_err(give_up)?;
+                }
+            }
+        }
+    }
+
+    fn time_to_wait(&self) -> Result<Duration, Error> {
+        if self.cancel.as_ref().is_some_and(Cancel::is_cancelled) {
+            return Err(Error::Cancelled);
+        }
+        let Some((limit, begun)) = self.timeout else { return Ok(Self::GLANCE) };
+        let left = limit.checked_sub(begun.elapsed()).ok_or(Error::CompileTimedOut(limit))?;
+        Ok(left.min(Self::GLANCE))
     }
 }
 

@@ -92,10 +92,12 @@ impl Extensions {
         self
     }
 
-    /// Builds `source`, which must call each of these functions.
+    /// Builds `source`. It may call any of the host functions, and must call each of the builtins.
     pub fn build(&self, source: Source) -> Result<Program, Error> {
-        let source = runtime::Source { replaced_builtins: self.replaced.clone(), ..source.0? };
-        let unit = runtime::Program::compile(source)?;
+        let replaced_builtins = self.replaced.clone();
+        let unit = source.patiently(|source| {
+            runtime::Program::compile(runtime::Source { replaced_builtins, ..source })
+        })?;
         let mut module = unit.module().clone();
         for (symbol, definition) in &self.definitions {
             define(&mut module, symbol, definition).map_err(refusal)?;
@@ -108,6 +110,9 @@ impl Extensions {
 fn define(module: &mut Module, symbol: &str, definition: &Definition) -> Result<(), String> {
     let mut functions = module.functions.values_mut();
     let function = functions.find(|it| it.name == symbol && it.linkage == Linkage::Imported);
+    if function.is_none() && matches!(definition, Definition::Host(..)) {
+        return Ok(());
+    }
     let function = function.ok_or_else(|| match symbol.contains('(') {
         true => {
             format!("the program calls no builtin `{symbol}` that works on each component alone")

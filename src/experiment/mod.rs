@@ -32,5 +32,5 @@ pub fn from_text(name: &str, ir: &str) -> Result<Program, Error> {
 }
 
 fn refusal(message: impl std::fmt::Display) -> Error {
-    runtime::Error::Compile(format!("error: {message}")).into()
+    runtime::Error::Compile(runtime::Log::error(message)).into()
 }

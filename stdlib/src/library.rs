@@ -163,6 +163,6 @@ fn buffer_param((index, (element, n)): (usize, (Element, u8))) -> KernelParam {
         type_name: format!("{}*", Ty::Number(element, n)),
         kind: ParamKind::Pointer { space, pointee, stride },
         qualifiers: Qualifiers::default(),
-        fields: None,
+        content: Default::default(),
     }
 }

@@ -4,13 +4,17 @@ mod arguments;
 mod enqueue;
 mod experiment;
 mod formats;
+mod hosting;
 mod pipes;
+mod prepared;
 mod programs;
+mod reflection;
 mod reshaping;
 mod stopping;
 mod strategies;
 mod sub_groups;
 mod threads;
+mod untrusted;
 mod variants;
 
 use cranecl::{Error, ErrorKind, Kernel, Program};

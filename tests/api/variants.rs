@@ -54,7 +54,7 @@ fn changing_launches_stay_right_and_compile_a_bounded_number_of_times() {
         let launch = |salt| {
             mix(&kernel, random.u32(1..40_000), [random.u32(..40), salt], random.bool(), &settings)
         };
-        let compiles = (0..150).map(launch).filter(|report| report.compiled).count();
+        let compiles = (0..150).map(launch).filter(|report| report.is_first_run).count();
         assert!((1..=12).contains(&compiles), "{compiles} compiles");
     }
 }
@@ -62,7 +62,7 @@ fn changing_launches_stay_right_and_compile_a_bounded_number_of_times() {
 #[test]
 fn a_large_first_launch_is_compiled_once() {
     let kernel = build();
-    let launch = |_| mix(&kernel, 1 << 16, [20, 6], false, &Settings::default()).compiled;
+    let launch = |_| mix(&kernel, 1 << 16, [20, 6], false, &Settings::default()).is_first_run;
     assert_eq!([0; 5].map(launch), [true, false, false, false, false]);
 }
 
@@ -74,9 +74,9 @@ fn forced_specialization_follows_every_change_and_none_follows_none() {
         (Specialization::Never, [true, false, false, false]),
     ] {
         let (kernel, settings) = (build(), Settings { specialization, ..Settings::default() });
-        let launch = |(items, scalars)| mix(&kernel, items, scalars, false, &settings).compiled;
+        let launch = |(items, scalars)| mix(&kernel, items, scalars, false, &settings).is_first_run;
         assert_eq!(launches.map(launch), expected);
-        assert!(mix(&kernel, 64, [2, 5], true, &settings).compiled, "overlap needs other code");
+        assert!(mix(&kernel, 64, [2, 5], true, &settings).is_first_run, "overlap needs other code");
     }
 }
 
@@ -142,7 +142,8 @@ fn code_knows_vector_arguments_and_which_buffers_overlap() {
         .unwrap();
         assert_eq!(cells, expected);
         assert!(
-            report.compiled && report.explanation().unwrap().specialized.contains(&"`v`".into())
+            report.is_first_run
+                && report.explanation().unwrap().specialized.contains(&"`v`".into())
         );
     }
 }

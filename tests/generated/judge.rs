@@ -92,7 +92,7 @@ pub fn serve(arguments: &[String]) -> Result<()> {
             compare(&results, &expected[index])
                 .with_context(|| format!("in launch {index} of {launches:?}"))
                 .context("the results differ")?;
-            announce(&report).map(|()| report.compiled)
+            announce(&report).map(|()| report.is_first_run)
         };
         if settings.specialization != Specialization::Always {
             // Another overlap would take another compile, which is most of this test's time.

@@ -79,7 +79,9 @@ fn build(file: &KernelFile) -> Result<Option<Program>> {
             let log = program.log().to_owned();
             (Some(program), log)
         }
-        Err(Error::Compile(log) | Error::Options(log)) if file.fails_to_build => (None, log),
+        Err(error @ (Error::Compile(_) | Error::Options(_))) if file.fails_to_build => {
+            (None, error.to_string())
+        }
         Err(error) => return Err(error.into()),
     };
     file.log.iter().try_for_each(|text| find(&log, text))?;

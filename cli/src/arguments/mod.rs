@@ -124,7 +124,8 @@ impl Value {
     fn parse(param: &KernelParam, text: &str) -> Result<Self, Problem> {
         let seed =
             param.name.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte));
-        let fields = param.fields.as_deref();
+        let runs = param.content.runs();
+        let fields = runs.as_deref();
         Ok(match param.kind {
             ParamKind::Value { element, components } => {
                 Self::Bytes(buffer::vector(text, element, components)?)

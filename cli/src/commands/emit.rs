@@ -107,7 +107,7 @@ impl Emit {
             return Err(Failure::usage("IR text is not preprocessed, so it has no stage `pp`"));
         }
         let (text, warnings) = self.input.read()?.preprocess()?;
-        terminal::remark(&warnings);
+        terminal::remark(&warnings.text);
         Ok(text)
     }
 }

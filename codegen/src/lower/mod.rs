@@ -103,6 +103,7 @@ pub(crate) fn lower(
     }
     let mut pinned = None;
     for &block in cfg.order() {
+        cranecl_ir::interrupt::check();
         lowerer.builder.switch_to_block(clif_block(block));
         if source.blocks[block].cold && block != Function::ENTRY {
             lowerer.builder.set_cold_block(clif_block(block));

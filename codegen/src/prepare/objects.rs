@@ -1,6 +1,6 @@
 //! Lists the objects that a kernel can reach, and gives its `local` variables their places.
 
-use cranecl_ir::{Function, FunctionId, Global, KernelParam, Op, ParamKind, Space, Type};
+use cranecl_ir::{Function, FunctionId, Global, KernelParam, Op, Space, Type};
 use rustc_hash::FxHashSet;
 
 use super::Setting;
@@ -19,7 +19,7 @@ pub(super) fn register(
     let pointers =
         (0..).zip(&kernel.params).filter(|(_, ty)| **ty == Type::Ptr).map(|(param, _)| param);
     layout.local_arguments =
-        pointers.clone().filter(|&param| is_local(declaration(setting, param))).collect();
+        pointers.clone().filter(|&param| declaration(setting, param).kind.is_local()).collect();
     tables.reachable.extend(pointers.map(Owner::Argument));
 
     let values = functions.iter().flat_map(|(_, function)| function.values.values());
@@ -60,7 +60,7 @@ pub(super) fn describe(setting: Setting<'_>, function: &Function, owner: Owner) 
         Owner::Argument(param) => {
             let known = setting.variant.facts.objects.get(param as usize).copied().flatten();
             let param = declaration(setting, param);
-            let writable = is_local(param) || known.is_some_and(|it| it.writable);
+            let writable = param.kind.is_local() || known.is_some_and(|it| it.writable);
             Description { name: param.name.clone(), size: 0, writable }
         }
         Owner::Global(global) => {
@@ -83,8 +83,4 @@ fn declaration(setting: Setting<'_>, word: u32) -> &KernelParam {
     let mut words =
         setting.kernel.params.iter().flat_map(|p| std::iter::repeat_n(p, p.kind.words().len()));
     words.nth(word as usize).expect("the verifier matches words with parameters")
-}
-
-fn is_local(param: &KernelParam) -> bool {
-    matches!(param.kind, ParamKind::Pointer { space: Space::Local, .. })
 }

@@ -10,7 +10,7 @@ mod turns;
 use std::cell::RefCell;
 use std::ops::Range;
 
-use cranecl_ir::{HostCall, HostCallData, Launch, Stop};
+use cranecl_ir::{HostCall, HostCallData, Launch, Object, Stop};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashSet;
@@ -20,7 +20,7 @@ use crate::frame::{Header, LOCAL_SPARE, Layout, Owner, Word, status};
 use crate::tables::Tables;
 use crate::{Error, Explanation, Safety, Variant};
 pub(crate) use code::Code;
-use turns::Schedule;
+pub use turns::Workspace;
 
 /// The alignment of a `local` argument: that of the largest vector type.
 const LOCAL_ALIGN: usize = 128;
@@ -47,7 +47,7 @@ struct Call<'a> {
     compiled: &'a Compiled,
     launch: &'a Launch<'a>,
     frame: *mut u8,
-    schedule: RefCell<Schedule>,
+    workspace: RefCell<&'a mut Workspace>,
     /// The sites that the guard has heard of, each with whether its mistake was tolerated.
     noted: RefCell<FxHashSet<(usize, bool)>>,
 }
@@ -94,14 +94,19 @@ impl Compiled {
     }
 
     /// The bytes that each thread needs for local and private memory. Saturates on overflow.
-    pub fn scratch_size(&self, launch: &Launch<'_>) -> usize {
+    /// `objects` are those of the launch, and a `local` argument that it lacks is taken as empty.
+    pub fn scratch_size(&self, local_size: [u64; 3], objects: &[Object]) -> usize {
         // An object may ask for more alignment than the scratch memory has.
         let slack = (self.layout.align as usize).saturating_sub(Self::SCRATCH_ALIGN);
-        let end = self
-            .local_arguments(launch)
-            .last()
-            .map_or(self.contexts(launch).end, |(_, place)| place.end.saturating_add(self.spare()));
+        let start = self.contexts_for(local_size).end;
+        let last = self.local_arguments_from(start, objects).last();
+        let end = last.map_or(start, |(_, place)| place.end.saturating_add(self.spare()));
         self.below().saturating_add(end).saturating_add(slack)
+    }
+
+    /// What [`Self::run`] takes. It allocates nothing more for groups of up to `items`.
+    pub fn workspace(&self, items: usize) -> Workspace {
+        Workspace::new(&self.tables, items)
     }
 
     /// Runs some work-groups, numbered with the first dimension changing fastest.
@@ -114,6 +119,7 @@ impl Compiled {
         &self,
         launch: &Launch<'_>,
         scratch: *mut u8,
+        workspace: &mut Workspace,
         groups: Range<u64>,
     ) -> Result<(), Stop> {
         if groups.is_empty() {
@@ -121,8 +127,8 @@ impl Compiled {
         }
         let frame =
             scratch.wrapping_add(scratch.align_offset(self.layout.align as usize) + self.below());
-        let schedule = RefCell::new(Schedule::new(&self.tables));
-        let call = Call { compiled: self, launch, frame, schedule, noted: RefCell::default() };
+        let workspace = RefCell::new(workspace);
+        let call = Call { compiled: self, launch, frame, workspace, noted: RefCell::default() };
         let image = &self.layout.image;
         // SAFETY: `scratch_size` counts the header and the image above the frame pointer, and each
         // word lies in the image. The first address is that of a function compiled as an `Entry`,
@@ -158,39 +164,66 @@ impl Compiled {
     }
 
     fn below(&self) -> usize {
-        self.layout.below.next_multiple_of(self.layout.align) as usize
+        align_up(self.layout.below as usize, self.layout.align)
     }
 
     /// The offsets from the frame pointer of the packets' contexts.
     fn contexts(&self, launch: &Launch<'_>) -> Range<usize> {
-        let [row, rows, planes] = launch.geometry.local_size;
+        self.contexts_for(launch.geometry.local_size)
+    }
+
+    fn contexts_for(&self, [row, rows, planes]: [u64; 3]) -> Range<usize> {
+        let start = align_up(self.layout.above(), self.layout.align);
+        if self.layout.context_size == 0 {
+            return start..start;
+        }
         let packets = row
             .div_ceil(self.layout.context_lanes.max(1))
             .saturating_mul(rows)
             .saturating_mul(planes);
-        let start = self.layout.above().next_multiple_of(self.layout.align as usize);
         start..start.saturating_add(packets.saturating_mul(self.layout.context_size) as usize)
     }
 
     /// The parameter and the offsets from the frame pointer of each `local` argument.
     fn local_arguments(&self, launch: &Launch<'_>) -> impl Iterator<Item = (u32, Range<usize>)> {
-        self.layout.local_arguments.iter().scan(
-            self.contexts(launch).end.saturating_add(self.spare()),
-            |end, &param| {
-                let start = end.saturating_add(LOCAL_ALIGN) & !(LOCAL_ALIGN - 1);
-                *end = start.saturating_add(launch.objects[param as usize].size as usize);
-                Some((param, start..*end))
-            },
-        )
+        self.local_arguments_from(self.contexts(launch).end, launch.objects)
     }
+
+    fn local_arguments_from(
+        &self,
+        contexts_end: usize,
+        objects: &[Object],
+    ) -> impl Iterator<Item = (u32, Range<usize>)> {
+        let place = |end: &mut usize, &param: &u32| {
+            let start = end.saturating_add(LOCAL_ALIGN) & !(LOCAL_ALIGN - 1);
+            *end =
+                start.saturating_add(objects.get(param as usize).map_or(0, |it| it.size as usize));
+            Some((param, start..*end))
+        };
+        self.layout.local_arguments.iter().scan(contexts_end.saturating_add(self.spare()), place)
+    }
+}
+
+/// Rounds up to a power of two, with no division: every launch passes here.
+fn align_up(size: usize, align: u64) -> usize {
+    (size + align as usize - 1) & !(align as usize - 1)
 }
 
 impl Call<'_> {
     fn header(&self, groups: Range<u64>) -> Header {
         let geometry = &self.launch.geometry;
-        let counts = [0, 1, 2]
-            .map(|dimension| geometry.global_size[dimension] / geometry.local_size[dimension]);
-        let row = groups.start / counts[0];
+        // Division is a large part of a small launch.
+        let count = |axis: usize| match (geometry.global_size[axis], geometry.local_size[axis]) {
+            (global, local) if global == local => 1,
+            (global, local) => global / local,
+        };
+        let counts = [count(0), count(1), count(2)];
+        let group_id = match groups.start {
+            0 => [0; 3],
+            first => {
+                [first % counts[0], first / counts[0] % counts[1], first / counts[0] / counts[1]]
+            }
+        };
         Header {
             call: std::ptr::from_ref(self) as u64,
             stop: self.launch.stop.as_ptr() as u64,
@@ -204,7 +237,7 @@ impl Call<'_> {
             trampoline: self.compiled.trampoline as u64,
             rescue: rescue::rescue as Entry as usize as u64,
             groups: groups.end - groups.start,
-            group_id: [groups.start % counts[0], row % counts[1], row / counts[1]],
+            group_id,
             ..Header::default()
         }
     }
@@ -217,8 +250,8 @@ impl Call<'_> {
         let private_end = compiled.contexts(self.launch).end + 1;
         let last_local = compiled.local_arguments(self.launch).last();
         let end = last_local.map_or(private_end, |(_, place)| place.end + 1);
-        [-(compiled.below() as i64), locals, 0, private_end as i64, end as i64]
-            .map(|offset| self.address(offset))
+        let at = |offset: usize| self.address(offset as i64);
+        [at(compiled.below().wrapping_neg()), self.address(locals), at(0), at(private_end), at(end)]
     }
 
     fn word(&self, word: Word) -> (u64, Option<u64>) {
@@ -235,8 +268,10 @@ impl Call<'_> {
         (bits, None)
     }
 
+    #[inline]
     fn argument(&self, param: u32) -> u64 {
-        let local = self.compiled.local_arguments(self.launch).find(|(local, _)| *local == param);
+        let find = || self.compiled.local_arguments(self.launch).find(|(local, _)| *local == param);
+        let local = self.compiled.layout.local_arguments.contains(&param).then(find).flatten();
         local.map_or_else(
             || self.launch.arguments[param as usize],
             |(_, place)| self.address(place.start as i64),

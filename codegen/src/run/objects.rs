@@ -32,14 +32,15 @@ impl Call<'_> {
     }
 
     /// An object's size, and whether the kernel may write it.
+    #[inline]
     pub(super) fn extent(&self, owner: Owner) -> (u64, bool) {
-        let description = &self.compiled.tables.descriptions[&owner];
+        let description = || &self.compiled.tables.descriptions[&owner];
         match owner {
             Owner::Argument(param) => {
                 let object = self.launch.objects[param as usize];
-                (object.size, object.writable || description.writable)
+                (object.size, object.writable || description().writable)
             }
-            _ => (description.size, description.writable),
+            _ => (description().size, description().writable),
         }
     }
 

@@ -27,7 +27,8 @@ unsafe extern "C" fn host(frame: *mut u8, request: u64, words: u64) -> u64 {
     // SAFETY: only compiled code calls this, with its frame.
     let call = unsafe { call(frame) };
     let offsets = (words as i64..).step_by(8).take((request >> 32) as usize);
-    let arguments: Vec<u64> = offsets.map(|offset| call.read::<u64>(offset)).collect();
+    let arguments: smallvec::SmallVec<[u64; 8]> =
+        offsets.map(|offset| call.read::<u64>(offset)).collect();
     let data = &call.compiled.host_calls[HostCall::from_u32(request as u32)];
     // A panic cannot unwind through compiled code, and must not end the process.
     catch_unwind(AssertUnwindSafe(|| call.launch.host.call(data, &arguments))).unwrap_or(0)
@@ -46,5 +47,5 @@ unsafe extern "C" fn arithmetic(frame: *mut u8, request: u64, words: u64) -> u64
 unsafe extern "C" fn turn(frame: *mut u8, last: u64, _: u64) -> u64 {
     // SAFETY: only compiled code calls this, with its frame.
     let call = unsafe { call(frame) };
-    call.schedule.borrow_mut().advance(call, last as i64) as u64
+    call.workspace.borrow_mut().advance(call, last as i64) as u64
 }

@@ -7,8 +7,8 @@ use crate::frame::{Header, status};
 use crate::prepare::regions::FINISHED;
 use crate::tables::Tables;
 
-/// The work-group that is running.
-pub(super) struct Schedule {
+/// What a thread keeps about the work-group that is running, outside its scratch memory.
+pub struct Workspace {
     turns: Turns<Place>,
     /// The region at which each work-item goes on.
     regions: Vec<u32>,
@@ -17,15 +17,19 @@ pub(super) struct Schedule {
     barriers: Vec<usize>,
 }
 
-impl Schedule {
-    pub fn new(tables: &Tables) -> Self {
-        let (regions, running, barriers) = Default::default();
-        Self { turns: Turns::new(tables.sub_group_size), regions, running, barriers }
+impl Workspace {
+    /// Makes room for groups of `items`, if the kernel runs in turns.
+    pub(super) fn new(tables: &Tables, items: usize) -> Self {
+        let items = if tables.pauses.is_empty() { 0 } else { items };
+        let (regions, barriers) = (Vec::with_capacity(items), Vec::with_capacity(items));
+        let mut turns = Turns::new(tables.sub_group_size);
+        turns.reserve(items);
+        Self { turns, regions, running: 0, barriers }
     }
 
     /// Takes what the last turn's region returned, or a negative number at the start of a group.
     /// Gives the region to run, or the complement of the group's status when it is over.
-    pub fn advance(&mut self, call: &Call<'_>, last: i64) -> i64 {
+    pub(super) fn advance(&mut self, call: &Call<'_>, last: i64) -> i64 {
         // SAFETY: the header is this thread's, and each borrow ends before anything else reads it.
         let header = || unsafe { &mut *call.frame.cast::<Header>() };
         let (tables, size) = (&call.compiled.tables, call.launch.geometry.local_size);

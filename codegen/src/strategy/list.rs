@@ -65,7 +65,10 @@ pub(crate) fn list(
     };
     let has_packets =
         machine.has_vectors && schedule.regions.iter().any(|it| it.obstacle.is_none());
-    let block = (has_packets && !variant.quick).then(|| block(prepared, extent, wish)).flatten();
+    let is_sized = variant.facts.local_size.is_some() || wish.block.is_some();
+    let block = (has_packets && is_sized && !variant.quick)
+        .then(|| block(prepared, extent, wish))
+        .flatten();
     for packet in packets(prepared, machine, most_rows).filter(|_| has_packets) {
         let (width, rows) = (u64::from(packet.width), f64::from(packet.rows));
         let row = if prepared.is_flat {

@@ -136,15 +136,25 @@ impl From<Strategy> for Wish {
 /// As in `x,width=16,bits=256,rows=2`, which [`Wish`] reads back.
 impl fmt::Display for Strategy {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (_, name) = NAMES.iter().find(|it| it.0 == self.lanes).expect("each kind has a name");
-        formatter.write_str(name)?;
-        if self.lanes != Lanes::Scalar {
-            write!(formatter, ",width={},bits={}", self.width, self.vector_bits)?;
-        }
-        if self.rows > 1 {
-            write!(formatter, ",rows={}", self.rows)?;
-        }
-        if self.block > 0 { write!(formatter, ",block={}", self.block) } else { Ok(()) }
+        let (has_lanes, own) = (self.lanes != Lanes::Scalar, Wish::from(*self));
+        let (width, vector_bits) =
+            (own.width.filter(|_| has_lanes), own.vector_bits.filter(|_| has_lanes));
+        Wish { width, vector_bits, ..own }.fmt(formatter)
+    }
+}
+
+impl fmt::Display for Wish {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lanes = NAMES.iter().find(|it| Some(it.0) == self.lanes).map(|it| it.1.to_owned());
+        let is_whole = self.lanes == Some(Lanes::Scalar) || self.lanes.and(self.width).is_some();
+        let numbers = [
+            ("width", self.width.map(u16::from)),
+            ("bits", self.vector_bits),
+            ("rows", self.rows.filter(|&it| it > 1 || !is_whole).map(u16::from)),
+            ("block", self.block.filter(|&it| it > 0 || !is_whole)),
+        ];
+        let numbers = numbers.into_iter().filter_map(|(name, it)| Some(format!("{name}={}", it?)));
+        formatter.write_str(&lanes.into_iter().chain(numbers).collect::<Vec<_>>().join(","))
     }
 }
 

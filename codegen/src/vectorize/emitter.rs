@@ -20,6 +20,7 @@ use super::storage::Storage;
 use crate::frame::{PACKET_BYTES, Word, header, status};
 
 /// What the code around a function gives it.
+#[derive(Clone)]
 pub(super) struct Scope<'s> {
     /// Each in its shape.
     pub params: Vec<Value>,

@@ -2,7 +2,7 @@
 //! for each region, or else a loop over turns.
 
 use cranecl_ir::analysis::Shape;
-use cranecl_ir::edit::instructions;
+use cranecl_ir::edit::{instructions, size_of};
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, Space,
     Terminator, Type, UnaryOp, Value,
@@ -15,6 +15,9 @@ use crate::frame::{Service, Word, header, status};
 use crate::prepare::regions::{FINISHED, Saved};
 use crate::prepare::{Order, Schedule, ScheduledRegion};
 use crate::strategy::stacking_axis;
+
+/// The most instructions in a kernel that is compiled both for whole packets and for partial ones.
+const MOST_COPIED: usize = 150;
 
 /// What stays the same for one work-group.
 struct Group<'g> {
@@ -339,14 +342,18 @@ impl Vectorizer<'_> {
         let id = [0, 1, 2]
             .map(|d| if runs_once(d) { builder.int(Type::I64, 0) } else { counters[d].value });
 
-        let mut mask = builder.int(Type::Bool, 1);
-        if width > 1 && known[0].is_none_or(|size| size % width as u64 != 0) {
-            let left = builder.binary(BinaryOp::Sub, group.local_size[0], id[0]);
-            let left = builder.binary_constant(BinaryOp::UMin, left, width);
-            let left = builder.convert(ConvertOp::Truncate, left, Type::I32);
+        let all = builder.int(Type::Bool, 1);
+        // How many lanes are work-items, unless all are.
+        let present =
+            (width > 1 && known[0].is_none_or(|size| size % width as u64 != 0)).then(|| {
+                let left = builder.binary(BinaryOp::Sub, group.local_size[0], id[0]);
+                let left = builder.binary_constant(BinaryOp::UMin, left, width);
+                builder.convert(ConvertOp::Truncate, left, Type::I32)
+            });
+        let mask = present.map_or(all, |count| {
             let numbers = builder.packet(PacketOp::Steps(1), &[], Type::I32, packet_width);
-            mask = builder.compare(Condition::SLt, numbers, left);
-        }
+            builder.compare(Condition::SLt, numbers, count)
+        });
         let (memory, first_lane) = match group.context_size {
             0 => (group.memory, builder.int(Type::I64, 0)),
             _ => (
@@ -365,13 +372,32 @@ impl Vectorizer<'_> {
             first_memory: group.memory,
             shared: &shared,
         };
-        let out = Builder::new(builder.function, builder.block);
         let source = (&region.function, &region.graph, &region.shapes);
-        let mut emitter = Emitter::new(self, source, scope, out, packet_width);
         let mut ends = group.local_size;
         if !runs_once(0) {
-            ends[0] = emitter.end_of_work(ends[0]);
+            let out = Builder::new(builder.function, builder.block);
+            ends[0] =
+                Emitter::new(self, source, scope.clone(), out, packet_width).end_of_work(ends[0]);
         }
+        // Only a row's last packet can be partial, so a small kernel gets a copy with no mask.
+        let is_small = size_of(&region.function, region.graph.cfg.order()) <= MOST_COPIED
+            && self.prepared.schedule.regions.len() == 1
+            && !self.variant.quick;
+        let joined = present.filter(|_| is_small && !runs_once(0)).map(|count| {
+            let [whole, partial, joined] = [(); 3].map(|()| builder.function.add_block());
+            let lanes = builder.int(Type::I32, width);
+            let is_whole = builder.compare(Condition::Eq, count, lanes);
+            builder.branch(is_whole, whole, partial);
+            let (scope, out) =
+                (Scope { mask: all, ..scope.clone() }, Builder::new(builder.function, whole));
+            let mut emitter = Emitter::new(self, source, scope, out, packet_width);
+            emitter.function();
+            emitter.out.jump(joined);
+            builder.block = partial;
+            joined
+        });
+        let out = Builder::new(builder.function, builder.block);
+        let mut emitter = Emitter::new(self, source, scope, out, packet_width);
         let next = match group.next_regions {
             Some(saved) => emitter.run_arrivals(saved, region, number, next_region),
             None => match (&region.successors[..], &emitter.function()[..]) {
@@ -383,6 +409,10 @@ impl Vectorizer<'_> {
             emitter.poll();
         }
         builder.block = emitter.out.block;
+        if let Some(joined) = joined {
+            builder.jump(joined);
+            builder.block = joined;
+        }
 
         let axis = stacking_axis(self.variant, self.strategy.rows)
             .filter(|_| !self.strategy.lanes.are_items());

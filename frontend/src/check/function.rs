@@ -46,6 +46,14 @@ impl Checker<'_, '_> {
         let variables = self.bind_params(&params);
         if self.program.functions[id].kernel.is_some() {
             self.describe_kernel(id, &params);
+        } else if self
+            .context
+            .options
+            .exports
+            .iter()
+            .any(|it| *it == self.context.symbols[name.symbol])
+        {
+            self.describe_export(id, &params);
         }
         let block = self.function_body(id, block, false);
         self.scopes.close();

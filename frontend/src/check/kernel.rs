@@ -1,24 +1,115 @@
 //! Checks a kernel's parameters, and describes them as `clGetKernelArgInfo` does.
 
-use cranecl_ir::{KernelParam, ParamKind, Qualifiers, Space};
+use cranecl_ir::{Content, Element, Field, KernelParam, ParamKind, Qualifiers, Space};
 
 use super::Checker;
 use super::function::Param;
 use crate::ast::SpecifierKind;
 use crate::options::Version;
 use crate::program::FunctionId;
-use crate::types::{Handle, Kind};
+use crate::source::Span;
+use crate::stack::with_stack;
+use crate::types::{Handle, Kind, TypeId};
 
 impl Checker<'_, '_> {
     pub(super) fn describe_kernel(&mut self, id: FunctionId, params: &[Param]) {
-        let described = params.iter().filter_map(|param| self.kernel_param(param)).collect();
+        let described =
+            params.iter().filter_map(|param| self.kernel_param(param, "a kernel")).collect();
         self.program.functions[id].kernel.get_or_insert_default().params = described;
     }
 
-    fn kernel_param(&mut self, param: &Param) -> Option<KernelParam> {
+    /// Describes the kernel through which the host calls a function: see `lower::export`.
+    pub(super) fn describe_export(&mut self, id: FunctionId, params: &[Param]) {
+        let mut described: Vec<_> =
+            params.iter().filter_map(|it| self.kernel_param(it, "an exported function")).collect();
+        let (result, span) = (self.program.functions[id].result, self.program.functions[id].span);
+        let (types, name) = (&self.program.types, self.program.functions[id].name);
+        if self.program.exports.iter().any(|it| self.program.functions[it.0].name == name) {
+            self.error(span, "an exported function cannot be overloaded");
+            return;
+        }
+        let pointee = match types.kind(result) {
+            Kind::Void | Kind::Error => return self.program.exports.push((id, described)),
+            Kind::Bool => Some((Element::Uchar, 1)),
+            Kind::Scalar(_) | Kind::Vector(..) => types.shape(result),
+            Kind::Record(_) if !types.holds_pointer(result) => None,
+            _ => {
+                self.error(
+                    span,
+                    format!("an exported function cannot return {}", self.show(result)),
+                );
+                return;
+            }
+        };
+        described.push(KernelParam {
+            name: cranecl_ir::Kernel::RESULT.into(),
+            type_name: types.describe(result.into(), &self.context.symbols),
+            kind: ParamKind::Pointer { space: Space::Global, pointee, stride: types.size(result) },
+            qualifiers: Qualifiers::default(),
+            content: self.aggregate(result),
+        });
+        self.program.exports.push((id, described));
+    }
+
+    pub(super) fn report_missing_exports(&mut self) {
+        for name in &self.context.options.exports {
+            let (functions, symbols) = (&self.program.functions, &self.context.symbols);
+            if !self.program.exports.iter().any(|it| symbols[functions[it.0].name] == **name) {
+                self.error(Span::default(), format!("there is no function `{name}` to export"));
+            }
+        }
+    }
+
+    /// See [`KernelParam::content`].
+    fn aggregate(&mut self, ty: TypeId) -> Content {
+        let ty = self.program.types.pointee(ty).map_or(ty, |pointee| pointee.id);
+        if self.program.types.is_aggregate(ty) { self.content(ty) } else { Content::Opaque }
+    }
+
+    fn content(&mut self, ty: TypeId) -> Content {
+        let types = &self.program.types;
+        let item = types.innermost(ty);
+        let (size, count) = (types.size(item), types.size(ty) / types.size(item).max(1));
+        let (element, components) = match types.kind(item) {
+            Kind::Scalar(element) | Kind::Atomic(element) => (element, 1),
+            Kind::Vector(element, components) => (element, components),
+            Kind::Bool => (Element::Uchar, 1),
+            Kind::Record(id) if types.records[id].is_complete && !types.records[id].is_union => {
+                if !self.described.contains_key(&item) {
+                    let members = types.records[id].fields.clone();
+                    let fields =
+                        with_stack(|| members.iter().flat_map(|it| self.fields(it)).collect());
+                    self.described.insert(item, fields);
+                }
+                return Content::Structs { fields: self.described[&item].clone(), size, count };
+            }
+            _ => return Content::Opaque,
+        };
+        Content::Numbers { element, components, count }
+    }
+
+    /// One member, or those of an anonymous struct.
+    fn fields(&mut self, member: &crate::types::Field) -> Vec<Field> {
+        let (content, offset) = (self.content(member.ty.id), member.offset);
+        let (types, symbols) = (&self.program.types, &self.context.symbols);
+        match (member.name, content) {
+            (None, Content::Structs { fields, .. }) => {
+                fields.iter().map(|it| Field { offset: offset + it.offset, ..it.clone() }).collect()
+            }
+            (name, content) => vec![Field {
+                name: name.map_or("", |it| &symbols[it]).into(),
+                type_name: types.describe(member.ty.id.into(), symbols),
+                offset,
+                size: types.size(member.ty.id),
+                content,
+            }],
+        }
+    }
+
+    fn kernel_param(&mut self, param: &Param, subject: &str) -> Option<KernelParam> {
         let kind = self.param_kind(param).map_err(|help| {
             if let Some(help) = help {
-                let message = format!("a kernel cannot take {}", self.show(param.ty.id));
+                let message = format!("{subject} cannot take {}", self.show(param.ty.id));
                 self.error(param.name.span, message).help(help);
             }
         });
@@ -32,7 +123,7 @@ impl Checker<'_, '_> {
             type_name: self.reported_type_name(param),
             kind: kind.ok()?,
             qualifiers: qualifiers.unwrap_or_default(),
-            fields: self.program.types.field_runs(param.ty.id).map(Into::into),
+            content: self.aggregate(param.ty.id),
         })
     }
 

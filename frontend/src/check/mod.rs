@@ -70,6 +70,7 @@ pub fn check(ast: &Ast, context: &mut Context) -> Program {
         may_contract: true,
         max_member_align: None,
         data_bytes: 0,
+        described: FxHashMap::default(),
     };
     for &item in &ast.items {
         if checker.context.diagnostics.is_full() {
@@ -84,6 +85,9 @@ pub fn check(ast: &Ast, context: &mut Context) -> Program {
     }
     checker.report_changed_formats();
     checker.report_recursion();
+    if !checker.context.diagnostics.has_errors() {
+        checker.report_missing_exports();
+    }
     checker.program
 }
 
@@ -112,6 +116,8 @@ struct Checker<'a, 'c> {
     max_member_align: Option<u32>,
     /// The size of the initializers of static objects so far.
     data_bytes: u64,
+    /// The fields of the structs that parameters have led to.
+    described: FxHashMap<TypeId, std::sync::Arc<[cranecl_ir::Field]>>,
 }
 
 impl Checker<'_, '_> {

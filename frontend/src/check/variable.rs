@@ -97,7 +97,9 @@ impl Checker<'_, '_> {
 
     /// The bytes of the initializer of a static object.
     pub(super) fn static_data(&mut self, initializer: InitializerId, span: Span) -> Data {
-        match self.program.data(initializer, MAX_DATA_BYTES - self.data_bytes) {
+        let limit =
+            self.context.options.most_data.map_or(MAX_DATA_BYTES, |it| it.min(MAX_DATA_BYTES));
+        match self.program.data(initializer, limit - self.data_bytes) {
             Ok(data) => {
                 self.data_bytes += data.bytes.len() as u64;
                 return data;
@@ -107,8 +109,10 @@ impl Checker<'_, '_> {
                     .note("a variable outside private memory gets its value when compiling");
             }
             Err(DataError::TooLarge) => {
-                let limit = MAX_DATA_BYTES >> 20;
-                self.error(span, format!("the program's initializers take more than {limit} MiB"));
+                self.error(
+                    span,
+                    format!("the program's initializers take more than {limit} bytes"),
+                );
             }
         }
         Data::default()

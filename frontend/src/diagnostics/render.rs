@@ -71,6 +71,24 @@ impl Diagnostic {
         Self { severity, message, file, line, column, primary, label, related, notes, helps }
     }
 
+    /// An error that has no place.
+    pub fn error(message: String) -> Self {
+        let (file, line, column, primary, label, related, notes, helps) = Default::default();
+        let severity = Severity::Error;
+        Self { severity, message, file, line, column, primary, label, related, notes, helps }
+    }
+
+    /// The line of source that it points at, and the bytes of that which are meant.
+    pub fn excerpt(&self) -> Option<(&str, Range<usize>)> {
+        self.primary.as_ref().map(|it| (it.text.as_str(), it.marked.clone()))
+    }
+
+    /// The text beside the marked bytes, then further facts, then advice.
+    pub fn notes(&self) -> impl Iterator<Item = &str> {
+        let all = [&self.label].into_iter().chain(&self.notes).chain(&self.helps);
+        all.map(String::as_str).filter(|it| !it.is_empty())
+    }
+
     /// The whole text, with no final newline.
     pub fn render(&self, is_coloured: bool) -> String {
         let level = match self.severity {

@@ -56,13 +56,11 @@ impl Unit<'_, '_> {
     pub(super) fn function(
         &mut self,
         id: FunctionId,
-        mut convention: Convention,
+        convention: Convention,
         span: Span,
     ) -> ir::FunctionId {
         let (function, types) = (&self.program.functions[id], &self.program.types);
-        if !function.params.iter().any(|&ty| types.is_aggregate(ty)) {
-            convention = Convention::Call;
-        }
+        let convention = self.convention(id, convention);
         if let Some(&known) = self.functions.get(&(id, convention)) {
             return known;
         }
@@ -93,6 +91,16 @@ impl Unit<'_, '_> {
             self.require_definition(&name, span, function.span);
         }
         lowered
+    }
+
+    /// The convention that a function has for a caller of the `wanted` one.
+    pub(super) fn convention(&self, id: FunctionId, wanted: Convention) -> Convention {
+        let mut params = self.program.functions[id].params.iter();
+        if params.any(|&ty| self.program.types.is_aggregate(ty)) {
+            wanted
+        } else {
+            Convention::Call
+        }
     }
 
     /// A name that tells overloads apart, and is the same in every unit.

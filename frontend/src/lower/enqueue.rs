@@ -109,7 +109,7 @@ fn kernel_param(name: String, type_name: &str, kind: ParamKind) -> KernelParam {
         type_name: type_name.into(),
         kind,
         qualifiers: Default::default(),
-        fields: None,
+        content: Default::default(),
     }
 }
 

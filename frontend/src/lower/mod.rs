@@ -6,6 +6,7 @@
 mod call;
 mod condition;
 mod enqueue;
+mod export;
 mod expression;
 mod flow;
 mod machine;
@@ -125,6 +126,7 @@ impl Unit<'_, '_> {
                 self.function(id, Convention::Call, function.span);
             }
         }
+        program.exports.iter().for_each(|(id, params)| self.export(*id, params));
         for (id, object) in &program.objects {
             // A program's variables count toward its size even where no kernel uses them.
             let is_needed = is_linked_later || object.ty.space() == Space::Global;

@@ -298,17 +298,18 @@ impl Preprocessor<'_, '_> {
 
     #[inline]
     pub fn charge(&mut self, work: usize, token: Token) -> Fallible {
+        cranecl_ir::interrupt::check();
         self.work += work;
-        if self.work > limits::EXPANSION_WORK {
-            Err(self.expansion_is_too_large(token))
-        } else {
-            Ok(())
-        }
+        if self.work > self.most_work() { Err(self.expansion_is_too_large(token)) } else { Ok(()) }
+    }
+
+    fn most_work(&self) -> usize {
+        limits::EXPANSION_WORK.min(32 * self.most_tokens)
     }
 
     #[inline]
     fn check_length(&mut self, tokens: &[Token]) -> Fallible {
-        match tokens.get(limits::TOKENS) {
+        match tokens.get(self.most_tokens) {
             Some(&token) => Err(self.expansion_is_too_large(token)),
             None => Ok(()),
         }
@@ -316,7 +317,7 @@ impl Preprocessor<'_, '_> {
 
     #[cold]
     pub fn expansion_is_too_large(&mut self, token: Token) -> Fatal {
-        let (work, tokens) = (limits::EXPANSION_WORK, limits::TOKENS);
+        let (work, tokens) = (self.most_work(), self.most_tokens);
         self.context.diagnostics.error(token.span(), "macro expansion is over the limit").note(
             format!("a program may copy {work} tokens in all, and one call may give {tokens}"),
         );

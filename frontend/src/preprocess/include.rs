@@ -130,7 +130,8 @@ impl Preprocessor<'_, '_> {
     }
 
     /// Looks for `"name"` or `<name>` in memory, beside the current file if the name is quoted,
-    /// in the `-I` directories, and last in the working directory.
+    /// in the `-I` directories, and last in the working directory. A file that may not be read
+    /// is treated as missing, so that a source cannot tell whether it exists.
     pub fn find_header(&mut self, header: &str, span: Span) -> Fallible<Option<usize>> {
         let between = |open: char, close: char| header.strip_prefix(open)?.strip_suffix(close);
         let Some(name) = between('"', '"').or(between('<', '>')) else {
@@ -152,17 +153,23 @@ impl Preprocessor<'_, '_> {
             return self.load(Origin::Memory(header), name, span, || Ok(bytes.to_vec())).map(Some);
         }
         let listed = options.include_directories.iter().map(|directory| directory.join(name));
-        // Only regular files: a pipe or a device might never end.
-        let Some(path) =
-            beside.into_iter().chain(listed).chain([name.into()]).find(|it| it.is_file())
-        else {
-            return Ok(None);
+        let is_readable = |real: &Path| {
+            options.readable.as_ref().is_none_or(|folders| {
+                folders
+                    .iter()
+                    .filter_map(|it| it.canonicalize().ok())
+                    .any(|it| real.starts_with(it))
+            })
         };
-        let origin = Origin::Disk(path.canonicalize().unwrap_or_else(|_| path.clone()));
+        // Only regular files: a pipe or a device might never end.
+        let files = beside.into_iter().chain(listed).chain([name.into()]).filter(|it| it.is_file());
+        let mut files = files.filter_map(|path| Some((path.canonicalize().ok()?, path)));
+        let Some((real, path)) = files.find(|it| is_readable(&it.0)) else { return Ok(None) };
+        let origin = Origin::Disk(real.clone());
         let read = || {
             let mut bytes = Vec::new();
             let most = limits::SOURCE_BYTES as u64 + 1;
-            std::fs::File::open(&path)?.take(most).read_to_end(&mut bytes).map(|_| bytes)
+            std::fs::File::open(&real)?.take(most).read_to_end(&mut bytes).map(|_| bytes)
         };
         self.load(origin, &path.to_string_lossy(), span, read).map(Some)
     }

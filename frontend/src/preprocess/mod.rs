@@ -60,6 +60,8 @@ struct Preprocessor<'a, 'o> {
     depth: usize,
     /// The tokens in the arguments that are being expanded, which count toward [`limits::TOKENS`].
     held: usize,
+    /// [`limits::TOKENS`], or the build's own limit.
+    most_tokens: usize,
     /// The next value of `__COUNTER__`.
     counter: u32,
     packing: pragma::Packing,
@@ -71,6 +73,10 @@ pub fn run(name: &str, source: &[u8], context: &mut Context) -> Option<Preproces
     let mut files = Files::default();
     let file = files.open_main(name, source, context).ok()?;
     let mut preprocessor = Preprocessor {
+        most_tokens: context
+            .options
+            .most_tokens
+            .map_or(limits::TOKENS, |it| it.min(limits::TOKENS)),
         context,
         file,
         includers: Vec::new(),
@@ -85,7 +91,7 @@ pub fn run(name: &str, source: &[u8], context: &mut Context) -> Option<Preproces
         packing: Default::default(),
         output: Preprocessed::default(),
     };
-    preprocessor.output.tokens.reserve(source.len() / 3);
+    preprocessor.output.tokens.reserve(preprocessor.most_tokens.min(source.len() / 3));
     preprocessor.run().ok()?;
     Some(preprocessor.output)
 }
@@ -96,6 +102,7 @@ impl Preprocessor<'_, '_> {
         let pragma_operator = self.context.symbols.intern("_Pragma");
         let mut bytes = 0;
         loop {
+            cranecl_ir::interrupt::check();
             let token = self.next_expanded()?;
             match token.kind {
                 Kind::End if self.close_file() => continue,
@@ -114,8 +121,8 @@ impl Preprocessor<'_, '_> {
                 _ => self.output.tokens.push(token),
             }
             bytes += self.context.symbols[token.symbol].len();
-            if self.output.tokens.len() > limits::TOKENS || bytes > limits::SOURCE_BYTES {
-                let (tokens, size) = (limits::TOKENS, limits::SOURCE_BYTES >> 20);
+            if self.output.tokens.len() > self.most_tokens || bytes > limits::SOURCE_BYTES {
+                let (tokens, size) = (self.most_tokens, limits::SOURCE_BYTES >> 20);
                 let message = format!(
                     "the program is over the limit of {tokens} tokens or {size} MiB once its macros are expanded"
                 );
@@ -168,7 +175,7 @@ impl Preprocessor<'_, '_> {
         self.pending.extend(tokens.iter().rev());
         self.depth += 1;
         self.held += tokens.len();
-        if self.held > limits::TOKENS {
+        if self.held > self.most_tokens {
             return Err(self.expansion_is_too_large(Token::new(Kind::End, Symbol::EMPTY, last)));
         }
         if self.depth > limits::NESTING {

@@ -1,6 +1,5 @@
 //! Structs and unions, laid out as a C compiler for the host lays them out.
 
-use cranecl_ir::{Element, FieldRun};
 use cranelift_entity::entity_impl;
 use rustc_hash::FxHashMap;
 
@@ -43,41 +42,6 @@ pub struct Member {
 }
 
 impl Types {
-    /// The numbers in the struct or array that `id` is or points to; none if it is neither, or if
-    /// listing them would take long.
-    pub fn field_runs(&self, id: TypeId) -> Option<Vec<FieldRun>> {
-        const MAX_PARTS: u64 = 1 << 14;
-        let id = self.pointee(id).map_or(id, |pointee| pointee.id);
-        let (mut runs, mut left) = (Vec::new(), MAX_PARTS);
-        let mut pending = vec![(self.is_aggregate(id).then_some(id)?, 0)];
-        while let Some((id, offset)) = pending.pop() {
-            left = left.checked_sub(1)?;
-            let (element, count) = match self.kind(id) {
-                Kind::Scalar(element) | Kind::Atomic(element) => (element, 1),
-                Kind::Bool => (Element::Uchar, 1),
-                Kind::Vector(element, count) => (element, count.into()),
-                Kind::Array(item, Some(length)) => match self.shape(item) {
-                    Some((element, count)) if count != 3 => (element, length * u64::from(count)),
-                    _ => {
-                        left = left.checked_sub(length)?;
-                        let size = self.size(item);
-                        pending
-                            .extend((0..length).rev().map(|index| (item, offset + index * size)));
-                        continue;
-                    }
-                },
-                Kind::Record(record) if !self.records[record].is_union => {
-                    let fields = self.records[record].fields.iter().rev();
-                    pending.extend(fields.map(|field| (field.ty.id, offset + field.offset)));
-                    continue;
-                }
-                _ => continue,
-            };
-            FieldRun { offset, element, count }.append_to(&mut runs);
-        }
-        Some(runs)
-    }
-
     /// Adds an incomplete struct or union.
     pub fn declare_record(&mut self, is_union: bool, tag: Option<Symbol>) -> TypeId {
         let record = self.records.push(Record { is_union, tag, ..Record::default() });

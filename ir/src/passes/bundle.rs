@@ -17,8 +17,8 @@ use super::reshape::{answer, replace};
 use crate::analysis::{Assumptions, CallGraph, Does, Graph, Interval, Ranges};
 use crate::edit::{instructions, rewrite_block};
 use crate::{
-    BinaryOp, Builder, ConvertOp, Function, Global, GlobalData, Linkage, Module, Op, ParamKind,
-    Query, Space, Type, Value,
+    BinaryOp, Builder, ConvertOp, Function, Global, GlobalData, Linkage, Module, Op, Query, Space,
+    Type, Value,
 };
 
 /// The local memory of a bundle should stay in the second-level cache.
@@ -65,9 +65,7 @@ impl Bundle {
         let kernel = &module.kernels[0];
         let words =
             kernel.params.iter().flat_map(|it| std::iter::repeat_n(it, it.kind.words().len()));
-        let locals = (0..)
-            .zip(words)
-            .filter(|(_, it)| matches!(it.kind, ParamKind::Pointer { space: Space::Local, .. }));
+        let locals = (0..).zip(words).filter(|(_, it)| it.kind.is_local());
         let mut arrays = FxHashMap::default();
         for ((word, param), size) in locals.zip(self.arguments) {
             let array = module.globals.push(GlobalData {

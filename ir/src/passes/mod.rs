@@ -72,10 +72,17 @@ pub type Observer<'a> = &'a mut dyn FnMut(&'static str, &Function);
 
 /// Finds the only error that [`optimize`] can give, without optimizing.
 pub fn check_inlined_size(module: &Module, calls: &CallGraph) -> Result<(), Error> {
-    match inline::too_large(module, calls) {
-        Some(id) => Err(Error { function: module.functions[id].name.clone() }),
+    let limit = MAX_INLINED_SIZE + inline::total_size(calls);
+    match inline::forced_sizes(module, calls).find(|it| it.1 > limit) {
+        Some((id, _)) => Err(Error { function: module.functions[id].name.clone() }),
         None => Ok(()),
     }
+}
+
+/// The instructions of all that the kernels reach, or of one function after the inlining that is not
+/// optional, if that has more.
+pub fn program_size(module: &Module, calls: &CallGraph) -> usize {
+    inline::forced_sizes(module, calls).map(|it| it.1).fold(inline::total_size(calls), usize::max)
 }
 
 /// Optimizes the kernels and what they still call afterwards. Other functions stay as they are.
@@ -166,6 +173,7 @@ pub fn remove_dead_code(function: &mut Function) {
 /// Simplifies, numbers values, and removes dead code and needless blocks. The function may have
 /// been vectorized. Nothing moves to another block but by merging, and nothing is renumbered.
 pub fn clean_up(function: &mut Function) {
+    crate::interrupt::check();
     simplify::run(function, None);
     if merge_blocks::run(function) {
         dead_code::run(function);

@@ -71,6 +71,7 @@ impl Run<'_, '_> {
         if step.needs_branches() && self.function.blocks.len() == 1 {
             return false;
         }
+        crate::interrupt::check();
         let changed = step.apply(self.pipeline, self.function, self.module);
         (self.pipeline.observer)(step.name(), self.function);
         changed

@@ -117,7 +117,7 @@ fn add_params(module: &mut Module, count: usize) -> (&mut Function, usize) {
             type_name: Element::Ulong.name().into(),
             kind: ParamKind::Value { element: Element::Ulong, components: 1 },
             qualifiers: Qualifiers::default(),
-            fields: None,
+            content: Default::default(),
         });
         function.params.push(Type::I64);
     }

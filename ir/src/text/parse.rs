@@ -253,7 +253,7 @@ fn kernel_param(cursor: &mut Cursor<'_>) -> Parsed<KernelParam> {
         }
     };
     let type_name = if cursor.eat("as") { cursor.string()?.name()? } else { usual_type_name(kind) };
-    Ok(KernelParam { name, type_name, kind, qualifiers, fields: None })
+    Ok(KernelParam { name, type_name, kind, qualifiers, content: Default::default() })
 }
 
 /// `float4` or `bytes(N)`, with its size.

@@ -74,6 +74,17 @@ pub(super) struct Forecast {
     pub(super) is_measured: bool,
 }
 
+impl Optimized {
+    /// The forecast from the time of each work-item, if that has been measured.
+    pub(super) fn forecast(&self, measured: Option<f64>) -> Forecast {
+        let guess = self.cost * NANOSECONDS_PER_INSTRUCTION;
+        Forecast {
+            nanoseconds_per_item: measured.unwrap_or(guess),
+            is_measured: measured.is_some(),
+        }
+    }
+}
+
 impl Cache {
     pub(super) fn plans(&mut self, kernel: &Optimized, shape: Shape) -> Arc<Plans> {
         let last = self.plans.take().filter(|plans| plans.shape == shape);
@@ -90,7 +101,7 @@ impl Cache {
         {
             self.add(Order::clone(&pending.order), code);
         }
-        let guess = kernel.cost * NANOSECONDS_PER_INSTRUCTION;
+        let guess = kernel.forecast(None).nanoseconds_per_item;
         let last = self.nanoseconds_per_item.unwrap_or(guess);
         let has_changed = self.history.observe(request);
         let forecast = Forecast {

@@ -15,7 +15,7 @@ use super::plan::{Plan, Plans};
 use crate::argument::Words;
 use crate::optimized::Optimized;
 use crate::process::shielded;
-use crate::{Error, Settings};
+use crate::{Error, Patience, Settings};
 
 /// A launch that needs code.
 pub(super) struct Request<'a> {
@@ -24,6 +24,8 @@ pub(super) struct Request<'a> {
     pub(super) words: &'a Words,
     /// The general variant with the facts that are cheap to test and rarely change.
     pub(super) basis: Variant,
+    /// The bytes of scratch memory that all its threads may have together.
+    pub(super) memory: usize,
 }
 
 pub(super) struct Code {
@@ -63,18 +65,28 @@ pub(crate) fn general_variant(settings: &Settings, facts: Facts) -> Variant {
 }
 
 impl<'a> Request<'a> {
-    pub(super) fn new(settings: &'a Settings, plans: &'a Arc<Plans>, words: &'a Words) -> Self {
-        let range = &plans.shape.range;
-        let small = (0..3).all(|axis| range.offset[axis] + range.global[axis] < Facts::SMALL)
-            && words.objects.iter().all(|object| object.size < Facts::SMALL);
+    pub(super) fn new(
+        settings: &'a Settings,
+        plans: &'a Arc<Plans>,
+        words: &'a Words,
+        memory: usize,
+    ) -> Self {
+        let small = words.is_small(&plans.shape.range);
         let facts = Facts { small, alias_classes: Some(words.alias_classes()), ..Facts::default() };
-        Self { settings, plans, words, basis: general_variant(settings, facts) }
+        Self { settings, plans, words, basis: general_variant(settings, facts), memory }
     }
 }
 
 impl Code {
     pub(super) fn strategy(&self) -> Strategy {
         self.compiled.explanation().strategy
+    }
+
+    /// The scratch memory that each thread needs.
+    pub(super) fn scratch_size(&self, plan: &Plan, words: &Words) -> usize {
+        let sizes =
+            plan.parts.iter().map(|it| self.compiled.scratch_size(it.local_size, &words.objects));
+        sizes.max().unwrap_or(0)
     }
 
     /// The launch's plan for this code, if the code computes the right results with it.
@@ -132,6 +144,12 @@ impl Order {
         let wish =
             Wish { lanes: self.wish.lanes.or(is_scalar.then_some(Lanes::Scalar)), ..self.wish };
         shielded(|| self.compile_within(wish, Instant::now()))?
+    }
+
+    /// As [`Self::compile`], for a caller that may stop waiting.
+    pub(super) fn compile_patiently(&self, patience: &Patience) -> Result<Code, Error> {
+        let order = self.clone();
+        patience.run(move || order.compile())
     }
 
     fn compile_within(&self, wish: Wish, begun: Instant) -> Result<Code, Error> {

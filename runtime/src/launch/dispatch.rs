@@ -13,14 +13,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use cranecl_codegen::Compiled;
-use cranecl_ir::{Geometry, Launch, Position, Stop};
+use cranecl_ir::analysis::Does;
+use cranecl_ir::{Launch, Position, Stop};
 use smallvec::SmallVec;
 
+use super::cache::Forecast;
 use super::pool;
 use super::scratch::Scratch;
 use crate::float_mode::FloatMode;
+use crate::optimized::Optimized;
 use crate::process::{lock, with_stack};
 use crate::stop::{Reason, raise};
+use crate::{Pool, Settings};
 
 /// The work that is worth a thread.
 const WORTH_A_THREAD: Duration = Duration::from_micros(12);
@@ -35,8 +39,11 @@ const HOST_STACK: usize = 64 << 10;
 pub(super) struct Dispatch<'a> {
     pub(super) code: &'a Compiled,
     pub(super) threads: usize,
-    pub(super) nanoseconds_per_item: f64,
-    pub(super) is_measured: bool,
+    /// The bytes of scratch memory that they may have together. One thread always runs.
+    pub(super) memory: usize,
+    /// The caller's threads, which take the place of our workers.
+    pub(super) pool: Option<&'a Pool>,
+    pub(super) forecast: Forecast,
     /// Whether the time per item may be far from what is expected.
     pub(super) has_loops: bool,
     /// Whether a group may not end until another has run.
@@ -62,7 +69,28 @@ struct Stretch {
     end: u64,
 }
 
-impl Dispatch<'_> {
+impl<'a> Dispatch<'a> {
+    /// For one thread, and with no limit on memory.
+    pub(super) fn new(
+        code: &'a Compiled,
+        kernel: &Optimized,
+        settings: &'a Settings,
+        forecast: Forecast,
+    ) -> Self {
+        let may_wait = kernel.does.contains(Does::WAIT);
+        Self {
+            code,
+            threads: 1,
+            memory: usize::MAX,
+            // Only our own threads are sure to run side by side.
+            pool: settings.pool.as_ref().filter(|_| !may_wait),
+            forecast,
+            has_loops: kernel.does.contains(Does::LOOP),
+            may_wait,
+            flushes_subnormals: kernel.module.flushes_subnormals,
+        }
+    }
+
     /// Runs every group, or some `rows` of each thread's stretch. Gives the number of threads that
     /// were asked to.
     ///
@@ -73,14 +101,13 @@ impl Dispatch<'_> {
         launch: &Launch<'_>,
         rows: Option<Range<u64>>,
     ) -> Result<usize, Stop> {
-        let Geometry { global_size, local_size, .. } = launch.geometry;
+        let (groups, local_size) = (launch.geometry.groups(), launch.geometry.local_size);
         let group_items: u64 = local_size.iter().product();
-        let groups = global_size.iter().product::<u64>() / group_items;
-        let per_group = self.nanoseconds_per_item * group_items as f64;
+        let per_group = self.forecast.nanoseconds_per_item * group_items as f64;
         let most_threads = groups.min(self.threads as u64);
         let worth = (per_group * groups as f64) as u64 / WORTH_A_THREAD.as_nanos() as u64;
         // Help is called only between chunks, and an unknown loop may make the first one endless.
-        let least_threads = if self.has_loops && !self.is_measured { 2 } else { 1 };
+        let least_threads = if self.has_loops && !self.forecast.is_measured { 2 } else { 1 };
         let threads =
             if rows.is_some() { most_threads } else { worth.max(least_threads).min(most_threads) };
         let (threads, stretches, most_chunk) = match self.may_wait {
@@ -107,37 +134,64 @@ impl Dispatch<'_> {
         let work = Work {
             dispatch: self,
             launch,
-            scratch_size: self.code.scratch_size(launch),
+            scratch_size: self.code.scratch_size(local_size, launch.objects),
             stretches: (0..stretches).map(stretch).collect(),
             least_chunk: least_chunk.clamp(1, most_chunk),
             most_chunk,
             failure: Mutex::default(),
         };
 
+        let affordable = (self.memory / work.scratch_size).max(1);
+        let [threads, most_threads] = [threads, most_threads].map(|it| affordable.min(it as usize));
         let scratch = work.scratch().ok_or(Stop::OutOfMemory(work.scratch_size as u64))?;
+        // SAFETY: our caller's promise, and the scratch memory is this thread's.
+        let lead =
+            |goes_on: &mut dyn FnMut() -> bool| unsafe { work.take_part(0, &scratch, goes_on) };
         let help = |number| {
-            // A worker that gets no memory leaves its share to the others.
+            // A thread that gets no memory leaves its share to the others.
             if let Some(scratch) = work.scratch() {
-                // SAFETY: our caller's promise.
-                unsafe { work.take_part(number, &scratch, || ()) };
+                // SAFETY: as above.
+                unsafe { work.take_part(number, &scratch, &mut || true) };
             }
         };
-        let team_size = pool::with_team(&help, |team| {
-            team.recruit(threads as usize);
-            if self.may_wait {
-                team.insist(threads as usize);
-            }
-            // The launch may prove longer than expected, or workers may come free.
-            let begun = ((team.size() as u64) < most_threads).then(Instant::now);
-            let look_for_help = || {
-                if begun.is_some_and(|begun| begun.elapsed() > 2 * WORTH_A_THREAD) {
-                    team.recruit(most_threads as usize);
+        // The launch may prove longer than expected, or workers may come free.
+        let is_long =
+            |begun: Option<Instant>| begun.is_some_and(|it| it.elapsed() > 2 * WORTH_A_THREAD);
+        let team_size = match self.pool {
+            Some(pool) => {
+                let begun = (threads < most_threads).then(Instant::now);
+                if threads == 1 {
+                    lead(&mut || !is_long(begun));
                 }
-            };
-            // SAFETY: our caller's promise.
-            unsafe { work.take_part(0, &scratch, look_for_help) };
-            team.size()
-        });
+                let size = if work.is_over() {
+                    1
+                } else if threads == 1 {
+                    most_threads
+                } else {
+                    threads
+                };
+                if size > 1 {
+                    pool.0(size, &help);
+                }
+                // A pool may have left work undone.
+                lead(&mut || true);
+                size
+            }
+            None => pool::with_team(&help, |team| {
+                team.recruit(threads);
+                if self.may_wait {
+                    team.insist(threads);
+                }
+                let begun = (team.size() < most_threads).then(Instant::now);
+                lead(&mut || {
+                    if is_long(begun) {
+                        team.recruit(most_threads);
+                    }
+                    true
+                });
+                team.size()
+            }),
+        };
         lock(&work.failure).take().map_or(Ok(team_size), Err)
     }
 }
@@ -147,26 +201,38 @@ impl Work<'_> {
         Scratch::take(self.scratch_size, self.dispatch.code.variant().safety.stops_at_faults())
     }
 
-    /// Runs chunks until none is left, and calls `between_chunks` before each but the first.
+    /// Whether every group has been taken.
+    fn is_over(&self) -> bool {
+        self.stretches.iter().all(|it| it.next.load(Ordering::Relaxed) >= it.end)
+    }
+
+    /// Runs chunks until none is left. After each it asks whether it `goes_on`.
     ///
     /// # Safety
     /// As for [`Dispatch::run`], and `scratch` is from [`Self::scratch`].
-    unsafe fn take_part(&self, number: usize, scratch: &Scratch, mut between_chunks: impl FnMut()) {
+    unsafe fn take_part(
+        &self,
+        number: usize,
+        scratch: &Scratch,
+        goes_on: &mut dyn FnMut() -> bool,
+    ) {
         let code = self.dispatch.code;
         let (earlier, later) = self.stretches.split_at(number % self.stretches.len());
         let chunks = later.iter().chain(earlier).flat_map(|s| std::iter::from_fn(|| self.take(s)));
         let run = || {
-            let _mode = FloatMode::enter(self.dispatch.flushes_subnormals);
-            chunks.enumerate().try_for_each(|(index, groups)| {
+            let (_mode, mut workspace) =
+                (FloatMode::enter(self.dispatch.flushes_subnormals), code.workspace(0));
+            for groups in chunks {
                 if self.launch.stop.load(Ordering::Relaxed) != 0 {
                     return Err(Stop::Interrupted(Position::default()));
                 }
-                if index > 0 {
-                    between_chunks();
-                }
                 // SAFETY: our caller's promise; the scratch memory is this thread's and fits.
-                unsafe { code.run(self.launch, scratch.as_ptr(), groups) }
-            })
+                unsafe { code.run(self.launch, scratch.as_ptr(), &mut workspace, groups) }?;
+                if self.stretches.len() == 1 && self.is_over() || !goes_on() {
+                    break;
+                }
+            }
+            Ok(())
         };
         let stack = code.stack_size() + HOST_STACK;
         // Only `with_stack` can panic here, when it gets no memory.

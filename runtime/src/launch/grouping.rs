@@ -10,7 +10,7 @@ use crate::NdRange;
 /// The widest packet.
 const PACKET: u64 = 64;
 /// The size that we choose for groups that a kernel can see. Kernels size local arrays for about this.
-const VISIBLE_GROUP: u64 = 256;
+pub(super) const VISIBLE_GROUP: u64 = 256;
 /// The length of a run beyond which entering a group costs nothing that can be measured.
 const LONG_RUN: u64 = 2048;
 /// The best groups for a large two-dimensional launch that loops.

@@ -13,9 +13,9 @@ use super::dispatch::Dispatch;
 use super::guard::Planned;
 use super::plan::{Plans, Shape};
 use super::tuner::{Progress, Tuner};
-use crate::Error;
 use crate::optimized::Optimized;
 use crate::process::lock;
+use crate::{Error, Patience};
 
 pub(crate) struct Launcher {
     pub(crate) optimized: Arc<Optimized>,
@@ -32,7 +32,12 @@ impl Launcher {
     }
 
     /// A variant that fits the launch. Two threads that lack the same one both compile it.
-    pub(super) fn find_code(&self, request: &Request<'_>) -> Result<(Arc<Tuner>, Forecast), Error> {
+    pub(super) fn find_code(
+        &self,
+        request: &Request<'_>,
+        patience: &Patience,
+        report: &mut Report,
+    ) -> Result<(Arc<Tuner>, Forecast), Error> {
         let (choice, forecast) = lock(&self.cache).choose(&self.optimized, request);
         let tuner = match choice {
             Choice::Run(tuner, better) => {
@@ -40,7 +45,8 @@ impl Launcher {
                 tuner
             }
             Choice::Compile(order) => {
-                let code = Arc::new(order.compile()?);
+                let code = Arc::new(order.compile_patiently(patience)?);
+                report.has_compiled = true;
                 lock(&self.cache).add(order, code)
             }
         };
@@ -78,15 +84,9 @@ impl Launcher {
                 .then(|| plan.words(request.words, code.hidden.iter().copied()));
             let (arguments, objects) =
                 extended.as_ref().map_or((launch.arguments, launch.objects), |it| (&it.0, &it.1));
-            let mut dispatch = Dispatch {
-                code: &code.compiled,
-                threads,
-                nanoseconds_per_item: forecast.nanoseconds_per_item,
-                is_measured: forecast.is_measured,
-                has_loops: self.optimized.does.contains(Does::LOOP),
-                may_wait,
-                flushes_subnormals: self.optimized.module.flushes_subnormals,
-            };
+            let dispatch =
+                Dispatch::new(&code.compiled, &self.optimized, request.settings, forecast);
+            let mut dispatch = Dispatch { threads, memory: request.memory, ..dispatch };
             let parts = &plan.parts[..if to == column { plan.parts.len() } else { 1 }];
             if turn.is_timed() {
                 begun = Instant::now();
@@ -108,7 +108,7 @@ impl Launcher {
             }
             let (now, done) = (Instant::now(), items * (to - from) as f64 / column as f64);
             tuner.record(request, &turn, done, now - begun);
-            report.compiled |= turn.is_new;
+            report.is_first_run |= turn.is_new;
             if to == column {
                 report.local_size = plan.local_size();
                 // A rival on trial is not yet how the kernel runs.

@@ -17,6 +17,7 @@ mod output;
 mod parts;
 mod plan;
 mod pool;
+mod prepared;
 mod report;
 mod scratch;
 mod trial;
@@ -29,10 +30,10 @@ use cranecl_ir::{Launch, Stop};
 
 use crate::argument::Words;
 use crate::process::with_stack;
-use crate::stop::StopFlag;
+use crate::stop::{Patience, StopFlag};
 use crate::{
-    Argument, Buffer, Error, FaultReport, Kernel, NdRange, Settings, Specialization, Strategy,
-    Target, footprint, limits,
+    Argument, Buffer, Error, FaultReport, Kernel, Lanes, NdRange, Settings, Specialization,
+    Strategy, Target, Wish, footprint, limits,
 };
 use cache::Cache;
 use children::{Family, Parent};
@@ -44,6 +45,7 @@ pub(crate) use launcher::Launcher;
 use output::Output;
 use plan::{Plan, Shape};
 pub use pool::{default_threads, parallel_for};
+pub use prepared::Prepared;
 pub use report::Report;
 pub use tuner::Rival;
 
@@ -151,16 +153,30 @@ impl Kernel {
         if settings.interpret {
             let plan = Plan::as_given(&shape);
             report.local_size = grouping::as_given(&range).local_size;
+            let needed = self.memory_for(report.local_size.iter().product(), words.local_sizes());
+            if needed > self.program().spare_memory() as u64 {
+                return Err(self.lacks_memory(needed));
+            }
             self.execute(&plan, &words, settings, company, &mut report, |launch, _| {
                 // SAFETY: the caller vouches for the buffers, and the program owns its globals.
                 unsafe { interpret::run(self, &plan, launch, &words, profile) }
             })?;
             return Ok(report);
         }
-        let launcher = self.launcher(settings.minimal_inlining)?;
-        let plans = launcher.plans(shape);
-        let request = Request::new(settings, &plans, &words);
-        let (tuner, forecast) = launcher.find_code(&request)?;
+        let (patience, memory) = (Patience::new(settings), self.program().spare_memory());
+        let launcher = self.launcher(settings.minimal_inlining, &patience)?;
+        let (plans, frugal) = (launcher.plans(shape), std::cell::OnceCell::new());
+        let mut request = Request::new(settings, &plans, &words, memory);
+        let (mut tuner, mut forecast) = launcher.find_code(&request, &patience, &mut report)?;
+        if memory != usize::MAX && tuner.scratch_size(&request) > memory {
+            // Each lane has private memory of its own.
+            let strategy = Wish { lanes: Some(Lanes::Scalar), ..Wish::default() };
+            request.settings = frugal.get_or_init(|| Settings { strategy, ..settings.clone() });
+            (tuner, forecast) = launcher.find_code(&request, &patience, &mut report)?;
+            if tuner.scratch_size(&request) > memory {
+                return Err(self.lacks_memory(tuner.scratch_size(&request) as u64));
+            }
+        }
         self.execute(plans.along_x(), &words, settings, company, &mut report, |launch, report| {
             // SAFETY: the caller vouches for the buffers, and for the kernel if it is unchecked.
             unsafe { launcher.run(&request, (tuner, forecast), launch, report) }
@@ -179,14 +195,16 @@ impl Kernel {
         triple: &str,
         settings: &Settings,
     ) -> Result<Strategy, Error> {
-        let ((range, words), launcher) =
-            (self.accept(range, arguments)?, self.launcher(settings.minimal_inlining)?);
+        let ((range, words), launcher) = (
+            self.accept(range, arguments)?,
+            self.launcher(settings.minimal_inlining, &Patience::default())?,
+        );
         let threads = settings.threads.unwrap_or_else(default_threads);
         let plans = launcher.plans(Shape::new(range, threads, &words));
         let settings = Settings { specialization: Specialization::Always, ..settings.clone() };
         let order = Cache::default().order(
             &launcher.optimized,
-            &Request::new(&settings, &plans, &words),
+            &Request::new(&settings, &plans, &words, usize::MAX),
             None,
             Duration::ZERO,
         );
@@ -210,12 +228,18 @@ impl Kernel {
     }
 
     fn accept_range(&self, range: &NdRange) -> Result<NdRange, Error> {
-        let mut range =
-            range.checked(self.required_local_size(), self.program().0.needs_uniform_groups)?;
+        let mut range = *range;
+        self.complete_range(&mut range).map(|()| range)
+    }
+
+    /// Tests a range and fills it in. It works in place, as copies are much of a prepared launch.
+    #[inline]
+    fn complete_range(&self, range: &mut NdRange) -> Result<(), Error> {
+        range.check(self.required_local_size(), self.program().0.needs_uniform_groups)?;
         if range.local.is_none() && self.has_sub_groups() && range.items() != 0 {
-            range.local = grouping::in_sub_groups(&range, self.sub_group_size());
+            range.local = grouping::in_sub_groups(range, self.sub_group_size());
         }
-        Ok(range)
+        Ok(())
     }
 
     /// Gives `run` what every launch needs, times it, and describes why it stopped.
@@ -247,21 +271,35 @@ impl Kernel {
         let outcome = run(&launch, report);
         report.run_time = report.started.elapsed();
         output.finish()?;
-        outcome.map_err(|reason| match reason {
-            Stop::Fault(fault) => {
-                let module = self.program().module();
-                Error::Fault(
-                    FaultReport::new(fault, module, self.name(), geometry.dimensions).into(),
-                )
-            }
-            Stop::Interrupted(position) => {
-                stop.error(crate::fault::place(self.program().module(), position))
-            }
-            Stop::OutOfMemory(bytes) => Error::OutOfMemory { bytes },
-        })?;
+        outcome.map_err(|reason| self.stopped(reason, Some(&stop), geometry.dimensions))?;
         watch.finish()
     }
 
+    /// The error of a launch that did not finish.
+    #[cold]
+    fn stopped(&self, reason: Stop, stop: Option<&StopFlag<'_>>, dimensions: u32) -> Error {
+        let module = self.program().module();
+        match reason {
+            Stop::Fault(fault) => Error::Fault(
+                FaultReport::new(fault, module, &self.definition().name, dimensions).into(),
+            ),
+            Stop::Interrupted(position) => {
+                stop.map_or(Error::Cancelled, |it| it.error(crate::fault::place(module, position)))
+            }
+            Stop::OutOfMemory(bytes) => Error::OutOfMemory { bytes },
+        }
+    }
+
+    #[cold]
+    fn lacks_memory(&self, needed: u64) -> Error {
+        let (name, spare) = (self.subject(), self.program().spare_memory());
+        Error::Resources(format!(
+            "{name} needs {needed} bytes of local and private memory for this launch; \
+             the memory limit leaves {spare}"
+        ))
+    }
+
+    #[inline]
     fn check_local_memory(&self, words: &Words) -> Result<(), Error> {
         let (needed, limit) = (
             footprint::total(words.local_sizes().chain([self.local_memory()])),

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use cranecl_ir::{Host, HostCallData, Request};
 
@@ -44,8 +44,10 @@ impl<'a> Output<'a> {
         }
     }
 
-    pub(super) fn finish(&self) -> Result<(), Error> {
-        let pending = lock(&self.pending);
+    #[inline]
+    pub(super) fn finish(mut self) -> Result<(), Error> {
+        let pending =
+            std::mem::take(self.pending.get_mut().unwrap_or_else(PoisonError::into_inner));
         if !pending.is_empty() {
             self.deliver(&pending);
         }

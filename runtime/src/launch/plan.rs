@@ -14,7 +14,7 @@ use super::grouping::{self, Regrouping};
 use super::parts;
 use crate::NdRange;
 use crate::argument::Words;
-use crate::optimized::Optimized;
+use crate::optimized::{COOPERATION, Optimized};
 
 /// Rows shorter than this leave most lanes idle.
 const NARROW: u64 = 8;
@@ -25,10 +25,6 @@ const BUNDLES: [u64; 4] = [64, 32, 16, 8];
 const MOST_BUNDLED: u64 = 64;
 /// A launch of so few work-items has its work in their loops.
 const FEW_ITEMS: u64 = 256;
-
-/// The work-items of a group share something, or may wait for others.
-const COOPERATION: Does =
-    Does::BARRIER.union(Does::LOCAL_VARIABLE).union(Does::SUB_GROUPS).union(Does::WAIT);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Plan {
@@ -86,7 +82,7 @@ impl Plan {
     /// None if `lanes` cannot be had.
     fn new(kernel: &Optimized, shape: &Shape, lanes: Lanes) -> Option<Self> {
         let (mut range, does) = (shape.range, kernel.does);
-        let mut sees_groups = does.intersects(COOPERATION | Does::GROUP_QUERY);
+        let mut sees_groups = kernel.sees_groups();
         let is_transposed = lanes == Lanes::Y;
         if is_transposed && (range.dimensions < 2 || does.intersects(Does::SUB_GROUPS | Does::WAIT))
         {
@@ -181,19 +177,11 @@ impl Plan {
 
     /// The work-groups of the first part.
     pub(super) fn groups(&self) -> u64 {
-        let Geometry { global_size, local_size, .. } = self.parts[0];
-        global_size.iter().product::<u64>() / local_size.iter().product::<u64>()
+        self.parts[0].groups()
     }
 
     pub(super) fn hidden_value(&self, words: &Words, hidden: Hidden) -> u64 {
-        let (sizes, axis) = match hidden {
-            Hidden::Offset(index) => return words.offset(index as usize),
-            Hidden::Whole(Query::GlobalSize(axis)) => (self.whole.global_size, axis),
-            Hidden::Whole(Query::GlobalOffset(axis)) => (self.whole.global_offset, axis),
-            Hidden::Whole(Query::EnqueuedLocalSize(axis)) => (self.whole.local_size, axis),
-            Hidden::Whole(query) => unreachable!("no form takes {query:?}"),
-        };
-        sizes[usize::from(axis)]
+        hidden_value(&self.whole, words, hidden)
     }
 
     /// The arguments and objects of a kernel that has `hidden` parameters.
@@ -209,16 +197,48 @@ impl Plan {
     }
 }
 
+/// The argument for a parameter that a form has added, in a launch over `whole`.
+pub(super) fn hidden_value(whole: &Geometry, words: &Words, hidden: Hidden) -> u64 {
+    let (sizes, axis) = match hidden {
+        Hidden::Offset(index) => return words.offset(index as usize),
+        Hidden::Whole(Query::GlobalSize(axis)) => (whole.global_size, axis),
+        Hidden::Whole(Query::GlobalOffset(axis)) => (whole.global_offset, axis),
+        Hidden::Whole(Query::EnqueuedLocalSize(axis)) => (whole.local_size, axis),
+        Hidden::Whole(query) => unreachable!("no form takes {query:?}"),
+    };
+    sizes[usize::from(axis)]
+}
+
+/// The order of a sum is settled by the range alone, so every strategy has the same.
+fn sums(kernel: &Optimized, shape: &Shape) -> Option<Form> {
+    (kernel.has_long_sums && shape.range.items() <= FEW_ITEMS).then_some(Form::PartialSums)
+}
+
 impl Plans {
+    /// One plan with these forms for all lanes, which guides compiling for many launches like `shape`.
+    pub(super) fn fixed(
+        kernel: &Optimized,
+        shape: Shape,
+        forms: impl Iterator<Item = Form>,
+    ) -> Self {
+        let mut whole = grouping::as_given(&shape.range);
+        if !kernel.sees_groups() {
+            whole.local_size = [whole.global_size[0].div_ceil(shape.threads as u64), 1, 1];
+        }
+        whole.global_size =
+            [0, 1, 2].map(|it| whole.global_size[it].next_multiple_of(whole.local_size[it]));
+        let forms = forms.chain(sums(kernel, &shape)).collect();
+        let x = Arc::new(Plan { forms, parts: smallvec![whole], whole });
+        Self { shape, single: x.clone(), x, y: None, groups: None, promising: SmallVec::new() }
+    }
+
     pub(super) fn new(kernel: &Optimized, shape: Shape) -> Self {
-        // The order of a sum is settled by the range alone, so every strategy has the same.
-        let splits_sums = kernel.has_long_sums && shape.range.items() <= FEW_ITEMS;
         let plan = |lanes| {
             let mut plan = match lanes {
                 Lanes::Groups => Plan::bundled(kernel, &shape)?,
                 _ => Plan::new(kernel, &shape, lanes)?,
             };
-            plan.forms.extend(splits_sums.then_some(Form::PartialSums));
+            plan.forms.extend(sums(kernel, &shape));
             Some(plan)
         };
         let x = Arc::new(plan(Lanes::X).expect("packets can always run along x"));

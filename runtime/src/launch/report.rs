@@ -26,7 +26,9 @@ pub struct Report {
     /// When the kernel itself ended, if its program can enqueue others.
     pub own_end: Option<Instant>,
     /// Whether this launch is the first to run its code.
-    pub compiled: bool,
+    pub is_first_run: bool,
+    /// Whether it compiled code itself, and so had to wait.
+    pub has_compiled: bool,
     /// The size of the work-groups that ran. A kernel that cannot tell may have been regrouped.
     pub local_size: [u64; 3],
     /// The most threads that took part.
@@ -107,7 +109,8 @@ impl Report {
             compile_time: Duration::ZERO,
             run_time: Duration::ZERO,
             own_end: None,
-            compiled: false,
+            is_first_run: false,
+            has_compiled: false,
             local_size,
             threads: 1,
             profile: None,

@@ -119,6 +119,11 @@ impl Tuner {
         self.order.wish == request.settings.strategy && self.first.plan(request).is_some()
     }
 
+    /// The scratch memory that each thread needs for the first guess, in a launch that it fits.
+    pub(super) fn scratch_size(&self, request: &Request<'_>) -> usize {
+        self.first.plan(request).map_or(0, |plan| self.first.scratch_size(plan, request.words))
+    }
+
     fn tuning(&self, request: &Request<'_>) -> Tuning {
         let is_restless = matches!(request.settings.tuning, Tuning::Restless(_));
         let is_fixed = self.order.wish.is_forcing() || self.order.variant.quick && !is_restless;
@@ -141,6 +146,9 @@ impl Tuner {
         }
         let usable = |code: &Arc<Code>| {
             let plan = code.plan(request)?;
+            (request.memory == usize::MAX
+                || code.scratch_size(plan, request.words) <= request.memory)
+                .then_some(())?;
             progress.plan.is_none_or(|it| Arc::ptr_eq(it, plan)).then(|| (code.clone(), plan))
         };
         let preferred = (tuning != Tuning::Off).then_some(&state.best);

@@ -57,6 +57,16 @@ impl Case {
 
     /// Gives what each input holds afterwards.
     pub fn run(&self, kernel: &Kernel, settings: &Settings) -> Result<(Vec<Vec<u8>>, Report)> {
+        self.run_as(false, kernel, settings)
+    }
+
+    /// The same, as a prepared launch or as an ordinary one.
+    pub fn run_as(
+        &self,
+        is_prepared: bool,
+        kernel: &Kernel,
+        settings: &Settings,
+    ) -> Result<(Vec<Vec<u8>>, Report)> {
         let store = |input: &Input| match input {
             Input::Int(number) | Input::Local(number) => Guarded::new(&number.to_ne_bytes()),
             Input::Memory(bytes) | Input::Image(_, bytes) => Guarded::new(bytes),
@@ -78,7 +88,16 @@ impl Case {
         let range = NdRange::new(&self.global, Some(&self.local), self.offset.as_deref())?;
         // SAFETY: `memory` outlives the launch, and a kernel runs unchecked only once the
         // interpreter has found that it stays within its buffers.
-        let report = unsafe { kernel.launch(&range, &arguments, settings) }?;
+        let report = unsafe {
+            if is_prepared {
+                let mut prepared =
+                    kernel.prepare(&range, &vec![false; arguments.len()], settings)?;
+                prepared.launch(&mut { range }, &arguments)?;
+                prepared.report().clone()
+            } else {
+                kernel.launch(&range, &arguments, settings)?
+            }
+        };
         Ok((contents().map(|bytes| Ok(bytes?.to_vec())).collect::<Result<_>>()?, report))
     }
 }

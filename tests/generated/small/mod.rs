@@ -163,7 +163,8 @@ pub fn serve(arguments: &[String]) -> Result<()> {
                 settings.strategy.block = Some([0, 1, 3, 16][seed as usize / 3 % 4]);
                 settings.strategy.rows = Some([1, 1, 2, 4][seed as usize / 12 % 4]);
             }
-            println!("seed {seed} {name}");
+            let is_prepared = seed % 5 == 0 && settings.safety == Safety::Checked;
+            println!("seed {seed} {name}{}", if is_prepared { " prepared" } else { "" });
             let Ok((expected, _)) = &expected else {
                 // The optimizer may drop a read with its fault, but must not find a fault of its own.
                 let outcome = case.run(&kernel, &Settings { safety: Safety::Checked, ..settings });
@@ -174,7 +175,7 @@ pub fn serve(arguments: &[String]) -> Result<()> {
                 feats.extend(outcome.is_err().then_some("faulted as the interpreter does"));
                 continue;
             };
-            let (results, report) = case.run(&kernel, &settings)?;
+            let (results, report) = case.run_as(is_prepared, &kernel, &settings)?;
             case::compare(&results, expected)?;
             let Explanation { not_widened, strategy, remarks, .. } =
                 report.explanation().context("no compiled code ran")?;
@@ -182,6 +183,7 @@ pub fn serve(arguments: &[String]) -> Result<()> {
             feats.extend(
                 COUNTED.into_iter().filter(|&it| remarks.iter().any(|remark| remark.1 == it)),
             );
+            feats.extend(is_prepared.then_some("ran as a prepared launch"));
             feats.extend((strategy.block > 0).then_some("a loop was blocked"));
             feats.extend(
                 OWN_LANES

@@ -156,5 +156,5 @@ fn linked_units_keep_their_own_blocks() {
     let units = ["a", "b"].map(|name| module(&unit(name), &options));
     let linked = link(units.into(), LinkTarget::Executable).unwrap();
     verifier::verify(&linked).unwrap();
-    assert_eq!(linked.kernels.iter().filter(|kernel| kernel.is_block()).count(), 2);
+    assert_eq!(linked.kernels.iter().filter(|kernel| kernel.is_hidden()).count(), 2);
 }

@@ -25,7 +25,7 @@ fn limits_are_reported() {
         ("struct S { char a[1l << 46], b; };", "this type is larger than 2^46 bytes"),
         (
             "constant int t[] = {[1 << 27] = 1};",
-            "the program's initializers take more than 256 MiB",
+            "the program's initializers take more than 268435456 bytes",
         ),
         (&deep, "this type nests more than 128 levels deep"),
     ] {

@@ -12,7 +12,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::splice::{Site, splice_calls};
-use super::{MAX_INLINED_SIZE, Options, copy, merge_blocks, simplify};
+use super::{Options, copy, merge_blocks, simplify};
 use crate::analysis::{CallGraph, Cfg, Does, Dominators, Loops, Objects};
 use crate::edit::size_of;
 use crate::{Function, FunctionId, Inlining, Linkage, Module, Op, Type};
@@ -189,17 +189,20 @@ impl<'a> Inliner<'a> {
     }
 }
 
-/// The first function that would pass [`MAX_INLINED_SIZE`] by the calls that have to be inlined.
-pub(super) fn too_large(module: &Module, graph: &CallGraph) -> Option<FunctionId> {
-    let (limit, mut sizes) = (MAX_INLINED_SIZE + total_size(graph), FxHashMap::default());
-    let is_forced = |&&id: &&FunctionId| {
+/// Each function's size once the calls that have to be inlined are.
+pub(super) fn forced_sizes<'a>(
+    module: &'a Module,
+    graph: &'a CallGraph,
+) -> impl Iterator<Item = (FunctionId, usize)> + 'a {
+    let mut sizes = FxHashMap::default();
+    let is_forced = move |&&id: &&FunctionId| {
         pauses(module, graph, id) || module.functions[id].inlining == Inlining::Always
     };
-    graph.order().iter().copied().find(|&id| {
+    graph.order().iter().map(move |&id| {
         let inlined = graph[id].calls.iter().filter(is_forced).map(|callee| sizes[callee]);
         let size = inlined.fold(graph[id].size, usize::saturating_add);
         sizes.insert(id, size);
-        size > limit
+        (id, size)
     })
 }
 
@@ -207,6 +210,6 @@ fn pauses(module: &Module, graph: &CallGraph, id: FunctionId) -> bool {
     graph[id].does.intersects(Does::PAUSE) && module.functions[id].inlining != Inlining::Cold
 }
 
-fn total_size(graph: &CallGraph) -> usize {
+pub(super) fn total_size(graph: &CallGraph) -> usize {
     graph.order().iter().map(|&id| graph[id].size).sum()
 }

@@ -230,6 +230,11 @@ impl Commands {
         self.last_handle
     }
 
+    /// None yet, in a queue that has at most `bytes`.
+    pub(super) fn with_room(bytes: usize) -> Self {
+        Self { bytes: limits::DEVICE_QUEUE_BYTES.saturating_sub(bytes), ..Self::default() }
+    }
+
     fn reserve(&mut self, bytes: usize) -> Result<(), Refusal> {
         if self.bytes + bytes > limits::DEVICE_QUEUE_BYTES {
             return Err(Refusal::QueueFull);

@@ -52,7 +52,8 @@ impl<'a> Family<'a> {
         });
         let queues = given.chain([settings.default_queue.0]).collect();
         let memory = reachable(root, words)?;
-        let (commands, mistake) = Default::default();
+        let commands = Mutex::new(Commands::with_room(root.program().spare_memory()));
+        let mistake = Default::default();
         Ok(Self { root, settings, guardian, queues, memory, commands, mistake })
     }
 
