@@ -57,6 +57,11 @@ impl<'a> Arg<'a> {
         Local::<T>::new(count).into()
     }
 
+    /// Room for any type in each work-group's local memory.
+    pub fn local_bytes(size: usize) -> Self {
+        Self::new(runtime::Argument::Local(size as u64))
+    }
+
     /// A null pointer.
     pub fn null() -> Self {
         Self::new(runtime::Argument::Buffer(Buffer::NULL))

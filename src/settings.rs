@@ -169,6 +169,13 @@ impl Settings {
         self
     }
 
+    /// Chooses the interpreter, and has it count what each line does: see [`Report::counts`](crate::Report::counts).
+    pub fn count(mut self, counts: bool) -> Self {
+        self.0.profile = counts;
+        self.0.interpret |= counts;
+        self
+    }
+
     /// Sends the kernel's `printf` to `print`, whole calls at a time, in place of standard output.
     pub fn on_print(mut self, print: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
         self.0.printer = Some(runtime::Printer(Arc::new(print)));

@@ -114,11 +114,16 @@ impl Subject {
 
     /// An OpenCL C function, `subject`, from the parameters to the number to measure.
     pub fn definition(&self) -> String {
+        self.definition_calling(self.builtin())
+    }
+
+    /// The same with any callee, or with the division operator.
+    pub fn definition_calling(&self, callee: Option<String>) -> String {
         let names = &["x", "y", "z"][..self.function.arity()];
         let declare = |(column, name): (&Column, _)| format!("{} {name}", column.name());
         let params: Vec<String> = self.params().iter().zip(names).map(declare).collect();
         let arguments = names.join(", ");
-        let body = match (self.builtin(), self.pointee()) {
+        let body = match (callee, self.pointee()) {
             (None, _) => format!("return {};", if names.len() == 1 { "1 / x" } else { "x / y" }),
             (Some(name), None) => format!("return {name}({arguments});"),
             (Some(name), Some(pointee)) => {
@@ -141,15 +146,19 @@ impl Subject {
 
     /// A program whose kernel, `apply`, takes a buffer for each parameter and one for the results.
     pub fn source(&self) -> String {
+        self.definition() + &self.kernel()
+    }
+
+    /// That kernel alone.
+    pub fn kernel(&self) -> String {
         let (mut buffers, mut elements) = (String::new(), Vec::new());
         for (index, column) in self.params().iter().enumerate() {
             buffers += &format!("global const {} *in{index}, ", column.name());
             elements.push(format!("in{index}[i]"));
         }
         format!(
-            "{}kernel void apply({buffers}global {} *out) {{\n\
+            "kernel void apply({buffers}global {} *out) {{\n\
              size_t i = get_global_id(0); out[i] = subject({}); }}\n",
-            self.definition(),
             self.result().name(),
             elements.join(", ")
         )

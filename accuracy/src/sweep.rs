@@ -157,10 +157,11 @@ impl Sweep<'_> {
             *error =
                 (bits.wrapping_sub(base) as i32 as f32 - (start + t * (slope + t * curve))).abs();
         }
-        let allowance = self.subject.allowance(nodes[0].abs().min(nodes[4].abs()), unit);
-        let notable = (self.tally.worst.ulps.min(self.tally.worst_absolute.absolute / unit)
-            + SLACK)
-            .min(allowance - SLACK);
+        let least = nodes[0].abs().min(nodes[4].abs());
+        let Tally { worst, worst_absolute, worst_relative, .. } = &*self.tally;
+        let record =
+            worst.ulps.min(worst_absolute.absolute.min(worst_relative.relative() * least) / unit);
+        let notable = (record + SLACK).min(self.subject.allowance(least, unit) - SLACK);
         self.review(first, results, notable as f32);
         true
     }
@@ -177,7 +178,7 @@ impl Sweep<'_> {
         const SMALL: f64 = power_of_two(-16);
         let (first_sin, first_cos) = libm::sincos(argument(first)[0]);
         let (worst, worst_absolute) = (self.tally.worst.ulps, self.tally.worst_absolute.absolute);
-        let mut total = 0.0;
+        let (worst_relative, mut total) = (self.tally.worst_relative.relative(), 0.0);
         for (index, (&result, (offset_sin, offset_cos))) in results.iter().zip(offsets).enumerate()
         {
             let sin = first_sin * offset_cos + first_cos * offset_sin;
@@ -193,7 +194,7 @@ impl Sweep<'_> {
             let ulps = absolute / unit;
             let is_dull = least.abs() > SMALL
                 && ulps <= worst.min(self.subject.allowance(expected, unit) - SLACK)
-                && absolute <= worst_absolute;
+                && absolute <= worst_absolute.min(worst_relative * expected.abs());
             total += if is_dull { ulps } else { self.look_at(first + index as u32, result) };
         }
         self.count(results.len(), total);

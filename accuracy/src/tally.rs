@@ -30,11 +30,24 @@ pub struct Tally {
     pub worst: Case,
     /// The call with the largest absolute error.
     pub worst_absolute: Case,
+    /// The call with the largest relative error.
+    pub worst_relative: Case,
     /// How many calls were past the limit.
     pub wrong: u64,
     /// The worst of those.
     pub worst_wrong: Option<Case>,
     pub(crate) total_ulps: f64,
+}
+
+impl Case {
+    /// The error as a share of the true value.
+    pub fn relative(&self) -> f64 {
+        if self.absolute == 0.0 || self.absolute.is_infinite() {
+            self.absolute
+        } else {
+            self.absolute / self.expected.abs()
+        }
+    }
 }
 
 impl Tally {
@@ -53,13 +66,21 @@ impl Tally {
 
     /// Counts the calls of another tally.
     pub fn merge(&mut self, other: &Self) {
+        self.merge_worst(other);
+        self.count += other.count;
+        self.total_ulps += other.total_ulps;
+    }
+
+    /// Takes over the worst and the wrong calls of another tally, and leaves the mean as it is.
+    pub fn merge_worst(&mut self, other: &Self) {
         let wrong = self.wrong + other.wrong;
-        for case in [other.worst, other.worst_absolute].into_iter().chain(other.worst_wrong) {
+        for case in [other.worst, other.worst_absolute, other.worst_relative]
+            .into_iter()
+            .chain(other.worst_wrong)
+        {
             self.note(case);
         }
         self.wrong = wrong;
-        self.count += other.count;
-        self.total_ulps += other.total_ulps;
     }
 
     /// Keeps a call if it is the worst in some way, and leaves counting it to the caller.
@@ -70,6 +91,9 @@ impl Tally {
         }
         if case.absolute > self.worst_absolute.absolute {
             self.worst_absolute = case;
+        }
+        if case.relative() > self.worst_relative.relative() {
+            self.worst_relative = case;
         }
         if case.is_wrong {
             self.wrong += 1;
@@ -99,6 +123,12 @@ impl Subject {
     pub fn pack(&self, inputs: &[Arguments]) -> Vec<Vec<u64>> {
         let params = self.params().into_iter().enumerate();
         params.map(|(index, param)| param.pack(inputs.iter().map(|input| input[index]))).collect()
+    }
+
+    /// The limit in ULPs for the arguments of a call, if it holds for them.
+    pub fn allowed_ulps(&self, case: &Case) -> Option<f64> {
+        let unit = self.unit(case.arguments[0], case.expected);
+        self.promises(case.arguments).then(|| self.allowance(case.expected, unit))
     }
 
     /// Compares one result with the reference.

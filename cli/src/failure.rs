@@ -33,6 +33,12 @@ impl Failure {
         Self { text, status: 1 }
     }
 
+    /// The first line, without its heading.
+    pub fn headline(&self) -> &str {
+        let line = self.text.lines().next().unwrap_or_default();
+        line.split_once(": ").map_or(line, |it| it.1)
+    }
+
     pub fn report(self) -> ExitCode {
         terminal::remark(&self.text);
         ExitCode::from(self.status)

@@ -47,27 +47,53 @@ pub fn explanation(kernel: &Kernel, report: &Report) -> String {
     format!("{drawn}\n{}", kernel.rivals_and_advice(report))
 }
 
+/// A finding on `length` bytes of source, with notes under it.
+pub fn note(
+    files: &[SourceFile],
+    position: Position,
+    length: usize,
+    title: &str,
+    notes: &[String],
+) -> String {
+    let file = &files[usize::from(position.file)];
+    let span = Lines::new(file).span(position).map(|it| {
+        match without_mark(file).get(it.start..it.start + length) {
+            Some(_) => it.start..it.start + length,
+            None => it,
+        }
+    });
+    let drawn = span.map(|span| snippet(file, [AnnotationKind::Primary.span(span)]));
+    let notes = notes.iter().map(|note| Level::NOTE.no_name().message(note));
+    terminal::renderer().render(&[Group::with_title(Level::NOTE.primary_title(title))
+        .elements(drawn)
+        .elements(notes)])
+}
+
 /// A table of what the interpreter did on each line.
 pub fn counts(files: &[SourceFile], profile: &Profile) -> String {
-    let lines: Vec<_> = files.iter().map(Lines::new).collect();
-    let row = |counts: &Counts, what: &str| {
-        let Counts { operations, bytes_read, bytes_written } = counts;
-        format!("{operations:>12} {bytes_read:>12} {bytes_written:>13}  {what}\n")
+    let show = |Counts { operations, bytes_read, bytes_written }: Counts| {
+        format!("{operations:>12} {bytes_read:>12} {bytes_written:>13}")
     };
-    let mut text = String::from("  operations   bytes read bytes written  source\n");
     let mut total = Counts::default();
-    for (&position, counts) in profile {
-        total += *counts;
+    profile.values().for_each(|counts| total += *counts);
+    let rows = by_line(files, profile.iter().map(|(&position, &counts)| (position, show(counts))));
+    format!("  operations   bytes read bytes written  source\n{rows}{}  total\n", show(total))
+}
+
+/// Rows of figures, each followed by the source line that it is about.
+pub fn by_line(files: &[SourceFile], rows: impl Iterator<Item = (Position, String)>) -> String {
+    let lines: Vec<_> = files.iter().map(Lines::new).collect();
+    let row = |(position, figures): (Position, String)| {
         let file = usize::from(position.file);
         let source = lines.get(file).and_then(|lines| lines.get(position)).unwrap_or_default().1;
         // Control characters in the source must not reach the terminal.
         let source = source.trim().replace(char::is_control, " ");
-        text += &match files.get(file).filter(|_| position.line != 0) {
-            Some(file) => row(counts, &format!("{}:{}: {source}", file.name, position.line)),
-            None => row(counts, "(no line)"),
-        };
-    }
-    text + &row(&total, "total")
+        match files.get(file).filter(|_| position.line != 0) {
+            Some(file) => format!("{figures}  {}:{}: {source}\n", file.name, position.line),
+            None => format!("{figures}  (no line)\n"),
+        }
+    };
+    rows.map(row).collect()
 }
 
 /// The distinct items in order of appearance, each with its count.

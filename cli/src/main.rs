@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod data;
 mod failure;
+mod json;
 mod listing;
 mod math;
 mod passes;
@@ -36,7 +37,7 @@ enum Command {
     /// List the builtins, or show one's overloads and error bound
     Builtins(commands::builtins::Builtins),
     /// Measure the accuracy and speed of precise, half_ and native_ builtins
-    Math(math::Math),
+    Math(Box<math::Math>),
     /// Run chosen passes and print the IR
     Opt(commands::opt::Opt),
     /// Print the script that completes this command in a shell

@@ -1,27 +1,34 @@
 //! The program that a command reads, and OpenCL's build options.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use cranecl_runtime::ir::{Position, SourceFile, text};
-use cranecl_runtime::{Kernel, Options, Program, Source};
+use cranecl_runtime::ir::{Module, Position, SourceFile, text};
+use cranecl_runtime::{Error, Kernel, Log, Options, Program, Source};
 
 use crate::failure::{Failure, Outcome};
 use crate::{listing, terminal};
 
 pub const BUILD_OPTIONS_HELP: &str = "\
-OpenCL's build options are taken as they are: -D NAME[=VALUE], -U NAME, -I FOLDER, -w, -Werror,
+OpenCL's build options are taken as they are: -D NAME[=VALUE], -U NAME, -I FOLDER, -g, -w, -Wall, -Werror,
 -cl-std=CL3.0, -cl-fast-relaxed-math and the other -cl-* options.";
 
 #[derive(Clone, clap::Args)]
+#[group(args = ["file"])]
 pub struct Input {
     /// OpenCL C, or IR text if the name ends in .cir
     #[arg(value_hint = clap::ValueHint::FilePath)]
     pub file: PathBuf,
 
+    #[command(flatten)]
+    pub options: BuildOptions,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct BuildOptions {
     /// What `wrap_build_options` makes of OpenCL's build options.
     #[arg(long = "build-option", hide = true)]
-    pub build_options: Vec<String>,
+    words: Vec<String>,
 }
 
 /// Wraps each build option in a flag that clap can parse, as it has no long flags with one dash.
@@ -41,39 +48,62 @@ pub fn wrap_build_options(words: impl IntoIterator<Item = OsString>) -> Vec<OsSt
     wrapped
 }
 
+impl BuildOptions {
+    pub fn read(&self, file: &Path) -> Outcome<Source> {
+        let name = file.display().to_string();
+        let text = std::fs::read(file)
+            .map_err(|error| Failure::usage(format!("cannot read `{name}`: {error}")))?;
+        self.source(name, text)
+    }
+
+    pub fn source(&self, name: String, text: Vec<u8>) -> Outcome<Source> {
+        Options::from_arguments(&self.words).map_err(Failure::usage)?;
+        Ok(Source {
+            options: self.words.clone(),
+            coloured: terminal::is_coloured(),
+            ..Source::new(name, text)
+        })
+    }
+}
+
 impl Input {
     pub fn is_ir(&self) -> bool {
-        self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cir"))
+        is_ir(&Source::new(self.file.to_string_lossy(), ""))
     }
 
     pub fn read(&self) -> Outcome<Source> {
-        Options::from_arguments(&self.build_options).map_err(Failure::usage)?;
-        let name = self.file.display().to_string();
-        let text = std::fs::read(&self.file)
-            .map_err(|error| Failure::usage(format!("cannot read `{name}`: {error}")))?;
-        let (options, coloured) = (self.build_options.clone(), terminal::is_coloured());
-        Ok(Source { options, coloured, ..Source::new(name, text) })
+        self.options.read(&self.file)
     }
 
     /// Builds the program, and shows its warnings.
     pub fn build(&self) -> Outcome<Program> {
-        let source = self.read()?;
-        if !self.is_ir() {
-            let program = Program::build(source)?;
-            terminal::remark(program.log());
-            return Ok(program);
-        }
-        let text = String::from_utf8_lossy(&source.text);
-        match text::parse(&source.name, &text) {
-            Ok(module) => Ok(Program::from_module(module)?),
-            Err(error) => {
-                let file = SourceFile { name: source.name, text: text.into() };
-                let column = error.column.try_into().unwrap_or(u16::MAX);
-                let position = Position::new(0, error.line, column);
-                Err(Failure::diagnostic(listing::error(&file, position, &error.message)))
-            }
-        }
+        Ok(build(self.read()?).inspect(|program| terminal::remark(program.log()))?)
     }
+}
+
+pub fn is_ir(source: &Source) -> bool {
+    Path::new(&source.name)
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("cir"))
+}
+
+pub fn build(source: Source) -> Result<Program, Error> {
+    if is_ir(&source) { Program::from_module(parse_ir(&source)?) } else { Program::build(source) }
+}
+
+pub fn parse_ir(source: &Source) -> Result<Module, Error> {
+    let text = String::from_utf8_lossy(&source.text);
+    text::parse(&source.name, &text).map_err(|error| {
+        let file = SourceFile { name: source.name.clone(), text: text.into() };
+        let position = Position::new(0, error.line, error.column.try_into().unwrap_or(u16::MAX));
+        let mut log = Log {
+            text: listing::error(&file, position, &error.message),
+            ..Log::error(&error.message)
+        };
+        let only = &mut log.diagnostics[0];
+        (only.file, only.line, only.column) = (file.name, error.line, error.column);
+        Error::Compile(log)
+    })
 }
 
 /// The kernel of that name, or the only one.

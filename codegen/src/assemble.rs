@@ -1,6 +1,6 @@
 //! Has Cranelift compile one function, and widens the result.
 
-use cranecl_ir::Module;
+use cranecl_ir::{Module, Position};
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir as clif;
@@ -23,6 +23,8 @@ pub(crate) struct Assembly {
     pub stack_size: usize,
     /// Empty unless a listing was asked for.
     pub listing: String,
+    /// The size of the instructions, and the lines of [`Symbol`](crate::Symbol), if they are kept.
+    pub lines: Option<(usize, Vec<(u32, Position)>)>,
 }
 
 /// Why a function has no code.
@@ -37,6 +39,7 @@ pub(crate) fn assemble(
     (function, notes): (clif::Function, Notes),
     (isa, machine): (&dyn TargetIsa, Machine),
     listed: Option<&Module>,
+    keeps_lines: bool,
 ) -> Result<Assembly, Failure> {
     cranecl_ir::interrupt::check();
     let is_huge = function.dfg.num_blocks() > MAX_BACKTRACKED_BLOCKS;
@@ -73,5 +76,14 @@ pub(crate) fn assemble(
             note_at(index.map_or(offset, |index| offsets[index].0)).map(|note| note.0)
         })
     });
-    Ok(Assembly { name: name.into(), bytes, stack_size: 4 * frame + 2048, listing })
+    let lines = keeps_lines.then(|| {
+        let unmoved = locations.iter().map(|it| (it.start, it.start)).filter(|_| !machine.is_wide);
+        let starts = offsets.iter().copied().chain(unmoved);
+        let mut lines: Vec<_> =
+            starts.filter_map(|(old, new)| Some((new, note_at(old)?.0))).collect();
+        lines.retain(|it| it.1.line != 0);
+        lines.dedup_by_key(|it| (it.1.file, it.1.line));
+        (code_size, lines)
+    });
+    Ok(Assembly { name: name.into(), bytes, stack_size: 4 * frame + 2048, listing, lines })
 }

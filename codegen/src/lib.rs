@@ -6,8 +6,10 @@
 //! The stages are `prepare`, `strategy`, `vectorize`, `finish`, `lower`, `assemble` with `widen`, and `run`.
 
 mod assemble;
+mod blame;
 mod finish;
 mod frame;
+mod hooks;
 mod listing;
 mod lower;
 mod operations;
@@ -16,6 +18,7 @@ mod report;
 mod run;
 mod safety;
 mod strategy;
+mod symbol;
 mod tables;
 mod target;
 mod variant;
@@ -23,10 +26,12 @@ mod vectorize;
 mod widen;
 
 pub use cranecl_ir::{Fault, FaultKind, Geometry, Launch, Object, Stop};
+pub use hooks::Hooks;
 pub use report::{Error, Explanation, RegionReport, Stage};
 pub use run::{Compiled, Workspace};
 pub use safety::Safety;
 pub use strategy::{Candidate, Extent, Lanes, Strategy, Wish};
+pub use symbol::Symbol;
 pub use target::Target;
 pub use variant::{Facts, Variant};
 
@@ -50,6 +55,7 @@ pub struct Subject<'a> {
     pub variant: &'a Variant,
     pub target: &'a Target,
     pub extent: Extent,
+    pub hooks: &'a Hooks,
 }
 
 /// A kernel that is ready for a strategy, with those that it can take.
@@ -75,13 +81,13 @@ impl<'a> Subject<'a> {
             );
             let lanes = if may_be_items { Lanes::X } else { wish.lanes.unwrap_or(Lanes::Scalar) };
             let mut survey =
-                self.prepare(if machine.has_vectors { lanes } else { Lanes::Scalar }, 0, machine);
+                self.prepare(if machine.has_vectors { lanes } else { Lanes::Scalar }, 0, machine)?;
             let Prepared { run_length, schedule, uses_sub_groups, .. } = &survey.prepared;
             let has_vectors = *run_length > 0 && schedule.regions.len() == 1 && !uses_sub_groups;
             let packed = (has_vectors && !wish.is_forcing() && !self.variant.quick).then(|| {
                 self.prepare(Lanes::Components, 0, machine.limited_to(32 * u16::from(*run_length)))
-                    .prepared
             });
+            let packed = packed.transpose()?.map(|it| it.prepared);
             let setting = (machine, self.extent);
             survey.candidates = strategy::list(
                 &survey.prepared,
@@ -91,22 +97,22 @@ impl<'a> Subject<'a> {
                 items,
                 wish,
             );
+            if let Some(model) = &self.hooks.cost_model {
+                let function = &self.module.functions[self.kernel.function];
+                survey
+                    .candidates
+                    .iter_mut()
+                    .for_each(|it| it.cost = model(it, function, &self.extent));
+                survey.candidates.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+            }
             Ok(survey)
         })
     }
 
-    fn prepare(self, lanes: Lanes, block: u16, machine: Machine) -> Survey<'a> {
+    fn prepare(self, lanes: Lanes, block: u16, machine: Machine) -> Result<Survey<'a>, Error> {
         let (mut layout, mut tables) = (Layout::new(), Tables::default());
-        let Self { module, kernel, variant, .. } = self;
-        let prepared = prepare::prepare(
-            module,
-            kernel,
-            variant,
-            (lanes, block, machine),
-            &mut layout,
-            &mut tables,
-        );
-        Survey { subject: self, prepared, layout, tables, candidates: Vec::new() }
+        let prepared = prepare::prepare(self, (lanes, block, machine), &mut layout, &mut tables)?;
+        Ok(Survey { subject: self, prepared, layout, tables, candidates: Vec::new() })
     }
 }
 
@@ -172,7 +178,7 @@ impl Survey<'_> {
     }
 
     fn vectorize(self, strategy: Strategy) -> Result<Job, Error> {
-        let subject @ Subject { module, kernel, variant, target, extent } = self.subject;
+        let subject @ Subject { module, kernel, variant, target, extent, .. } = self.subject;
         let advice = if self.prepared.lanes.are_items() {
             strategy::advice(&self.prepared, extent)
         } else {
@@ -182,8 +188,11 @@ impl Survey<'_> {
         let is_ready = self.prepared.lanes == strategy.lanes
             || self.prepared.lanes.are_items() && strategy.lanes.are_items();
         let is_ready = is_ready && strategy.block == 0;
-        let Survey { prepared, mut layout, mut tables, .. } =
-            if is_ready { self } else { subject.prepare(strategy.lanes, strategy.block, machine) };
+        let Survey { prepared, mut layout, mut tables, .. } = if is_ready {
+            self
+        } else {
+            subject.prepare(strategy.lanes, strategy.block, machine)?
+        };
         let (mut functions, mut explanation) =
             vectorize::vectorize(&prepared, variant, (strategy, machine), &mut layout, &mut tables);
         (explanation.advice, explanation.specialized) = (advice, variant.facts.describe(kernel));
@@ -210,7 +219,13 @@ impl Survey<'_> {
             let assemble = |index: usize| {
                 let lowered = job.lower(index, target);
                 let (name, isa) = (&job.functions[index].name, (&**target.isa(machine), machine));
-                assemble::assemble(name, lowered, isa, is_listed.then_some(module))
+                assemble::assemble(
+                    name,
+                    lowered,
+                    isa,
+                    is_listed.then_some(module),
+                    subject.hooks.keeps_lines,
+                )
             };
             match count.map(assemble).collect() {
                 Ok(functions) => return Ok((job, functions)),
@@ -221,7 +236,7 @@ impl Survey<'_> {
                         strategy.lanes,
                         0,
                         machine.limited_to(strategy.vector_bits),
-                    );
+                    )?;
                 }
             }
         }
@@ -259,7 +274,8 @@ fn trampoline(target: &Target, machine: Machine) -> Result<usize, Error> {
     // It is not compiled under the lock, which a `fork` could leave held.
     let (function, isa) = (vectorize::trampoline(), target.isa(machine));
     let lowered = lower::lower(&function, false, (&**isa, machine), &mut Layout::new());
-    let assembly = match assemble::assemble(&function.name, lowered, (&**isa, machine), None) {
+    let assembly = match assemble::assemble(&function.name, lowered, (&**isa, machine), None, false)
+    {
         Ok(assembly) => assembly,
         Err(Failure::Error(error)) => return Err(error),
         Err(Failure::NotWidened(widen::Refusal(instruction))) => {

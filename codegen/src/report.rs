@@ -13,6 +13,9 @@ pub enum Error {
     /// The system refused memory for the code.
     #[error("no memory for compiled code: {0}")]
     Memory(String),
+    /// A pass of the user's, by its name, did what it must not.
+    #[error("the pass `{0}` {1}")]
+    Pass(String, String),
     /// A bug in cranecl or Cranelift.
     #[error("internal compiler error: {0}")]
     Internal(String),

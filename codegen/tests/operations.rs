@@ -148,7 +148,14 @@ fn check(ty: Type, operations: &[Operation], values: Vec<u64>) {
         let wish = Wish { width: Some(width), vector_bits: Some(bits), ..Wish::default() };
         let (kernel, target, extent) =
             (&module.kernels[0], &Target::host().unwrap(), Extent::default());
-        let subject = Subject { module: &module, kernel, variant, target, extent };
+        let subject = Subject {
+            module: &module,
+            kernel,
+            variant,
+            target,
+            extent,
+            hooks: &Default::default(),
+        };
         let code = subject.survey(Lanes::X, wish).unwrap().compile().unwrap();
         assert_eq!(code.explanation().not_widened, None);
         let results = run(&code, &pairs, operations.len());

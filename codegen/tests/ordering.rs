@@ -26,7 +26,14 @@ fn no_load_passes_an_earlier_atomic() {
         let module = text::parse("k.cir", &ir).unwrap();
         let (kernel, variant, extent) =
             (&module.kernels[0], &Variant::default(), Extent::default());
-        let subject = Subject { module: &module, kernel, variant, target: &target, extent };
+        let subject = Subject {
+            module: &module,
+            kernel,
+            variant,
+            target: &target,
+            extent,
+            hooks: &Default::default(),
+        };
         let code =
             subject.survey(Lanes::X, "scalar".parse().unwrap()).unwrap().emit(Stage::Asm).unwrap();
         let (_, after_store) = code.split_once("stlxr").expect(&code);

@@ -11,6 +11,7 @@ mod constant;
 mod diagnostics;
 mod lexer;
 mod limits;
+mod lint;
 mod literal;
 mod lower;
 mod options;
@@ -26,6 +27,7 @@ mod types;
 use cranecl_ir::Module;
 
 pub use diagnostics::{Diagnostic, Severity, render};
+pub use lower::{MathCall, MathStudy};
 pub use options::{MacroOption, OptionError, Options, Version};
 
 use diagnostics::Diagnostics;
@@ -48,6 +50,8 @@ pub struct Unit {
     pub module: Module,
     /// What [`preprocess`] would give, if [`Options::keep_preprocessed`] asked for it.
     pub preprocessed: Option<String>,
+    /// Empty unless [`Options::math_study`] asked for them.
+    pub math_calls: Vec<MathCall>,
 }
 
 /// Preprocesses `source`, which diagnostics call `name`.
@@ -77,9 +81,12 @@ pub fn compile(name: &str, source: &[u8], options: &Options) -> Outcome<Unit> {
             return None;
         }
         drop(ast);
-        let mut module = lower::lower(&program, context);
+        if options.lints {
+            lint::follow_paths(&program, context);
+        }
+        let (mut module, math_calls) = lower::lower(&program, context);
         module.files = context.sources.files();
-        Some(Unit { module, preprocessed })
+        Some(Unit { module, preprocessed, math_calls })
     })
 }
 

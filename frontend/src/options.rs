@@ -28,6 +28,10 @@ pub struct Options {
     pub no_warnings: bool,
     /// `-Werror`.
     pub warnings_are_errors: bool,
+    /// `-Wall`, or `-cranecl-lint`: whether to look for likely mistakes.
+    pub lints: bool,
+    /// `-Wall`, without which `-Werror` leaves those as warnings.
+    pub all_warnings: bool,
     /// `-cl-single-precision-constant`.
     pub single_precision_constant: bool,
     /// `-cl-denorms-are-zero`.
@@ -65,6 +69,8 @@ pub struct Options {
     pub most_data: Option<u64>,
     /// Builtins, such as `native_exp(float)`, that become calls to imports of that name.
     pub replaced_builtins: Vec<String>,
+    /// What to do with the math calls that have a precise and a quick form.
+    pub math_study: Option<crate::MathStudy>,
     /// The supported extensions, such as `cl_khr_fp64`. Each is a macro.
     pub extensions: &'static [&'static str],
     /// The supported features, such as `__opencl_c_images`. Each is a macro from OpenCL C 2.0 on.
@@ -156,6 +162,7 @@ impl Options {
                 _ => options.include_directories.push(value.into()),
             }
         }
+        options.lints = (options.lints || options.all_warnings) && !options.no_warnings;
         options.finite_math_only |= options.fast_relaxed_math;
         options.unsafe_math |= options.fast_relaxed_math;
         options.no_signed_zeros |= options.unsafe_math;
@@ -182,6 +189,8 @@ impl Options {
         let flag = match option {
             "-w" => &mut self.no_warnings,
             "-Werror" => &mut self.warnings_are_errors,
+            "-Wall" => &mut self.all_warnings,
+            "-cranecl-lint" => &mut self.lints,
             "-cl-single-precision-constant" => &mut self.single_precision_constant,
             "-cl-denorms-are-zero" => &mut self.denorms_are_zero,
             "-cl-opt-disable" => &mut self.opt_disable,

@@ -308,6 +308,43 @@ impl Program {
         node
     }
 
+    /// The nodes that `node` is made of, apart from initializers and statements.
+    pub fn operands(&self, node: NodeId) -> smallvec::SmallVec<[NodeId; 4]> {
+        use NodeKind::*;
+        match self.nodes[node].kind {
+            Error | Variable(_) | Object(_) | Temporary(..) | Constant(_) | Zero | Current => &[],
+            Deref(a)
+            | Field(a, _)
+            | Swizzle(a, _)
+            | Load(a)
+            | Address(a)
+            | Convert(a)
+            | Narrow(a)
+            | Reinterpret(a)
+            | Splat(a)
+            | Negate(a)
+            | Complement(a)
+            | Not(a) => return [a][..].into(),
+            Element(a, b)
+            | Binary { left: a, right: b, .. }
+            | Compare(_, a, b)
+            | Logical(_, a, b)
+            | Offset(a, b, _)
+            | Distance(a, b, _)
+            | Assign(a, b)
+            | Update { place: a, value: b, .. }
+            | Comma(a, b) => return [a, b][..].into(),
+            Conditional(a, b, c) | Blend(a, b, c) => return [a, b, c][..].into(),
+            Statements(_, ref last) => last.as_slice(),
+            Vector(list)
+            | Call(_, list)
+            | Builtin(_, list)
+            | Printf(_, list)
+            | Request(_, list) => self.list(list),
+        }
+        .into()
+    }
+
     /// Whether `node` is an lvalue.
     pub fn is_place(&self, node: NodeId) -> bool {
         self.nodes[node].ty.space.is_some()

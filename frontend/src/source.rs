@@ -196,6 +196,14 @@ impl Sources {
         self.place(self.call_site(span.first)).map(|place| place.position).unwrap_or_default()
     }
 
+    /// Where in a file a token is written, whatever `#line` says.
+    pub fn written_at(&self, location: Location) -> Option<Position> {
+        let location = self.spelling(location);
+        let inclusion = &self.inclusions[self.inclusion_index(location)?];
+        let line = self.files[inclusion.file].line_at(location.since(inclusion.start));
+        Some(Position::new(inclusion.file as u16, line, self.place(location)?.position.column))
+    }
+
     /// Looks up a location that lies in a file.
     pub fn place(&self, location: Location) -> Option<Place<'_>> {
         let inclusion = &self.inclusions[self.inclusion_index(location)?];

@@ -54,12 +54,15 @@ fn print_in_order(text: &[u8]) {
 
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
-const VARIABLES: [(&str, Setter); 8] = [
+const VARIABLES: [(&str, Setter); 9] = [
     ("CRANECL_CHECK", |settings, text| {
         settings.launch.safety = if switch(text)? { Safety::Checked } else { Safety::Unchecked };
         Ok(())
     }),
     ("CRANECL_EXPLAIN", |settings, text| switch(text).map(|on| settings.explains = on)),
+    ("CRANECL_PERF", |_, folder| {
+        cranecl_runtime::record_for_perf(folder.as_ref()).map_err(|error| error.to_string())
+    }),
     ("CRANECL_TIMEOUT", |settings, text| {
         let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let limit = limit.filter(|limit| !limit.is_zero());

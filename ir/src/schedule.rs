@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::passes::{self, Options, PASSES, Pass};
-use crate::{Function, Linkage, Module, text, verifier};
+use crate::{Function, Module, text, verifier};
 
 /// What a list calls the whole of the usual pipeline.
 pub const DEFAULT: &str = "default";
@@ -27,7 +27,7 @@ pub struct Schedule {
 enum Step {
     Default,
     Named(&'static Pass),
-    Custom(String, Arc<dyn Fn(&mut Function) + Send + Sync>),
+    Custom(String, Arc<dyn Fn(&mut Module) + Send + Sync>),
 }
 
 /// A pass that has just run.
@@ -94,8 +94,8 @@ impl Schedule {
         Ok(())
     }
 
-    /// Appends a pass that is run on each function.
-    pub fn push_custom(&mut self, name: &str, run: impl Fn(&mut Function) + Send + Sync + 'static) {
+    /// Appends a pass over the whole module.
+    pub fn push_custom(&mut self, name: &str, run: impl Fn(&mut Module) + Send + Sync + 'static) {
         self.steps.push(Step::Custom(name.into(), Arc::new(run)));
     }
 
@@ -139,8 +139,7 @@ impl Schedule {
                     finish(pass.name, begun.elapsed(), module)?;
                 }
                 Step::Custom(name, run) => {
-                    let functions = module.functions.values_mut();
-                    functions.filter(|it| it.linkage != Linkage::Imported).for_each(&**run);
+                    run(module);
                     finish(name, begun.elapsed(), module)?;
                 }
             }

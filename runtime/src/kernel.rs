@@ -171,6 +171,7 @@ impl Kernel {
             variant: &variant,
             target: &target,
             extent,
+            hooks: &optimized.hooks,
         };
         Ok(shielded(|| subject.survey(Lanes::X, settings.strategy)?.emit(stage))??)
     }
@@ -190,9 +191,8 @@ impl Kernel {
             return Ok(launcher);
         }
         let this = self.clone();
-        let optimized = patience.run(move || {
-            Optimized::new(this.program.module(), this.definition(), minimal_inlining)
-        })?;
+        let optimized = patience
+            .run(move || Optimized::new(&this.program, this.definition(), minimal_inlining))?;
         Ok(slot.get_or_init(|| Box::new(Launcher::new(optimized))))
     }
 

@@ -27,11 +27,14 @@ mod range;
 mod settings;
 mod source;
 mod stop;
+mod symbols;
+mod timing;
 
 pub use cranecl_codegen::{
-    Error as CodegenError, Explanation, Lanes, RegionReport, Safety, Stage, Strategy, Target, Wish,
+    Candidate, Error as CodegenError, Explanation, Extent, Hooks, Lanes, RegionReport, Safety,
+    Stage, Strategy, Symbol, Target, Wish,
 };
-pub use cranecl_frontend::{Diagnostic, Options, Severity};
+pub use cranecl_frontend::{Diagnostic, MathCall, MathStudy, Options, Severity};
 pub use cranecl_ir as ir;
 pub use cranecl_ir::{
     Element, Fault, FaultKind, FieldRun, ImageAccess, ImageShape, KernelParam, ParamKind,
@@ -53,3 +56,5 @@ pub use range::{NdRange, RangeProblem};
 pub use settings::{Pool, Printer, Settings, SharedHost, Specialization, Tuning};
 pub use source::{EXTENSIONS, FEATURES, Readable, Source};
 pub use stop::{Cancel, Patience};
+pub use symbols::record_for_perf;
+pub use timing::{Spread, Timings};

@@ -5,7 +5,7 @@ use cranecl_ir::{Kernel, Module, Op, passes};
 use rustc_hash::FxHashMap;
 
 use crate::process::shielded;
-use crate::{Error, Log};
+use crate::{Error, Hooks, Log, Program};
 
 /// The work-items of a group share something, or may wait for others.
 pub(crate) const COOPERATION: Does =
@@ -14,6 +14,7 @@ pub(crate) const COOPERATION: Does =
 /// A module with one kernel. Its globals and host calls have the ids that the program gave them.
 pub(crate) struct Optimized {
     pub(crate) module: Module,
+    pub(crate) hooks: Hooks,
     /// What the kernel does. A `local` argument counts as a variable.
     pub(crate) does: Does,
     /// What the functions that it calls do.
@@ -29,16 +30,18 @@ pub(crate) struct Optimized {
 
 impl Optimized {
     pub(crate) fn new(
-        program: &Module,
+        program: &Program,
         kernel: &Kernel,
         minimal_inlining: bool,
     ) -> Result<Self, Error> {
         shielded(|| {
-            let mut module = extract(program, std::slice::from_ref(kernel));
+            let mut module = extract(program.module(), std::slice::from_ref(kernel));
             let options = passes::Options { inline_only_barriers: minimal_inlining };
             passes::optimize(&mut module, &options)
                 .map_err(|error| Error::Compile(Log::error(error)))?;
-            Ok(Self::of(module))
+            let mut hooks = program.0.hooks.clone();
+            hooks.keeps_lines |= crate::symbols::are_recorded();
+            Ok(Self::of(module, hooks))
         })?
     }
 
@@ -52,7 +55,7 @@ impl Optimized {
         self.private_bytes > 0 || self.does.intersects(COOPERATION)
     }
 
-    fn of(module: Module) -> Self {
+    fn of(module: Module, hooks: Hooks) -> Self {
         let (kernel, calls) = (&module.kernels[0], CallGraph::of_kernels(&module));
         let summary = &calls[kernel.function];
         let has_local = kernel.params.iter().any(|param| param.kind.is_local());
@@ -65,6 +68,7 @@ impl Optimized {
             has_long_sums: module.reassociates
                 && passes::partial_sums::split_sums(&mut module.functions[kernel.function].clone()),
             module,
+            hooks,
         }
     }
 }

@@ -9,8 +9,8 @@ use crate::globals::Globals;
 use crate::kernel::KernelState;
 use crate::limits::Caps;
 use crate::process::{PerProcess, shielded};
-use crate::source::{Origin, Translation, split_options};
-use crate::{Error, Kernel, Log, SharedHost, Source, binary, footprint};
+use crate::source::{Origin, split_options};
+use crate::{Error, Hooks, Kernel, Log, MathCall, SharedHost, Source, binary, footprint};
 
 /// A compiled unit, a library or an executable. Clones share everything, compiled code included.
 #[derive(Clone)]
@@ -43,6 +43,8 @@ pub(crate) struct ProgramState {
     pub(crate) host: Option<SharedHost>,
     /// The places of the mistakes that guarded launches have named, with whether each failed one.
     pub(crate) mistakes: PerProcess<Mutex<FxHashSet<(Position, bool)>>>,
+    pub(crate) hooks: Hooks,
+    math_calls: Vec<MathCall>,
     globals: OnceLock<Globals>,
     log: Log,
     caps: Caps,
@@ -58,6 +60,8 @@ pub(crate) struct Units {
     log: Log,
     caps: Caps,
     host: Option<SharedHost>,
+    hooks: Hooks,
+    math_calls: Vec<MathCall>,
     pub(crate) needs_uniform_groups: bool,
     pub(crate) flushes_subnormals: bool,
 }
@@ -111,6 +115,7 @@ impl Program {
         units.flushes_subnormals |= programs.iter().all(|program| program.0.flushes_subnormals);
         for program in programs {
             units.needs_uniform_groups |= program.0.needs_uniform_groups;
+            units.hooks.keeps_lines |= program.0.hooks.keeps_lines;
             units.lower_caps(program.0.caps);
             units.modules.push(program.0.module.clone());
             units.origins.extend(program.0.origins.iter().cloned());
@@ -125,6 +130,13 @@ impl Program {
         units.finish(ProgramKind::Executable)
     }
 
+    /// The same, for a module that is linked later.
+    pub fn object_from_module(module: Module) -> Result<Self, Error> {
+        let mut units = Units::default();
+        units.add_module(module)?;
+        units.finish(ProgramKind::Object)
+    }
+
     /// Verifies a changed copy of this program's IR and makes an executable of it. The log, the
     /// floating-point mode and the host are kept.
     pub fn with_module(&self, module: Module) -> Result<Self, Error> {
@@ -133,7 +145,28 @@ impl Program {
 
     /// As [`Self::with_module`], with another host.
     pub fn with_host(&self, module: Module, host: Option<SharedHost>) -> Result<Self, Error> {
+        self.remake(module, host, self.0.hooks.clone())
+    }
+
+    /// As [`Self::with_module`], with a change to what code generation is given besides.
+    pub fn with_hooks(
+        &self,
+        module: Module,
+        change: impl FnOnce(&mut Hooks),
+    ) -> Result<Self, Error> {
+        let mut hooks = self.0.hooks.clone();
+        change(&mut hooks);
+        self.remake(module, self.0.host.clone(), hooks)
+    }
+
+    fn remake(
+        &self,
+        module: Module,
+        host: Option<SharedHost>,
+        hooks: Hooks,
+    ) -> Result<Self, Error> {
         let mut units = Units {
+            hooks,
             log: self.0.log.clone(),
             caps: self.0.caps,
             host,
@@ -168,6 +201,26 @@ impl Program {
     /// The same, one by one.
     pub fn diagnostics(&self) -> &[crate::Diagnostic] {
         &self.0.log.diagnostics
+    }
+
+    /// The calls that [`Source::math_study`] lists.
+    pub fn math_calls(&self) -> &[MathCall] {
+        &self.0.math_calls
+    }
+
+    /// A copy of the bytes of a program-scope variable.
+    ///
+    /// # Safety
+    /// No kernel of the program is running.
+    pub unsafe fn read_variable(&self, id: cranecl_ir::Global) -> Result<Vec<u8>, Error> {
+        let (address, size) =
+            (self.globals()?.addresses[id.as_u32() as usize], self.module().globals[id].size);
+        let start = std::ptr::with_exposed_provenance::<u8>(address as usize);
+        if address == 0 {
+            return Ok(Vec::new());
+        }
+        // SAFETY: a variable that is not `local` lies there, and the caller keeps kernels out of it.
+        Ok(unsafe { std::slice::from_raw_parts(start, size as usize) }.into())
     }
 
     /// The bytes of its program-scope variables, which the first launch allocates.
@@ -256,13 +309,14 @@ impl Units {
         is_linked_later: bool,
     ) -> Result<(), Error> {
         self.lower_caps(source.caps);
-        let Translation { module, log, origin, flushes_subnormals, needs_uniform_groups } =
-            source.translate(is_linked_later)?;
-        self.modules.push(module);
-        self.origins.push(Arc::new(origin));
-        self.log.append(log);
-        self.flushes_subnormals |= flushes_subnormals;
-        self.needs_uniform_groups |= needs_uniform_groups;
+        let unit = source.translate(is_linked_later)?;
+        self.modules.push(unit.module);
+        self.origins.push(Arc::new(unit.origin));
+        self.log.append(unit.log);
+        self.math_calls = unit.math_calls;
+        self.hooks.keeps_lines |= unit.keeps_lines;
+        self.flushes_subnormals |= unit.flushes_subnormals;
+        self.needs_uniform_groups |= unit.needs_uniform_groups;
         Ok(())
     }
 
@@ -280,8 +334,17 @@ impl Units {
     }
 
     pub(crate) fn finish(self, kind: ProgramKind) -> Result<Program, Error> {
-        let Self { modules, origins, log, caps, host, flushes_subnormals, needs_uniform_groups } =
-            self;
+        let Self {
+            modules,
+            origins,
+            log,
+            caps,
+            host,
+            hooks,
+            math_calls,
+            flushes_subnormals,
+            needs_uniform_groups,
+        } = self;
         let refuse = |problems: String| {
             let mut log = log.clone();
             problems.lines().for_each(|problem| log.append(Log::error(problem)));
@@ -316,6 +379,8 @@ impl Units {
             kernels,
             enqueues,
             host,
+            hooks,
+            math_calls,
             mistakes: PerProcess::new(),
             globals,
             log,

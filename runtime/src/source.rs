@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cranecl_codegen::Target;
-use cranecl_frontend::{Options, Outcome};
+use cranecl_frontend::{MathCall, MathStudy, Options, Outcome};
 use cranecl_ir::Module;
 
 use crate::limits::Caps;
@@ -94,6 +94,8 @@ pub struct Source {
     pub headers: Vec<(String, Arc<[u8]>)>,
     /// Builtins, such as `native_exp(float)`, that become calls to imports of that name.
     pub replaced_builtins: Vec<String>,
+    /// What to do with the math calls that have a precise and a quick form.
+    pub math_study: Option<MathStudy>,
     /// Whether the log has terminal colours.
     pub coloured: bool,
     /// The files that `#include` may read.
@@ -121,6 +123,8 @@ pub(crate) struct Translation {
     pub(crate) origin: Origin,
     pub(crate) flushes_subnormals: bool,
     pub(crate) needs_uniform_groups: bool,
+    pub(crate) keeps_lines: bool,
+    pub(crate) math_calls: Vec<MathCall>,
 }
 
 /// What a program binary needs to make one unit again.
@@ -165,6 +169,8 @@ impl Source {
             module: Module { reassociates: options.unsafe_math, ..unit.module },
             log,
             origin,
+            keeps_lines: options.debug,
+            math_calls: unit.math_calls,
             flushes_subnormals: options.denorms_are_zero,
             needs_uniform_groups: options.uniform_work_group_size || (options.version as u32) < 200,
         })
@@ -176,6 +182,7 @@ impl Source {
         options.has_fma = Target::host()?.has_fma();
         options.headers = self.headers.clone();
         options.replaced_builtins = self.replaced_builtins.clone();
+        options.math_study = self.math_study.clone();
         options.readable = match &self.readable {
             Readable::Anything => None,
             Readable::Under(folders) => Some([&folders[..], &options.include_directories].concat()),

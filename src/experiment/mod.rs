@@ -4,17 +4,32 @@
 //! stays safe. `docs/experiments.md` walks through an experiment, and `docs/ir.md` defines the IR.
 //! Later releases may add operations, so give each `match` on one a wildcard arm.
 
+mod analysis;
+mod context;
+mod cost;
 mod extensions;
 mod host;
+mod measure;
 mod pipeline;
 
+pub use analysis::{Analysis, User, replace_uses};
+pub use context::Context;
+pub use cost::Candidate;
+pub use cranecl_runtime::ir::analysis::Loop;
+pub use cranecl_runtime::ir::edit::{split_block, split_edge};
 pub use cranecl_runtime::ir::{
-    Access, AtomicOp, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, Query,
-    Space, Terminator, Type, UnaryOp, Value,
+    Access, AtomicOp, BinaryOp, Block, BlockData, Builder, Cell, Condition, ConvertOp, Effect,
+    Function, FunctionId, Global, HostCall, Inlining, Linkage, Op, Position, Query, Slot, SlotData,
+    Space, SubGroupOp, Terminator, Type, UnaryOp, Value, ValueData,
 };
+#[doc(no_inline)]
+pub use cranelift_entity::{EntityRef, PrimaryMap};
 pub use extensions::Extensions;
 pub use host::{HostFunction, Scalar};
+pub use measure::{Comparison, LineCounts, compare, record_for_perf};
 pub use pipeline::{Pipeline, rewrite};
+#[doc(no_inline)]
+pub use smallvec::SmallVec;
 
 use cranecl_runtime::{self as runtime, ir::text};
 

@@ -1,12 +1,16 @@
 //! Choosing passes, and writing new ones.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use cranecl_runtime::Hooks;
 use cranecl_runtime::ir::analysis::Cfg;
 use cranecl_runtime::ir::schedule::{self, Schedule};
+use cranecl_runtime::ir::{Module, text};
 
-use super::{Builder, Function, Op, Value, refusal};
+use super::context::Access;
+use super::{Builder, Candidate, Context, Function, Linkage, Op, Value, refusal};
 use crate::{Error, Program, Settings};
 
 /// Passes in order, to use in place of the usual pipeline.
@@ -34,11 +38,14 @@ use crate::{Error, Program, Settings};
 /// ```
 #[derive(Clone)]
 #[must_use]
-pub struct Pipeline(Result<Schedule, schedule::Error>);
+pub struct Pipeline {
+    schedule: Result<Schedule, schedule::Error>,
+    hooks: Hooks,
+}
 
 impl Default for Pipeline {
     fn default() -> Self {
-        Self(Ok(Schedule::default()))
+        Self { schedule: Ok(Schedule::default()), hooks: Hooks::default() }
     }
 }
 
@@ -50,18 +57,60 @@ impl Pipeline {
 
     /// Appends a pass that `cranecl opt --list-passes` names. `default` is the usual pipeline.
     pub fn pass(self, name: &str) -> Self {
-        Self(self.0.and_then(|mut schedule| schedule.push(name).map(|()| schedule)))
+        let schedule = self.schedule.and_then(|mut it| it.push(name).map(|()| it));
+        Self { schedule, ..self }
     }
 
     /// Appends a pass of your own, which is run on each function. See [`rewrite`].
-    pub fn custom(
+    pub fn custom(self, name: &str, pass: impl Fn(&mut Function) + Send + Sync + 'static) -> Self {
+        self.custom_in_context(name, move |function, _| pass(function))
+    }
+
+    /// As [`Self::custom`], for a pass that looks at callees, or adds functions or tables.
+    pub fn custom_in_context(
         mut self,
         name: &str,
-        pass: impl Fn(&mut Function) + Send + Sync + 'static,
+        pass: impl Fn(&mut Function, &mut Context<'_>) + Send + Sync + 'static,
     ) -> Self {
-        if let Ok(schedule) = &mut self.0 {
-            schedule.push_custom(name, pass);
-        }
+        let Ok(schedule) = &mut self.schedule else { return self };
+        schedule.push_custom(name, move |module| {
+            for id in module.functions.keys() {
+                let mut function = module.functions[id].clone();
+                if function.linkage != Linkage::Imported {
+                    pass(&mut function, &mut Context(Access::Open(module)));
+                    module.functions[id] = function;
+                }
+            }
+        });
+        self
+    }
+
+    /// Adds a pass that runs on a kernel whenever it is compiled for a launch. The sizes and arguments
+    /// that the code is specialized on are constants by then, and the optimizer runs again afterwards.
+    ///
+    /// The work-groups are laid out before that, so the pass must not add a barrier, a `local` variable or
+    /// a query about the group. The interpreter and program binaries do without the pass.
+    pub fn after_specializing(
+        mut self,
+        name: &str,
+        pass: impl Fn(&mut Function, &Context<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        let pass = move |function: &mut Function, module: &Module| {
+            pass(function, &Context(Access::Settled(module)))
+        };
+        self.hooks.late_passes.push((name.into(), Arc::new(pass)));
+        self
+    }
+
+    /// Replaces the cost model. A launch starts with the candidate of the lowest cost, and keeps it
+    /// if [`Settings::tune`] is off. [`Settings::strategy`] forces one outright.
+    pub fn cost_model(
+        mut self,
+        cost: impl Fn(&Candidate<'_>) -> f64 + Send + Sync + 'static,
+    ) -> Self {
+        self.hooks.cost_model = Some(Arc::new(move |candidate, function, extent| {
+            cost(&Candidate { candidate, function, extent })
+        }));
         self
     }
 
@@ -69,8 +118,19 @@ impl Pipeline {
     /// passes that code generation needs.
     pub fn apply(&self, program: &Program) -> Result<Program, Error> {
         let mut module = program.0.module().clone();
-        self.0.as_ref().map_err(refusal)?.prepare(&mut module).map_err(refusal)?;
-        Ok(Program(program.0.with_module(module)?))
+        self.schedule.as_ref().map_err(refusal)?.prepare(&mut module).map_err(refusal)?;
+        let Hooks { late_passes, cost_model, .. } = self.hooks.clone();
+        Ok(Program(program.0.with_hooks(module, |hooks| {
+            hooks.late_passes.extend(late_passes);
+            hooks.cost_model = cost_model.or(hooks.cost_model.take());
+        })?))
+    }
+
+    /// Gives `watch` the name of each pass, those inside `default` too, and the IR text after it.
+    pub fn trace(&self, program: &Program, mut watch: impl FnMut(&str, &str)) -> Result<(), Error> {
+        let mut show = |event: schedule::Event<'_>| watch(event.pass, &text::print(event.module));
+        let schedule = self.schedule.as_ref().map_err(refusal)?;
+        schedule.run(&mut program.0.module().clone(), Some(&mut show)).map_err(refusal)
     }
 
     /// Names the first pass after which `run` fails, or gives another result than for `program`.
@@ -82,7 +142,7 @@ impl Pipeline {
         program: &Program,
         mut run: impl FnMut(&Program, &Settings) -> Result<T, Error>,
     ) -> Result<Option<String>, Error> {
-        let schedule = self.0.as_ref().map_err(refusal)?;
+        let schedule = self.schedule.as_ref().map_err(refusal)?;
         let settings = Settings::new().interpret(true);
         let begun = Instant::now();
         let expected = run(program, &settings)?;

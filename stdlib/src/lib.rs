@@ -29,7 +29,7 @@ pub use call::Call;
 pub use catalogue::{LATEST_VERSION, lookup, missing_feature, names};
 pub use constants::{CONSTANTS, ENUMERATORS};
 pub use library::{Library, Options};
-pub use math::NativeSwap;
+pub use math::Watched;
 pub use overload::{Family, Mismatch, Overload};
 pub use printf::{FormatProblem, check_printf, render_printf};
 pub use types::{ElementFacts, Pointee, Pointer, Ty};

@@ -5,6 +5,7 @@ mod enqueue;
 mod experiment;
 mod formats;
 mod hosting;
+mod passes;
 mod pipes;
 mod prepared;
 mod programs;

@@ -7,6 +7,7 @@ use cranecl_runtime::{
     Argument, Buffer, DeviceQueue, ImageLayout, Kernel, KernelParam, ParamKind, Pipe, Space,
 };
 
+use crate::data::compare::Layout;
 use crate::data::{Array, Problem};
 use crate::failure::{Failure, Outcome};
 
@@ -88,10 +89,25 @@ impl Arguments {
         })
     }
 
+    /// The name, the layout and the bytes of each of [`Self::arrays`].
+    pub fn layouts(&self) -> impl Iterator<Item = (&str, Layout, &[u8])> {
+        self.0.iter().filter_map(|(param, value)| match value {
+            Value::Buffer(array) | Value::Image(_, array) => {
+                Some((param.name.as_str(), Layout::new(param, array), array.memory.bytes()))
+            }
+            _ => None,
+        })
+    }
+
     /// The first way in which two launches' buffers of the same name differ.
     pub fn difference(&self, other: &Self, tolerance: f64) -> Option<String> {
-        self.arrays().find_map(|(name, array)| {
-            Some(format!("`{name}` {}", array.difference(other.array(name).ok()?, tolerance)?))
+        self.layouts().zip(self.arrays()).find_map(|((name, layout, bytes), (_, array))| {
+            let other = other.array(name).ok()?;
+            let difference = match array.item == other.item && bytes.len() == other.memory.size() {
+                true => layout.difference(bytes, other.memory.bytes(), tolerance)?,
+                false => "differs in type or size".into(),
+            };
+            Some(format!("`{name}` {difference}"))
         })
     }
 

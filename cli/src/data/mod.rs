@@ -1,5 +1,6 @@
 //! Arrays of numbers, and the files that they come from and go to.
 
+pub mod compare;
 mod npy;
 pub mod number;
 pub mod output;
@@ -69,6 +70,10 @@ impl DataFile {
             }
         };
         Ok(Self { path, format })
+    }
+
+    pub fn is_npy(&self) -> bool {
+        self.format == Format::Npy
     }
 
     /// The file of an argument's value, if that is `@FILE`, `@raw:FILE` or `raw:@FILE`.
@@ -168,32 +173,6 @@ impl Array {
     pub fn items(&self) -> impl Iterator<Item = &[u8]> {
         let cells = self.memory.bytes().chunks(self.item.size()).enumerate();
         cells.filter(|(index, _)| !self.is_padded || index % 4 != 3).map(|(_, cell)| cell)
-    }
-
-    /// How `other` differs. NaNs are all alike, and floats may differ by `tolerance` times the
-    /// largest finite magnitude.
-    pub fn difference(&self, other: &Self, tolerance: f64) -> Option<String> {
-        if self.item != other.item || self.memory.size() != other.memory.size() {
-            return Some("differs in type or size".into());
-        }
-        let real = |item: &[u8]| match self.item {
-            Item::Number(element) if number::is_float(element) => {
-                Some(number::to_real(element, number::load(item)))
-            }
-            _ => None,
-        };
-        let magnitudes = self.items().filter_map(real).map(f64::abs).filter(|it| it.is_finite());
-        let slack = tolerance * magnitudes.fold(0.0, f64::max);
-        let are_close = |(a, b): (f64, f64)| (a - b).abs() < slack || (a.is_nan() && b.is_nan());
-        let pairs = self.items().zip(other.items()).enumerate();
-        let mut wrong =
-            pairs.filter(|(_, (a, b))| a != b && !real(a).zip(real(b)).is_some_and(are_close));
-        let (index, (a, b)) = wrong.next()?;
-        let (a, b, count, all) =
-            (self.show(a), self.show(b), 1 + wrong.count(), self.items().count());
-        Some(format!(
-            "differs in {count} of {all} numbers; the first, at {index}, is {a} against {b}"
-        ))
     }
 
     /// An item as text: a number, or hexadecimal bytes.

@@ -46,6 +46,16 @@ pub fn to_real(element: Element, bits: u64) -> f64 {
     }
 }
 
+/// How far apart two numbers are. NaNs are all alike, and infinitely far from the rest.
+pub fn distance(element: Element, a: u64, b: u64) -> f64 {
+    match [a, b].map(|it| to_real(element, it)) {
+        _ if !is_float(element) => to_integer(element, a).abs_diff(to_integer(element, b)) as f64,
+        [a, b] if a == b || a.is_nan() && b.is_nan() => 0.0,
+        [a, b] if a.is_nan() || b.is_nan() => f64::INFINITY,
+        [a, b] => (a - b).abs(),
+    }
+}
+
 fn to_integer(element: Element, bits: u64) -> i128 {
     let unused = 64 - 8 * size(element);
     if is_signed(element) { ((bits << unused) as i64 >> unused).into() } else { bits.into() }

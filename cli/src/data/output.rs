@@ -35,6 +35,16 @@ pub fn check(DataFile { path, format }: &DataFile, array: &Array) -> Result<(), 
     if matches!(format, Format::Picture(_)) { picture::Layout::of(array).map(drop) } else { Ok(()) }
 }
 
+/// Finds, before a long measurement, what would keep its report from being saved.
+pub fn check_path(path: &Path) -> Outcome {
+    match !path.is_dir() && folder(path).is_dir() {
+        true => Ok(()),
+        false => {
+            Err(Failure::usage(format!("`{}` is not a file in an existing folder", path.display())))
+        }
+    }
+}
+
 /// Saves each array. No file changes until all have been written.
 pub fn save(arrays: &[(&DataFile, &Array)]) -> Outcome {
     let _exit = terminal::delay_exit();

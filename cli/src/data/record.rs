@@ -25,7 +25,7 @@ pub fn check(
                  a NumPy dtype needs align=True to be padded as in C"
             ));
         }
-        Item::Other(ref dtype, _) => add_runs(dtype, 0, &mut held),
+        Item::Other(ref dtype, _) => held = runs(dtype),
         Item::Number(_) if fields.is_none() => {
             let found = array.item.name();
             return Err(format!("expected records of {size} bytes, but `{file}` holds {found}"));
@@ -55,15 +55,20 @@ pub fn check(
 /// Records that are nothing but numbers of one type, such as vectors, as an array of those numbers.
 pub fn as_numbers(mut array: Array) -> Array {
     let Item::Other(dtype, size) = &array.item else { return array };
-    let mut runs = Vec::new();
-    add_runs(dtype, 0, &mut runs);
-    if let [run] = runs[..]
+    if let [run] = runs(dtype)[..]
         && (run.offset, run.end()) == (0, *size as u64)
     {
         array.shape.push(run.count);
         array.item = Item::Number(run.element);
     }
     array
+}
+
+/// The numbers of a record.
+pub fn runs(dtype: &DType) -> Vec<FieldRun> {
+    let mut runs = Vec::new();
+    add_runs(dtype, 0, &mut runs);
+    runs
 }
 
 fn add_runs(dtype: &DType, mut offset: u64, runs: &mut Vec<FieldRun>) {

@@ -2,9 +2,11 @@
 
 mod arguments;
 mod builtins;
+mod check;
 mod files;
 mod manual;
 mod math;
+mod native;
 mod process;
 mod study;
 

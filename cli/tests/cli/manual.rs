@@ -12,6 +12,11 @@ fn the_command_line_manual_is_true() {
 }
 
 #[test]
+fn the_math_manual_is_true() {
+    follow(include_str!("../../../docs/math.md"));
+}
+
+#[test]
 fn the_ir_manual_is_true() {
     follow(include_str!("../../../docs/ir.md"));
 }

@@ -1,4 +1,4 @@
-//! `cranecl math` and `run --compare-native`.
+//! `cranecl math`.
 
 use serde_json::Value;
 
@@ -65,35 +65,55 @@ fn mistakes_are_found_before_measuring() {
     folder.fail("math sin --json none/m.json", 2, "existing folder");
 }
 
-#[test]
-fn each_swap_is_compared_alone_and_with_the_rest() {
-    let folder = Folder::with_kernel(
-        "float wave(float x) { return sin(x); }
-         kernel void other(global float *x) { *x = tan(*x); }
-         kernel void k(global float *a, global float *b, global double *c) {
-             size_t i = get_global_id(0);
-             a[i] = wave(a[i]), b[i] = pow(b[i] - 1, b[i] + 2), c[i] = exp(c[i]);
-         }",
-    );
-    let ended = folder.succeed(
-        "run k.cl --kernel k --global 4 --arg a=0,1,2,3e6 --arg b=0,2,2,2 --arg c=0,1,2,3 --out b \
-         --compare-native --repeat 1",
-    );
-    assert_eq!(ended.stdout, "b = 1 1 1 1\n");
-    let rows: Vec<_> = ended.stderr.lines().skip(1).collect();
-    assert_eq!(rows.len(), 5, "{}", ended.stderr);
-    assert_contains(rows[0], &["as written", "the same"]);
-    assert_contains(rows[1], &["sin -> native_sin", "of 4 differ, by up to"]);
-    assert_contains(rows[2], &["pow -> native_powr", "`b`: 1 of 4 differ; 1 to or from"]);
-    assert_contains(rows[3], &["all of these", "`a`"]);
-    assert_contains(rows[4], &["`b`"]);
+fn forms(folder: &Folder, words: &str) -> (Value, String) {
+    let table = folder.succeed(&format!("math {words} --json m.json")).stdout;
+    (
+        serde_json::from_slice::<Value>(&folder.read("m.json")).unwrap()["functions"][0]["forms"]
+            .take(),
+        table,
+    )
 }
 
 #[test]
-fn a_kernel_with_nothing_to_swap_is_told_so() {
-    let folder = Folder::with_kernel("kernel void k(global float *x) { *x = sqrt(*x); }");
-    let ended = folder.succeed("run k.cl --global 1 --arg x=4,9 --compare-native");
-    assert_contains(&ended.stderr, &["calls no precise float builtin"]);
+fn a_wide_range_shows_the_errors_of_its_parts() {
+    let folder = Folder::with_kernel("");
+    let worst = |range| {
+        forms(&folder, &format!("log --range {range} --samples 20000 --rounds 0")).0[2]["worst_ulp"]
+            .as_f64()
+            .unwrap()
+    };
+    assert!(worst("1e-30,1e6") > 0.9 * worst("0.5,2"));
+}
+
+#[test]
+fn inputs_come_from_a_range_for_each_argument_or_from_a_file() {
+    let folder = Folder::with_kernel("kernel void k(global float *x) {}");
+    let (found, table) = forms(&folder, "powr --range 2,3 --range 5,6 --samples 99 --rounds 0");
+    assert!((5.0..=6.0).contains(&found[0]["worst_ulp_at"][1].as_f64().unwrap()));
+    assert_contains(&table, &["99 of the inputs are outside the range of the native_ form"]);
+    folder.succeed("run k.cl --global 1 --arg x=1,2,3 --out x=x.npy");
+    assert_eq!(forms(&folder, "exp --inputs x.npy --rounds 1 --plot m.svg").0[0]["count"], 3);
+    folder.fail("math pow --inputs x.npy", 2, "shaped (N, 2)");
+    folder.fail("math sin --range 0,1 --range 0,1", 2, "at most 1 ranges");
+}
+
+#[test]
+fn a_function_of_the_users_is_measured_against_the_reference() {
+    let folder = Folder::with_kernel(
+        "static float apply(float x) { return 1 + x; } float line(float x) { return apply(x); } // end",
+    );
+    let (found, _) = forms(
+        &folder,
+        "exp --file k.cl --function line --range 0,1 --samples 9999 --rounds 0 --plot m.svg",
+    );
+    let own = &found[3];
+    let relative = 1.0 - 2.0 / std::f64::consts::E;
+    assert!(
+        own["form"] == "line" && (own["worst_relative"].as_f64().unwrap() - relative).abs() < 1e-4,
+        "{own}"
+    );
+    folder.fail("math exp --file k.cl --function lime", 1, "cannot find a function `lime`");
+    folder.fail("math exp --driver k.cl", 2, "cannot use `k.cl` as an OpenCL driver");
 }
 
 #[test]

@@ -76,6 +76,29 @@ fn traffic_is_counted_for_each_line() {
 }
 
 #[test]
+fn a_profile_puts_a_builtin_on_the_line_that_calls_it() {
+    let folder = Folder::with_kernel(
+        "kernel void k(global float *x) {
+            float a = x[get_global_id(0)], b = a;
+            for (int i = 0; i < 999; i++) {
+                b += 1;
+                a = pow(erf(a) + 1, tanh(a));
+            }
+            x[get_global_id(0)] = a + b;
+        }",
+    );
+    for flags in ["", "--minimal-inlining"] {
+        let run = "run k.cl --global 4096 --arg x=random:4096 --profile --repeat 8 --json p.json";
+        assert_contains(
+            &folder.succeed(&format!("{run} {flags}")).stderr,
+            &["%  k.cl:5: a = pow("],
+        );
+        let found: serde_json::Value = serde_json::from_slice(&folder.read("p.json")).unwrap();
+        assert_eq!(found["lines"][0]["line"], 5, "{found}");
+    }
+}
+
+#[test]
 fn repeats_start_from_the_same_inputs_and_print_once() {
     let folder = Folder::with_kernel(r#"kernel void k(global int *x) { printf("%d\n", ++*x); }"#);
     let ended = folder.succeed("run k.cl --global 1 --arg x=zeros:1 --out x --repeat 3 --time");
@@ -89,7 +112,7 @@ fn two_configurations_must_agree() {
     let same = folder.succeed(&format!("{RUN} --repeat 3 --width 4 --versus \"--width 1\""));
     assert_contains(&same.stderr, &["(median of 3)", "times as fast", "the outputs agree"]);
     let other = format!("{RUN} --repeat 1 --versus \"-UFACTOR -DFACTOR=3.5f\"");
-    folder.fail(&other, 1, "`x` differs in 63 of 64 numbers; the first, at 1, is 3 against 3.5");
+    folder.fail(&other, 1, "`x` differs in 63 of 64 numbers; the first, at [1], is 3 against 3.5");
     folder.succeed(&format!("{other} --tolerance 0.2"));
     folder.fail(&format!("{RUN} --repeat 1 --versus \"--arg x=zeros:64\""), 1, "is 3 against 0");
 }

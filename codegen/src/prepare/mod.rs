@@ -5,7 +5,6 @@
 //! kernel into regions.
 
 pub(crate) mod blocking;
-mod canonical;
 mod checks;
 mod coalesce;
 mod components;
@@ -26,7 +25,7 @@ mod specialize;
 mod sub_groups;
 mod tuples;
 
-pub(crate) use canonical::canonicalize;
+pub(crate) use cranecl_ir::passes::canonicalize;
 pub(crate) use loops::Body;
 pub(crate) use schedule::{Order, Schedule, ScheduledRegion};
 
@@ -39,7 +38,7 @@ use rustc_hash::FxHashMap;
 use crate::frame::Layout;
 use crate::tables::Tables;
 use crate::target::Machine;
-use crate::{Facts, Lanes, Safety, Variant};
+use crate::{Error, Facts, Lanes, Safety, Subject, Variant};
 use provenance::Provenance;
 use schedule::Scheduler;
 
@@ -79,13 +78,11 @@ struct Setting<'a> {
 }
 
 pub(crate) fn prepare(
-    module: &Module,
-    kernel: &Kernel,
-    variant: &Variant,
+    Subject { module, kernel, variant, hooks, .. }: Subject<'_>,
     (lanes, block, machine): (Lanes, u16, Machine),
     layout: &mut Layout,
     tables: &mut Tables,
-) -> Prepared {
+) -> Result<Prepared, Error> {
     // A packet of iterations may read past an early exit, so it needs to know the bounds in any case.
     let needs_bounds = lanes == Lanes::Loop && !variant.safety.tests_accesses();
     let guarded = needs_bounds.then(|| Variant { safety: Safety::Guarded, ..variant.clone() });
@@ -93,7 +90,7 @@ pub(crate) fn prepare(
     let sub_group_size = kernel.sub_group_size();
     tables.sub_group_size = sub_group_size;
     let assumptions = specialize::assumptions(&variant.facts, sub_group_size);
-    let body = specialize::specialize(module, kernel, variant, &assumptions);
+    let body = specialize::specialize(module, kernel, variant, hooks, &assumptions)?;
     let original = |id| if id == kernel.function { &body } else { &module.functions[id] };
     let reached = callees_first([kernel.function], |id| callees(original(id)));
     let helpers = reached.expect("calls form no cycle").into_iter().rev().skip(1);
@@ -180,7 +177,7 @@ pub(crate) fn prepare(
             loops::add_strips(helper, &graph, &calls, &Assumptions::default(), &mut bodies);
         }
     }
-    Prepared {
+    Ok(Prepared {
         kernel,
         functions,
         calls,
@@ -192,7 +189,7 @@ pub(crate) fn prepare(
         sub_group_size,
         uses_sub_groups,
         is_flat,
-    }
+    })
 }
 
 fn finish(function: &mut Function, assumptions: &Assumptions, lanes: Lanes) {

@@ -3,15 +3,16 @@
 use cranecl_ir::analysis::{Assumptions, Interval};
 use cranecl_ir::{Function, Kernel, Module, Op, Query, passes};
 
-use crate::{Facts, Variant};
+use crate::{Error, Facts, Hooks, Variant};
 
 /// The kernel's function as this variant sees it.
 pub(super) fn specialize(
     module: &Module,
     kernel: &Kernel,
     variant: &Variant,
+    hooks: &Hooks,
     assumptions: &Assumptions,
-) -> Function {
+) -> Result<Function, Error> {
     let mut function = module.functions[kernel.function].clone();
     let values = (0..).zip(&variant.facts.values);
     let mut constants: Vec<(Op, u64)> =
@@ -23,11 +24,15 @@ pub(super) fn specialize(
             .map(|&(query, range)| (Op::Query(query), range.min as u64)),
     );
     passes::substitute(&mut function, &constants);
+    let options = passes::Options { inline_only_barriers: variant.inline_only_barriers };
     if knows_arguments || !variant.quick {
-        let options = passes::Options { inline_only_barriers: variant.inline_only_barriers };
         passes::specialize(&mut function, module, &options, assumptions);
     }
-    function
+    if !hooks.late_passes.is_empty() {
+        hooks.run_late_passes(&mut function, module, kernel)?;
+        passes::specialize(&mut function, module, &options, assumptions);
+    }
+    Ok(function)
 }
 
 /// The ranges that the facts give to each query.

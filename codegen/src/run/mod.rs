@@ -18,7 +18,7 @@ use rustc_hash::FxHashSet;
 use crate::assemble::Assembly;
 use crate::frame::{Header, LOCAL_SPARE, Layout, Owner, Word, status};
 use crate::tables::Tables;
-use crate::{Error, Explanation, Safety, Variant};
+use crate::{Error, Explanation, Safety, Symbol, Variant};
 pub(crate) use code::Code;
 pub use turns::Workspace;
 
@@ -40,6 +40,7 @@ pub struct Compiled {
     variant: Variant,
     /// See [`Header::trampoline`]; 0 if the code does not call it.
     trampoline: usize,
+    symbols: Vec<Symbol>,
 }
 
 /// One run, as the services and fault reports see it.
@@ -65,8 +66,19 @@ impl Compiled {
         variant: Variant,
         trampoline: usize,
     ) -> Result<Self, Error> {
+        let code = Code::new(isa, functions)?;
+        let symbol = |(function, &address): (&Assembly, _)| {
+            let (size, lines) = function.lines.clone()?;
+            Some(Symbol {
+                name: function.name.clone(),
+                address,
+                code: function.bytes[..size].into(),
+                lines,
+            })
+        };
         Ok(Self {
-            code: Code::new(isa, functions)?,
+            symbols: functions.iter().zip(&code.addresses).filter_map(symbol).collect(),
+            code,
             words: layout.words.iter().map(|(&word, &offset)| (word, offset)).collect(),
             layout,
             tables,
@@ -86,6 +98,11 @@ impl Compiled {
     /// What was done to the kernel, and why.
     pub fn explanation(&self) -> &Explanation {
         &self.explanation
+    }
+
+    /// The function that runs work-groups, then its helpers. None unless the lines were kept.
+    pub fn symbols(&self) -> &[Symbol] {
+        &self.symbols
     }
 
     /// The most stack that the code itself uses. Calls to the host come on top.

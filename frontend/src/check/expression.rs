@@ -26,6 +26,11 @@ impl Checker<'_, '_> {
     }
 
     pub(super) fn condition(&mut self, id: ExprId) -> NodeId {
+        let expression = &self.ast.exprs[id];
+        if self.context.options.lints && matches!(expression.kind, ExprKind::Assign(None, ..)) {
+            (self.context.diagnostics.lint(expression.span, "this condition is an assignment"))
+                .help("write `==` to compare, or put the assignment in parentheses of its own");
+        }
         let value = self.value(id);
         self.require_condition(value)
     }

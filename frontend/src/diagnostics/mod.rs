@@ -40,6 +40,7 @@ pub struct Diagnostics {
     warnings: usize,
     no_warnings: bool,
     warnings_are_errors: bool,
+    all_warnings: bool,
 }
 
 impl Report {
@@ -82,6 +83,7 @@ impl Diagnostics {
             warnings: 0,
             no_warnings: options.no_warnings,
             warnings_are_errors: options.warnings_are_errors,
+            all_warnings: options.all_warnings,
         }
     }
 
@@ -95,6 +97,19 @@ impl Diagnostics {
         if self.warnings_are_errors && !self.no_warnings {
             return self.error(span, message).note("`-Werror` makes this warning an error");
         }
+        self.add_warning(span, message)
+    }
+
+    /// A warning of `-Wall`. Only with that option does `-Werror` make it an error.
+    pub fn lint(&mut self, span: Span, message: impl Into<String>) -> &mut Report {
+        if self.all_warnings {
+            self.warning(span, message)
+        } else {
+            self.add_warning(span, message)
+        }
+    }
+
+    fn add_warning(&mut self, span: Span, message: impl Into<String>) -> &mut Report {
         self.warnings += 1;
         let report = Report::new(Severity::Warning, span, message.into());
         self.add(report, !self.no_warnings && self.warnings <= MAX_REPORTS)

@@ -239,8 +239,11 @@ impl Lowerer<'_, '_, '_> {
             }
         }
         self.locate(span);
-        let Unit { library, module, .. } = &mut *self.unit;
-        let results = library.emit(module, &mut self.builder, &program.builtins[builtin], &words);
+        let overload = &program.builtins[builtin];
+        let results = self.study(overload, &words, span).unwrap_or_else(|| {
+            let Unit { library, module, .. } = &mut *self.unit;
+            library.emit(module, &mut self.builder, overload, &words)
+        });
         let as_integer = |result| match self.builder.ty(result) {
             Type::Bool => self.convert(ConvertOp::ZeroExtend, result, Type::I32),
             _ => result,

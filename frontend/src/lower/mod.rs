@@ -10,6 +10,7 @@ mod export;
 mod expression;
 mod flow;
 mod machine;
+mod math_calls;
 mod memory;
 mod statement;
 mod variables;
@@ -25,6 +26,7 @@ use crate::program::{Data, FunctionId, NodeId, ObjectId, Program};
 use crate::source::Span;
 use call::Convention;
 use flow::Flow;
+pub use math_calls::{MathCall, MathStudy};
 use memory::Place;
 use variables::Variables;
 
@@ -32,7 +34,7 @@ use variables::Variables;
 type Words = SmallVec<[ir::Value; 4]>;
 
 /// Lowers a program that has no errors. It may still find that something has no definition.
-pub fn lower(program: &Program, context: &mut Context) -> Module {
+pub fn lower(program: &Program, context: &mut Context) -> (Module, Vec<MathCall>) {
     let options = context.options;
     let mut unit = Unit {
         program,
@@ -54,6 +56,9 @@ pub fn lower(program: &Program, context: &mut Context) -> Module {
         global_names: FxHashSet::default(),
         variables: Variables::default(),
         escapes: Vec::new(),
+        math_calls: Vec::new(),
+        math_places: FxHashMap::default(),
+        spans: FxHashMap::default(),
     };
     unit.add_roots();
     loop {
@@ -71,7 +76,10 @@ pub fn lower(program: &Program, context: &mut Context) -> Module {
         }
     }
     ir::keep_in_loops(&mut unit.module, &unit.escapes);
-    unit.module
+    if options.lints && !unit.context.diagnostics.has_errors() {
+        crate::lint::find_divergent_barriers(&unit.module, &unit.spans, unit.context);
+    }
+    (unit.module, unit.math_calls)
 }
 
 /// The state that the functions of a unit share.
@@ -88,6 +96,10 @@ struct Unit<'a, 'c> {
     global_names: FxHashSet<String>,
     variables: Variables,
     escapes: Vec<(ir::FunctionId, Vec<ir::Escape>)>,
+    math_calls: Vec<MathCall>,
+    math_places: FxHashMap<(ir::Position, String), usize>,
+    /// The last span that had each position, if there are warnings to draw.
+    spans: FxHashMap<ir::Position, Span>,
 }
 
 /// The state of the function that is being lowered.
@@ -216,5 +228,8 @@ impl<'l, 'a, 'c> Lowerer<'l, 'a, 'c> {
     /// Gives the instructions that follow the position of `span`.
     fn locate(&mut self, span: Span) {
         self.builder.position = self.unit.context.sources.position(span);
+        if self.unit.context.options.lints {
+            self.unit.spans.insert(self.builder.position, span);
+        }
     }
 }

@@ -102,14 +102,6 @@ impl<'m> Program<'m> {
     }
 }
 
-impl Step<'_> {
-    pub fn count(&self, change: impl FnOnce(&mut Counts)) {
-        let mut counts = self.counts.get();
-        change(&mut counts);
-        self.counts.set(counts);
-    }
-}
-
 /// Blocks lie in the order of their places, so each cycle has an edge that leads backward.
 fn flatten<'m>(program: &Program<'m>, function: &'m Function) -> Code<'m> {
     let (module, cfg) = (program.module, Cfg::new(function));

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::code::{Action, Code, Edge, Program, Register, Step};
 use super::memory::{Memory, Refusal, SPACE_BOUNDS, Stack, is_private};
-use super::{Bytes, Word};
+use super::{Bytes, Counts, Word};
 use crate::turns::{self, Place};
 use crate::{
     Cell, Fault, FaultKind, FunctionId, Launch, Op, Position, Query, Stop, SubGroupOp, Type, eval,
@@ -117,7 +117,7 @@ impl<'a, 'm> Item<'a, 'm> {
             let step = &steps[next];
             next += 1;
             if is_counted && !matches!(step.action, Action::Jump(_)) {
-                step.count(|counts| counts.operations += 1);
+                self.count(step, |counts| counts.operations += 1);
             }
             let edge = match &step.action {
                 Action::Jump(edge) => edge,
@@ -259,7 +259,7 @@ impl<'a, 'm> Item<'a, 'm> {
             }
             Ok(bytes) => {
                 if self.machine.program.is_counted() && !is_private(pointer.bits) {
-                    step.count(|counts| {
+                    self.count(step, |counts| {
                         counts.bytes_read += u64::from(size) * u64::from(how != Use::Write);
                         counts.bytes_written += u64::from(size) * u64::from(is_write);
                     });
@@ -269,6 +269,16 @@ impl<'a, 'm> Item<'a, 'm> {
             Err(refusal) => refusal,
         };
         Err(self.fault(refusal, step.position, size, is_write))
+    }
+
+    /// The steps of a builtin have no line, and count for the call that led to them.
+    fn count(&self, step: &Step<'_>, change: impl FnOnce(&mut Counts)) {
+        let mut calls = self.frames.iter().rev().skip(1).map(|it| &it.code.steps[it.next - 1]);
+        let call = (step.position.line == 0).then(|| calls.find(|it| it.position.line != 0));
+        call.flatten().map_or(&step.counts, |it| &it.counts).update(|mut counts| {
+            change(&mut counts);
+            counts
+        });
     }
 
     fn fault(&self, refusal: Refusal, position: Position, bytes: u32, is_write: bool) -> Stop {

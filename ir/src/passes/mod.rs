@@ -12,6 +12,7 @@
 //! barrier, each loop has a preheader and one latch, and addresses end in their constant term.
 
 mod bundle;
+mod canonical;
 pub(crate) mod convergence;
 mod copy;
 mod dead_code;
@@ -44,6 +45,7 @@ pub use crate::analysis::Assumptions;
 use crate::analysis::{CallGraph, Cfg, callees};
 use crate::edit::Forwarding;
 use crate::{Function, FunctionId, Module, Op, Type};
+pub use canonical::canonicalize;
 
 /// How many instructions a function may gain from calls that have to be inlined, beyond one copy
 /// of the whole program.

@@ -14,7 +14,8 @@ use cranecl_ir::passes::reshape::{Form, Hidden};
 use super::plan::{Plan, Plans};
 use crate::argument::Words;
 use crate::optimized::Optimized;
-use crate::process::shielded;
+use crate::process::{between_forks, shielded};
+use crate::symbols::{Announcement, announce};
 use crate::{Error, Patience, Settings};
 
 /// A launch that needs code.
@@ -29,6 +30,7 @@ pub(super) struct Request<'a> {
 }
 
 pub(super) struct Code {
+    _announcement: Announcement,
     pub(super) compiled: Compiled,
     pub(super) forms: Vec<Form>,
     /// The parameters that the forms have added.
@@ -140,6 +142,7 @@ impl Order {
         // Scalar code is the quickest to compile, but sub-groups are far too slow without packets.
         let is_scalar = self.variant.quick
             && !self.wish.is_forcing()
+            && self.kernel.hooks.cost_model.is_none()
             && !self.kernel.does.intersects(Does::SUB_GROUPS);
         let wish =
             Wish { lanes: self.wish.lanes.or(is_scalar.then_some(Lanes::Scalar)), ..self.wish };
@@ -164,8 +167,10 @@ impl Order {
                 return Ok(Code { candidates, ..self.compile_within(best.into(), begun)? });
             };
             let (forms, hidden) = (form.plan.forms.to_vec(), form.hidden.clone());
+            let compiled = between_forks(|| survey.compile())?;
             Ok(Code {
-                compiled: survey.compile()?,
+                _announcement: announce(compiled.symbols(), &form.module.files),
+                compiled,
                 forms,
                 hidden,
                 candidates,
@@ -196,7 +201,8 @@ impl Order {
         for (lanes, form) in &forms {
             let Reshaped { module, variant, plan, .. } = form;
             let (kernel, extent) = (&module.kernels[0], plans.extent(plan));
-            let subject = Subject { module, kernel, variant, target, extent };
+            let subject =
+                Subject { module, kernel, variant, target, extent, hooks: &self.kernel.hooks };
             let items = if lanes.are_items() { *lanes } else { Lanes::X };
             let wish = if *lanes == first { wish } else { Wish { lanes: Some(*lanes), ..wish } };
             let survey = subject.survey(items, wish)?;

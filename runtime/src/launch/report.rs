@@ -95,7 +95,7 @@ impl Kernel {
             let (module, _) = &reshape(&tuner.order.kernel, &code.forms);
             let (kernel, extent) = (&module.kernels[0], Default::default());
             let items = if strategy.lanes.are_items() { strategy.lanes } else { Lanes::X };
-            Subject { module, kernel, variant, target, extent }
+            Subject { module, kernel, variant, target, extent, hooks: &tuner.order.kernel.hooks }
                 .survey(items, strategy.into())?
                 .emit(stage)
         })??)
@@ -151,6 +151,11 @@ impl Report {
     /// How the code that ran was compiled. `None` if the launch was empty or interpreted.
     pub fn explanation(&self) -> Option<&Explanation> {
         self.code.as_ref().map(|(_, code)| code.compiled.explanation())
+    }
+
+    /// The functions of the code that ran, if the program keeps their lines.
+    pub fn symbols(&self) -> &[crate::Symbol] {
+        self.code.as_ref().map_or(&[], |(_, code)| code.compiled.symbols())
     }
 
     /// The strategies that were open to the launch, its own among them.

@@ -1,5 +1,6 @@
 //! Living in someone else's process: forks, signals, small stacks and panics.
 
+mod fork;
 mod limits;
 mod stack;
 mod threads;
@@ -7,9 +8,11 @@ mod threads;
 use std::marker::PhantomData;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use fork::between_forks;
+pub use fork::generation;
 pub use limits::memory_limit;
 pub use stack::{FULL_STACK, with_stack};
 pub use threads::{cores, spawn};
@@ -63,22 +66,6 @@ impl<T> Drop for PerProcess<T> {
             }
         }
     }
-}
-
-/// How many forks lie between the first call and this process.
-pub fn generation() -> u32 {
-    static GENERATION: AtomicU32 = AtomicU32::new(0);
-    static REGISTERED: AtomicBool = AtomicBool::new(false);
-    extern "C" fn in_child() {
-        GENERATION.fetch_add(1, Ordering::Relaxed);
-    }
-    // A `Once` could be caught half done by a fork. Registering twice does no harm.
-    if !REGISTERED.load(Ordering::Acquire) {
-        // SAFETY: the handler only touches an atomic, as a child of a threaded process may.
-        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
-        REGISTERED.store(true, Ordering::Release);
-    }
-    GENERATION.load(Ordering::Relaxed)
 }
 
 /// Takes a lock whose data is sound even if a holder panicked.

@@ -36,7 +36,7 @@ use crate::template::Expr;
 
 pub(crate) use exact::{fmax, fmin};
 pub(crate) use logarithm::log2;
-pub use swap::NativeSwap;
+pub use swap::Watched;
 
 pub(crate) const TABLES: &[&[Builtin]] = &[EXACT, APPROXIMATE, HALF_PRECISION, NATIVE];
 

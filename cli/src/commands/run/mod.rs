@@ -2,6 +2,7 @@
 
 mod job;
 mod native;
+mod profile;
 mod search;
 mod versus;
 
@@ -73,9 +74,21 @@ pub struct Run {
     #[arg(long, value_name = "N", help_heading = "Study", value_parser = clap::value_parser!(u32).range(1..))]
     repeat: Option<u32>,
 
-    /// Swap precise float builtins for their native_ forms, and compare times and outputs
-    #[arg(long, help_heading = "Study", conflicts_with_all = ["versus", "versus_file", "count"])]
+    /// Say what each call of a math builtin gains and loses in its native_ form; --tolerance adds a patch
+    #[arg(long, group = "report", help_heading = "Study", conflicts_with_all = ["versus", "versus_file", "count"])]
     compare_native: bool,
+
+    /// Sample the compiled code, and give each source line's share of the time
+    #[arg(long, group = "report", help_heading = "Study", conflicts_with_all = ["versus", "versus_file", "count", "interpret"])]
+    profile: bool,
+
+    /// Save the findings of --compare-native or --profile as JSON
+    #[arg(long, value_name = "PATH", requires = "report", help_heading = "Study")]
+    json: Option<PathBuf>,
+
+    /// Write the code and its lines to jit-PID.dump in this folder, for `perf inject --jit`
+    #[arg(long, value_name = "FOLDER", help_heading = "Study")]
+    perf: Option<PathBuf>,
 
     /// Say what was vectorized and why not, and list the strategies; --repeat times them
     #[arg(long, help_heading = "Study")]
@@ -97,9 +110,14 @@ pub struct Run {
     #[arg(long, value_name = "FILE", help_heading = "Study")]
     versus_file: Option<PathBuf>,
 
-    /// How far floats may differ and still agree, as a share of the buffer's largest magnitude
-    #[arg(long, value_name = "SHARE", default_value = "0", help_heading = "Study")]
-    tolerance: f64,
+    /// How far floats may differ and still agree: as a share of each number for --compare-native, and
+    /// otherwise of the buffer's largest magnitude
+    #[arg(long, value_name = "SHARE", help_heading = "Study", value_parser = tolerance)]
+    tolerance: Option<f64>,
+
+    /// An error that --compare-native allows each number besides
+    #[arg(long, value_name = "ERROR", requires = "compare_native", help_heading = "Study", value_parser = tolerance)]
+    absolute_tolerance: Option<f64>,
 
     /// Interpret the IR after each pass, and name the first that changes the results
     #[arg(long, help_heading = "Study", conflicts_with_all = ["versus", "versus_file"])]
@@ -121,9 +139,21 @@ impl Run {
         if self.find_wrong_pass {
             return self.find_wrong_pass();
         }
+        if self.compare_native && self.input.is_ir() {
+            return Err(Failure::usage(
+                "--compare-native needs OpenCL C, as IR text has no calls to point at",
+            ));
+        }
+        self.json.iter().try_for_each(|path| output::check_path(path))?;
+        if let Some(folder) = &self.perf {
+            let refuse =
+                |error| Failure::usage(format!("cannot write to `{}`: {error}", folder.display()));
+            cranecl_runtime::record_for_perf(folder).map_err(refuse)?;
+        }
         let mut job = self.job()?;
         let mut reports = vec![job.launch()?];
-        let launches = if self.is_comparison() { 1 } else { self.repeat.unwrap_or(1) };
+        let launches =
+            if self.is_comparison() || self.profile { 1 } else { self.repeat.unwrap_or(1) };
         for _ in 1..launches {
             reports.push(job.launch()?);
         }
@@ -142,11 +172,15 @@ impl Run {
         if let Some(profile) = &reports[0].profile {
             terminal::remark(&listing::counts(&job.kernel.program().module().files, profile));
         }
+        if self.profile {
+            let sampled = self.profile(&mut job, &reports[0])?;
+            reports.extend(sampled);
+        }
         if self.time {
             terminal::remark(&times(job.build_time, &reports));
         }
         if self.compare_native {
-            return native::compare(&mut job, self.repeat);
+            return self.compare_native(&mut job);
         }
         if self.is_comparison() { self.compare(&mut job) } else { Ok(()) }
     }
@@ -158,7 +192,11 @@ impl Run {
     /// Builds the kernel and its arguments, and finds every mistake that needs no launch.
     fn job(&self) -> Outcome<Job> {
         let begun = Instant::now();
-        let program = self.code.passes.apply(self.input.build()?)?;
+        let mut program = self.code.passes.apply(self.input.build()?)?;
+        if self.profile {
+            program =
+                program.with_hooks(program.module().clone(), |hooks| hooks.keeps_lines = true)?;
+        }
         self.job_for(&program, begun.elapsed())
     }
 
@@ -169,9 +207,12 @@ impl Run {
         }
         // A short launch would get quick scalar code, of which there is little to say, and better
         // code would arrive in the middle of a comparison's timings.
-        let is_studied = self.explain || self.is_comparison();
+        let is_studied = self.explain || self.profile || self.is_comparison();
         if is_studied && settings.specialization == Specialization::Auto {
             settings.specialization = Specialization::Always;
+        }
+        if self.profile {
+            settings.tuning = Tuning::Off;
         }
         settings.profile = self.count;
         settings.interpret |= self.count;
@@ -187,7 +228,8 @@ impl Run {
                 Failure::usage(format!("cannot save `{name}` as `{path}`: {problem}"))
             })?;
         }
-        let inputs = (self.repeat.is_some() || self.is_comparison()).then(|| arguments.snapshot());
+        let inputs = (self.repeat.is_some() || self.profile || self.is_comparison())
+            .then(|| arguments.snapshot());
         Ok(Job { kernel, range, settings, arguments, inputs, build_time, launches: 0 })
     }
 
@@ -226,6 +268,13 @@ fn milliseconds(time: Duration) -> String {
 fn sizes(text: &str) -> Result<Sizes, &'static str> {
     let sizes = text.split(',').map(|size| size.trim().parse()).collect::<Result<_, _>>();
     sizes.map(Sizes).map_err(|_| "expected whole numbers between commas, such as 640,480")
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&it: &f64| it >= 0.0 && it.is_finite())
+        .ok_or("expected a number that is not negative")
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

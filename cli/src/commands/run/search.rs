@@ -21,7 +21,9 @@ impl Run {
             let changed = program.with_module(module.clone()).map_err(Failure::from);
             match changed.and_then(|changed| self.interpret(&changed, limit)) {
                 Ok((_, text, _)) if text != printed => Some("the kernel prints other text".into()),
-                Ok((job, ..)) => reference.arguments.difference(&job.arguments, self.tolerance),
+                Ok((job, ..)) => {
+                    reference.arguments.difference(&job.arguments, self.tolerance.unwrap_or(0.0))
+                }
                 Err(failure) => Some(format!("the launch fails\n{failure}")),
             }
         })?;

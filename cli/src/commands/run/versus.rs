@@ -3,12 +3,11 @@
 use std::ffi::OsString;
 
 use clap::Parser;
-use cranecl_runtime::Options;
+use cranecl_runtime::{Options, Spread, Timings};
 
 use super::job::Job;
 use super::{Run, milliseconds};
 use crate::failure::{Failure, Outcome};
-use crate::math::Spread;
 use crate::source::wrap_build_options;
 use crate::{Command, CommandLine, terminal};
 
@@ -21,23 +20,17 @@ impl Run {
         let mut second = self.rival()?.job()?;
         second.silence();
         second.launch()?;
-        let difference = first.arguments.difference(&second.arguments, self.tolerance);
-        let mut pairs = Vec::new();
-        for round in 0..self.repeat.unwrap_or(PAIRS) {
-            // Taking turns to go first cancels what the one launch leaves in the caches.
-            let jobs = [&mut *first, &mut second];
-            let mut pair = [0.0; 2];
-            for side in if round % 2 == 0 { [0, 1] } else { [1, 0] } {
-                pair[side] = Job::launch(jobs[side])?.run_time.as_secs_f64().max(1e-9);
-            }
-            pairs.push(pair);
-        }
+        let difference =
+            first.arguments.difference(&second.arguments, self.tolerance.unwrap_or(0.0));
+        let (jobs, pairs) = ([first, &mut second], self.repeat.unwrap_or(PAIRS));
+        let timings =
+            Timings::measure(2, pairs, |side| Job::launch(jobs[side]).map(|it| it.run_time))?;
         for (side, name) in ["A", "B"].into_iter().enumerate() {
-            let median = Spread::of(pairs.iter().map(|pair| pair[side])).median;
-            let median = milliseconds(std::time::Duration::from_secs_f64(median));
-            terminal::remark(&format!("{name}: {median} (median of {})", pairs.len()));
+            let median =
+                milliseconds(std::time::Duration::from_secs_f64(timings.seconds(side).median));
+            terminal::remark(&format!("{name}: {median} (median of {pairs})"));
         }
-        let Spread { low, median, high } = Spread::of(pairs.iter().map(|[a, b]| a / b));
+        let Spread { low, median, high } = timings.speedup(1, 0);
         terminal::remark(&format!(
             "B runs {median:.2} times as fast as A (middle half of the pairs: {low:.2} to {high:.2})"
         ));

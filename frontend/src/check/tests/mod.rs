@@ -4,6 +4,7 @@ mod diagnostics;
 mod features;
 mod interface;
 mod limits;
+mod lints;
 mod mutations;
 
 use cranecl_ir::Module;

@@ -4,13 +4,13 @@
 //! nothing but jump back; and a value leaves its loop only through a phi in a block that the loop
 //! exits to. Lanes leave a loop on different iterations, and those phis keep each lane's last value.
 
-use cranecl_ir::analysis::{Graph, Loop};
-use cranecl_ir::edit::{incoming, incoming_mut, split_block};
-use cranecl_ir::{Block, Builder, Function, Op, Terminator, Type, Value};
+use crate::analysis::{Graph, Loop};
+use crate::edit::{incoming, incoming_mut, split_block};
+use crate::{Block, Builder, Function, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// Rewrites `function`, and gives its new analyses. An irreducible one only gets its one return.
-pub(crate) fn canonicalize(function: &mut Function) -> Graph {
+pub fn canonicalize(function: &mut Function) -> Graph {
     let mut graph = Graph::new(function);
     if open_endless_loops(function, &graph) {
         graph = Graph::new(function);
