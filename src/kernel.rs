@@ -111,6 +111,7 @@ impl Kernel {
         if args.len() == self.0.params().len() {
             self.0.params().iter().zip(args).try_for_each(|(param, arg)| arg.check_type(param))?;
         }
+        let safety = if settings.0.listener.is_some() { Safety::Sanitized } else { safety };
         let settings = runtime::Settings { safety, ..settings.0.clone() };
         // SAFETY: each buffer is a borrow of plain data that `args` holds, and is writable only if
         // that borrow is exclusive. Our caller vouches for an unchecked kernel.

@@ -169,6 +169,23 @@ impl Settings {
         self
     }
 
+    /// Makes launches also look for races and uninitialized reads, and tell `hear` of each pair of
+    /// places once. They go on after a finding. `docs/sanitizer.md` says what is found.
+    ///
+    /// ```
+    /// let program = cranecl::Program::build("kernel void k(global int *sum) { *sum += 1; }")?;
+    /// let (sender, findings) = std::sync::mpsc::channel();
+    /// let settings = cranecl::Settings::new().sanitize(move |it| _ = sender.send(it.clone()));
+    /// program.kernel("k")?.launch_with(2, (&mut [0],), &settings)?;
+    /// assert!(findings.try_recv().unwrap().is_race());
+    /// # Ok::<(), cranecl::Error>(())
+    /// ```
+    pub fn sanitize(mut self, hear: impl Fn(&crate::Finding) + Send + Sync + 'static) -> Self {
+        self.0.listener =
+            Some(runtime::Listener(Arc::new(move |it| hear(&crate::Finding(it.clone())))));
+        self
+    }
+
     /// Chooses the interpreter, and has it count what each line does: see [`Report::counts`](crate::Report::counts).
     pub fn count(mut self, counts: bool) -> Self {
         self.0.profile = counts;

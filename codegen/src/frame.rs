@@ -115,6 +115,7 @@ pub(crate) enum Word {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Service {
     Host,
+    Event,
     Arithmetic,
     Turn,
 }

@@ -11,6 +11,9 @@ pub enum Safety {
     Guarded,
     /// A stray access or a divergent barrier stops the launch.
     Checked,
+    /// The same, and races and uninitialized reads are named. The runtime turns this into a checked
+    /// launch of an instrumented kernel.
+    Sanitized,
 }
 
 impl Safety {
@@ -21,6 +24,6 @@ impl Safety {
 
     /// Whether a failed test ends the launch.
     pub fn stops_at_faults(self) -> bool {
-        self == Self::Checked
+        matches!(self, Self::Checked | Self::Sanitized)
     }
 }

@@ -19,9 +19,13 @@ pub(crate) struct Tables {
     pub sites: Vec<Site>,
     /// The operations that `Service::Arithmetic` is asked for.
     pub software: Vec<(Op, Type)>,
+    /// What `Service::Event` is told.
+    pub events: Vec<Event>,
     /// What `Service::Turn` is told. The place of a barrier starts with the number of its site.
     pub pauses: Vec<Pause<Place>>,
     pub sub_group_size: u8,
+    /// The host calls that are events.
+    pub event_calls: Vec<cranecl_ir::HostCall>,
     /// Whether the code calls the trampoline.
     pub has_rescues: bool,
 }
@@ -108,6 +112,16 @@ pub(crate) struct Evidence {
     pub results: Vec<i64>,
     /// In place of those two, the frame offset at which the lanes' bytes lie one after another.
     pub staging: Option<i64>,
+}
+
+/// An event that a packet raises in one call.
+#[derive(Clone, Debug)]
+pub(crate) struct Event {
+    /// A bit for each active lane.
+    pub lanes: Operand,
+    pub operands: [Operand; 4],
+    /// The frame offset for the result's lanes, and their type.
+    pub result: Option<(i64, Type)>,
 }
 
 /// A value of a packet, as Rust finds it.

@@ -13,6 +13,7 @@ use crate::guardian::{Guardian, is_hosts};
 use crate::kernel::{Kernel, Value};
 use crate::memory::{Flags, Memory};
 use crate::object::Ref;
+use crate::region::{Region, Window};
 use crate::schedule::Work;
 use crate::status::{Result, ensure};
 use crate::svm::Allocation;
@@ -29,7 +30,12 @@ pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
         let launch = runtime::Settings { default_queue, ..settings::get().launch.clone() };
         let reached: Vec<_> = indirect.iter().map(|allocation| whole(allocation)).collect();
         let guardian = Guardian::new(&event.context, &values);
+        let tracked = values
+            .iter()
+            .filter_map(|it| if let Value::Memory(memory) = it { memory.tracked() } else { None });
+        let tracked: Vec<_> = tracked.collect();
         let reach = Reach {
+            tracked: &tracked,
             indirect: &reached,
             guardian: (launch.safety == Safety::Guarded).then_some(&guardian),
         };
@@ -55,6 +61,7 @@ pub(crate) fn native(
 ) -> Result<Work> {
     let mut copy = runtime::Memory::copy_of(block).map_err(|_| CL_OUT_OF_HOST_MEMORY)?;
     for (offset, buffer) in &buffers {
+        Region::within(buffer.clone(), Window::linear(0, buffer.size())?)?.note_write();
         let address = buffer.as_ptr().expose_provenance().to_ne_bytes();
         ensure(offset.saturating_add(address.len()) <= block.len(), CL_INVALID_VALUE)?;
         copy.bytes_mut()[*offset..][..address.len()].copy_from_slice(&address);

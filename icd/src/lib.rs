@@ -9,6 +9,7 @@ mod colour;
 mod context;
 mod device;
 mod event;
+mod findings;
 mod guardian;
 mod image;
 mod info;

@@ -1,9 +1,9 @@
 //! Memory objects. There is one copy of their bytes, which the host and kernels share.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use cranecl_runtime::process::lock;
-use cranecl_runtime::{self as runtime, ImageLayout};
+use cranecl_runtime::{self as runtime, ImageLayout, Safety, Tracked, Unwritten};
 use opencl_sys::*;
 
 use crate::context::Context;
@@ -33,6 +33,8 @@ pub(crate) struct Memory {
     properties: Properties,
     /// The addresses that have been mapped and not yet unmapped.
     mappings: Mutex<Vec<usize>>,
+    /// For sanitized launches, if it has bytes of its own that started with no value.
+    unwritten: OnceLock<Unwritten>,
 }
 
 /// Where the bytes of a memory object lie.
@@ -138,6 +140,10 @@ impl Request {
         let memory = self.over(storage, size, layout);
         if flags.has(CL_MEM_COPY_HOST_PTR) {
             Region::within(memory.clone(), contents.packed(0)?)?.copy_from(&host.region(contents)?);
+        } else if host.is_null() && crate::settings::get().launch.safety == Safety::Sanitized {
+            _ = memory
+                .unwritten
+                .set(Unwritten::new(size).map_err(|_| CL_MEM_OBJECT_ALLOCATION_FAILURE)?);
         }
         Ok(memory)
     }
@@ -150,7 +156,7 @@ impl Request {
         layout: Option<ImageLayout>,
     ) -> Ref<Memory> {
         let Self { context, flags, declared_levels, properties, .. } = self;
-        let (destructors, mappings) = Default::default();
+        let (destructors, mappings, unwritten) = Default::default();
         Object::new(Memory {
             destructors,
             context,
@@ -161,6 +167,7 @@ impl Request {
             size,
             properties,
             mappings,
+            unwritten,
         })
     }
 }
@@ -188,6 +195,14 @@ impl Memory {
             Storage::Host(host) => host.as_ptr(),
             Storage::Within(parent, offset) => parent.as_ptr().wrapping_add(*offset),
             Storage::Pipe(pipe) => pipe.buffer().address,
+        }
+    }
+
+    /// The allocation that holds its bytes, if those are tracked.
+    pub(crate) fn tracked(&self) -> Option<Tracked<'_>> {
+        match self.parent() {
+            Some(parent) => parent.tracked(),
+            None => self.unwritten.get().map(|it| Tracked(self.as_ptr().addr() as u64, it)),
         }
     }
 

@@ -39,7 +39,7 @@ pub(crate) struct Window {
 pub(crate) struct Region {
     base: HostPointer,
     window: Window,
-    _owner: Option<Ref<Memory>>,
+    owner: Option<Ref<Memory>>,
 }
 
 impl HostPointer {
@@ -55,7 +55,7 @@ impl HostPointer {
 
     pub(crate) fn region(self, window: Window) -> Result<Region> {
         ensure(!self.is_null(), CL_INVALID_VALUE)?;
-        Ok(Region { base: self, window, _owner: None })
+        Ok(Region { base: self, window, owner: None })
     }
 }
 
@@ -140,7 +140,7 @@ impl Window {
 impl Region {
     pub(crate) fn within(memory: Ref<Memory>, window: Window) -> Result<Self> {
         ensure(window.end <= memory.size(), CL_INVALID_VALUE)?;
-        Ok(Self { base: HostPointer(memory.as_ptr()), window, _owner: Some(memory) })
+        Ok(Self { base: HostPointer(memory.as_ptr()), window, owner: Some(memory) })
     }
 
     /// The first byte.
@@ -171,6 +171,7 @@ impl Region {
     /// Copies from a region whose window matches.
     pub(crate) fn copy_from(&self, source: &Self) {
         assert!(self.window.matches(source.window));
+        self.note_write();
         let has_gaps = self.window.has_gaps() || source.window.has_gaps();
         // Reading a buffer into the host memory that it was made from is allowed, and common.
         if !has_gaps && self.as_ptr() == source.as_ptr() {
@@ -184,6 +185,7 @@ impl Region {
 
     /// Repeats `pattern`, whose length divides a row's and is at most a [`TILE`].
     pub(crate) fn fill(&self, pattern: &[u8]) {
+        self.note_write();
         // One pattern more than is ever copied, since a run may start in the middle of one.
         let period = TILE.min(self.window.size()).next_multiple_of(pattern.len());
         let tile = pattern.repeat(period / pattern.len() + 1);
@@ -200,6 +202,14 @@ impl Region {
                 unsafe { run.add(done).copy_from_nonoverlapping(tile.as_ptr(), count) };
             }
         });
+    }
+
+    /// Tells the sanitizer that its bytes have values.
+    pub(crate) fn note_write(&self) {
+        let Some(tracked) = self.owner.as_ref().and_then(|it| it.tracked()) else { return };
+        let width = self.window.extent[0].max(1);
+        let rows = (0..self.window.size()).step_by(width).map(|byte| self.byte(byte).addr() as u64);
+        rows.for_each(|start| tracked.write(start..start + width as u64));
     }
 
     fn byte(&self, byte: usize) -> *mut u8 {

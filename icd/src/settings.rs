@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use cranecl_runtime::{Printer, Safety, Tuning};
+use cranecl_runtime::{Listener, Printer, Safety, Tuning};
 
 /// What the environment asks for.
 #[derive(Clone)]
@@ -56,7 +56,14 @@ type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
 const VARIABLES: [(&str, Setter); 9] = [
     ("CRANECL_CHECK", |settings, text| {
-        settings.launch.safety = if switch(text)? { Safety::Checked } else { Safety::Unchecked };
+        settings.launch.safety = match text {
+            "0" => Safety::Unchecked,
+            "1" => Safety::Checked,
+            "all" => Safety::Sanitized,
+            _ => return Err("it must be 0, 1 or all".into()),
+        };
+        settings.launch.listener =
+            (text == "all").then(|| Listener(Arc::new(crate::findings::hear)));
         Ok(())
     }),
     ("CRANECL_EXPLAIN", |settings, text| switch(text).map(|on| settings.explains = on)),

@@ -26,6 +26,7 @@ pub fn unary(op: UnaryOp, ty: Type, a: u64) -> u64 {
     ty.mask()
         & match op {
             UnaryOp::Not => !a,
+            UnaryOp::Unset => a,
             UnaryOp::Clz => (a.leading_zeros() - (64 - ty.bits())).into(),
             UnaryOp::Ctz => a.trailing_zeros().min(ty.bits()).into(),
             UnaryOp::Popcount => a.count_ones().into(),

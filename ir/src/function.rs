@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Op, PacketOp, Position, Type};
+use crate::{Op, Ordering, PacketOp, Position, Type};
 
 /// An instruction, and the value that it defines.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -84,6 +84,8 @@ pub struct ValueData {
     pub lanes: u8,
     /// The source that it came from.
     pub position: Position,
+    /// See [`Self::ordering`]. The optimizer may drop it.
+    pub stated_ordering: Option<Ordering>,
 }
 
 /// The contents of a [`Block`].
@@ -176,14 +178,20 @@ impl Function {
         debug_assert!(!op.is_leaf(), "leaves are interned by `leaf`");
         let mut lanes = 1;
         op.for_each_operand(|operand| lanes = lanes.max(self.values[operand].lanes));
-        self.values.push(ValueData { op, ty, lanes, position })
+        self.values.push(ValueData { op, ty, lanes, position, stated_ordering: None })
     }
 
     /// The one value for a leaf operation. A leaf's [`ValueData`] must not be changed.
     pub fn leaf(&mut self, op: Op, ty: Type) -> Value {
         let values = &mut self.values;
         *self.leaves.entry((op, ty)).or_insert_with_key(|(op, _)| {
-            values.push(ValueData { op: op.clone(), ty, lanes: 1, position: Position::default() })
+            values.push(ValueData {
+                op: op.clone(),
+                ty,
+                lanes: 1,
+                position: Position::default(),
+                stated_ordering: None,
+            })
         })
     }
 

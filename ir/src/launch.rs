@@ -52,6 +52,16 @@ pub struct Launch<'a> {
     pub guard: Option<&'a dyn Guard>,
 }
 
+/// An [event](crate::sanitize) that several work-items raise at once.
+pub struct Packet<'a> {
+    /// The same number for all events of one thread.
+    pub thread: usize,
+    /// Each operand's bits for each of the work-items. The first, which they share, is given once.
+    pub operands: [&'a [u64]; 4],
+    /// Room for each work-item's result, which starts as zero; empty if there is no result.
+    pub results: &'a mut [u64],
+}
+
 /// Decides what a guarded launch may reach outside its objects, and hears of its mistakes.
 pub trait Guard: Sync {
     /// The allocation around `address`, if the kernel may use it. It lives until the launch ends.

@@ -16,8 +16,10 @@ mod launch;
 mod link;
 mod module;
 mod op;
+mod ordering;
 mod packet;
 pub mod passes;
+pub mod sanitize;
 pub mod schedule;
 pub mod sub_group;
 pub mod text;
@@ -31,13 +33,14 @@ pub use enqueue::Request;
 pub use function::{
     Block, BlockData, Function, Inlining, Linkage, Slot, SlotData, Terminator, Value, ValueData,
 };
-pub use launch::{Fault, FaultKind, Geometry, Guard, Launch, Object, Room, Stop};
+pub use launch::{Fault, FaultKind, Geometry, Guard, Launch, Object, Packet, Room, Stop};
 pub use link::{LinkError, LinkTarget, link};
 pub use module::{
     Element, FunctionId, Global, GlobalData, Host, HostCall, HostCallData, ImageAccess, ImageShape,
     Kernel, KernelParam, Module, ParamKind, Position, Qualifiers, Relocation, SourceFile,
 };
 pub use op::{AtomicOp, BinaryOp, Condition, ConvertOp, Effect, Op, Query, UnaryOp};
+pub use ordering::Ordering;
 pub use packet::{NarrowOp, PacketOp, Spread, Touch, Unit};
 pub use passes::convergence::{Escape, keep_in_loops};
 pub use sub_group::{SUB_GROUP_SIZES, SubGroupOp};

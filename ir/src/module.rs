@@ -123,6 +123,9 @@ pub struct HostCallData {
 pub trait Host: Sync {
     /// Takes each argument's bits and gives the result's. Pointers among them are not to be trusted.
     fn call(&self, call: &HostCallData, arguments: &[u64]) -> u64;
+
+    /// Hears of an event from compiled code.
+    fn hear(&self, _: &mut crate::Packet<'_>) {}
 }
 
 /// An entry point.

@@ -133,6 +133,8 @@ pub enum UnaryOp {
     ReciprocalEstimate,
     /// `1 / sqrt(x)` of an `F32`, likewise.
     RsqrtEstimate,
+    /// Any value, unchanged. It stands for a variable that has not been set.
+    Unset,
 }
 
 /// An operation on two values of one type. Integers wrap, and shift counts are taken modulo the size.

@@ -256,6 +256,12 @@ impl Words {
         self.indirect.sort_unstable_by_key(|&(address, _)| address);
     }
 
+    /// Adds what an instrumented kernel takes besides for a `local` argument of this size.
+    pub(crate) fn push_shadow(&mut self, size: u64) {
+        self.push(Role::Local, 0, Object { size: size.next_multiple_of(4), writable: true });
+        self.push_integers([size]);
+    }
+
     fn push_integers(&mut self, integers: impl IntoIterator<Item = u64>) {
         integers.into_iter().for_each(|bits| self.push(Role::Integer, bits, Object::default()));
     }

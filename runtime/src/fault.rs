@@ -48,10 +48,21 @@ pub(crate) fn place(
         .map(|file| format!("{}:{line}:{column}", file.name))
 }
 
+/// What messages call the work-item with this global id.
+pub(crate) fn work_item(id: &[u64]) -> String {
+    match id {
+        [id] => format!("work-item {id}"),
+        _ => {
+            format!("work-item ({})", id.iter().map(u64::to_string).collect::<Vec<_>>().join(", "))
+        }
+    }
+}
+
 /// What messages call the kernel that has this name in the IR.
 pub(crate) fn subject(kernel: &str) -> String {
     match kernel.strip_prefix(cranecl_ir::Kernel::EXPORT_PREFIX) {
         Some(function) => format!("function `{function}`"),
+        None if kernel.starts_with('^') => "an enqueued block".into(),
         None => format!("kernel `{kernel}`"),
     }
 }
@@ -112,11 +123,7 @@ impl FaultReport {
 
     fn detail(&self) -> String {
         let Fault { kind, work_item, object, offset, bytes, is_write, .. } = &self.fault;
-        let ids: Vec<_> = work_item.iter().take(self.dimensions).map(u64::to_string).collect();
-        let who = match &ids[..] {
-            [id] => format!("work-item {id}"),
-            _ => format!("work-item ({})", ids.join(", ")),
-        };
+        let who = self::work_item(&work_item[..self.dimensions]);
         let verb = if *is_write { "writes" } else { "reads" };
         let access = format!("{who} {verb} {}", count_bytes((*bytes).into()));
         match (kind, object) {

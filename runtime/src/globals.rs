@@ -1,5 +1,7 @@
 //! The memory of a program's `constant` and `global` variables.
 
+use std::sync::Arc;
+
 use cranecl_ir::{Module, Space};
 
 use crate::{Error, Memory};
@@ -8,7 +10,7 @@ use crate::{Error, Memory};
 pub(crate) struct Globals {
     /// The address of each global; 0 for a `local` one.
     pub(crate) addresses: Vec<u64>,
-    _memory: Memory,
+    _memory: Arc<Memory>,
 }
 
 impl Globals {
@@ -29,10 +31,17 @@ impl Globals {
         let base = memory.as_ptr().expose_provenance();
         let address = |offset: &Option<usize>| offset.map_or(0, |offset| (base + offset) as u64);
         let addresses: Vec<_> = offsets.iter().map(address).collect();
-        let globals = Self { addresses, _memory: memory };
+        let globals = Self { addresses, _memory: memory.into() };
         // SAFETY: nothing else knows the memory yet.
         unsafe { globals.initialize(module, |space| space != Space::Local) };
         Ok(globals)
+    }
+
+    /// The same objects, for a module that has added `local` ones.
+    pub(crate) fn shared_with(&self, module: &Module) -> Self {
+        let mut addresses = self.addresses.clone();
+        addresses.resize(module.globals.len(), 0);
+        Self { addresses, _memory: self._memory.clone() }
     }
 
     /// Writes the initial value of each object whose space `is_chosen`.

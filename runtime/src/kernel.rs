@@ -9,6 +9,7 @@ use crate::footprint::Footprint;
 use crate::launch::{Launcher, general_variant};
 use crate::optimized::Optimized;
 use crate::process::{PerProcess, shielded};
+use crate::sanitize::Copies;
 use crate::{Error, Patience, Program, Settings, limits};
 
 /// A kernel. It holds no arguments, so any number of threads can launch it at once.
@@ -24,13 +25,14 @@ pub(crate) struct KernelState {
     /// With the usual inlining, and with the least. A `fork` may catch another thread
     /// under their locks, so the child compiles anew.
     launchers: PerProcess<[LazyLauncher; 2]>,
+    copies: PerProcess<Copies>,
 }
 
 type LazyLauncher = OnceLock<Box<Launcher>>;
 
 impl KernelState {
     pub(crate) fn new(footprint: Footprint) -> Self {
-        Self { footprint, launchers: PerProcess::new() }
+        Self { footprint, launchers: PerProcess::new(), copies: PerProcess::new() }
     }
 }
 
@@ -194,6 +196,10 @@ impl Kernel {
         let optimized = patience
             .run(move || Optimized::new(&this.program, this.definition(), minimal_inlining))?;
         Ok(slot.get_or_init(|| Box::new(Launcher::new(optimized))))
+    }
+
+    pub(crate) fn copies(&self) -> &Copies {
+        self.state().copies.get()
     }
 
     fn state(&self) -> &KernelState {

@@ -58,7 +58,10 @@ impl Optimized {
     fn of(module: Module, hooks: Hooks) -> Self {
         let (kernel, calls) = (&module.kernels[0], CallGraph::of_kernels(&module));
         let summary = &calls[kernel.function];
-        let has_local = kernel.params.iter().any(|param| param.kind.is_local());
+        // The sanitizer's history of a group is shared as local memory is.
+        let is_instrumented =
+            module.host_calls.values().any(|it| it.name == cranecl_ir::sanitize::EVENT);
+        let has_local = is_instrumented || kernel.params.iter().any(|param| param.kind.is_local());
         Self {
             does: summary.does | if has_local { Does::LOCAL_VARIABLE } else { Does::empty() },
             callees_do: summary.calls.iter().map(|&callee| calls[callee].does).collect(),

@@ -159,6 +159,13 @@ impl Program {
         self.remake(module, self.0.host.clone(), hooks)
     }
 
+    /// A program of a changed module, which has added only `local` variables and shares the others.
+    pub(crate) fn sharing_variables(&self, module: Module) -> Result<Self, Error> {
+        let program = self.with_module(module)?;
+        _ = program.0.globals.set(self.globals()?.shared_with(program.module()));
+        Ok(program)
+    }
+
     fn remake(
         &self,
         module: Module,

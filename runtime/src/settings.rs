@@ -35,6 +35,8 @@ pub struct Settings {
     pub minimal_inlining: bool,
     /// Where `printf` writes. Standard output if `None`.
     pub printer: Option<Printer>,
+    /// Who hears of what a sanitized launch finds.
+    pub listener: Option<Listener>,
     /// Whether the interpreter counts what each source line does.
     pub profile: bool,
     /// What `get_default_queue` gives.
@@ -76,6 +78,16 @@ type PrintFunction = dyn Fn(&[u8]) + Send + Sync;
 impl fmt::Debug for Printer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("Printer")
+    }
+}
+
+/// Hears of each finding of a sanitized launch, from any thread.
+#[derive(Clone)]
+pub struct Listener(pub Arc<dyn Fn(&crate::Finding) + Send + Sync>);
+
+impl fmt::Debug for Listener {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Listener")
     }
 }
 

@@ -19,8 +19,8 @@ pub use cranecl_runtime::ir::analysis::Loop;
 pub use cranecl_runtime::ir::edit::{split_block, split_edge};
 pub use cranecl_runtime::ir::{
     Access, AtomicOp, BinaryOp, Block, BlockData, Builder, Cell, Condition, ConvertOp, Effect,
-    Function, FunctionId, Global, HostCall, Inlining, Linkage, Op, Position, Query, Slot, SlotData,
-    Space, SubGroupOp, Terminator, Type, UnaryOp, Value, ValueData,
+    Function, FunctionId, Global, HostCall, Inlining, Linkage, Op, Ordering, Position, Query, Slot,
+    SlotData, Space, SubGroupOp, Terminator, Type, UnaryOp, Value, ValueData,
 };
 #[doc(no_inline)]
 pub use cranelift_entity::{EntityRef, PrimaryMap};

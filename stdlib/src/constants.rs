@@ -2,8 +2,13 @@
 
 use crate::image::{channel_order as order, channel_type as kind, sampler};
 
-/// `memory_order_relaxed`.
+/// Members of `memory_order`.
 pub(crate) const RELAXED: i32 = 0;
+pub(crate) const ACQUIRE: i32 = 2;
+pub(crate) const RELEASE: i32 = 3;
+
+/// `CLK_LOCAL_MEM_FENCE`.
+pub(crate) const LOCAL_FENCE: u32 = 1;
 
 /// `memory_scope_device`, the narrowest scope that spans threads.
 pub(crate) const DEVICE_SCOPE: i32 = 2;
@@ -13,7 +18,7 @@ pub(crate) const SUB_GROUP_SCOPE: i32 = 4;
 
 /// The predefined macros for fences, samplers and image formats.
 pub const CONSTANTS: &[(&str, u32)] = &[
-    ("CLK_LOCAL_MEM_FENCE", 1),
+    ("CLK_LOCAL_MEM_FENCE", LOCAL_FENCE),
     ("CLK_GLOBAL_MEM_FENCE", 2),
     ("CLK_IMAGE_MEM_FENCE", 4),
     ("CLK_NORMALIZED_COORDS_FALSE", 0),
@@ -66,8 +71,8 @@ pub const CONSTANTS: &[(&str, u32)] = &[
 /// The members of `memory_order` and `memory_scope`, from OpenCL C 2.0 on.
 pub const ENUMERATORS: &[(&str, i32)] = &[
     ("memory_order_relaxed", RELAXED),
-    ("memory_order_acquire", 2),
-    ("memory_order_release", 3),
+    ("memory_order_acquire", ACQUIRE),
+    ("memory_order_release", RELEASE),
     ("memory_order_acq_rel", 4),
     ("memory_order_seq_cst", 5),
     ("memory_scope_work_item", 0),

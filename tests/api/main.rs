@@ -11,6 +11,7 @@ mod prepared;
 mod programs;
 mod reflection;
 mod reshaping;
+mod sanitizer;
 mod stopping;
 mod strategies;
 mod sub_groups;

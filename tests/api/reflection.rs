@@ -174,7 +174,7 @@ fn a_report_says_whether_it_compiled_and_shows_its_code() {
     let interpreted = launch(1, &Settings::new().interpret(true));
     assert_eq!((interpreted.compiled(), interpreted.strategy()), (false, None));
     let stages = [
-        (Stage::Ir, "cir 1"),
+        (Stage::Ir, "cir 2"),
         (Stage::Optimized, "mul"),
         (Stage::Clif, "imul"),
         (Stage::Asm, "ret"),

@@ -50,7 +50,7 @@ fn pointers_may_lead_into_the_middle_of_memory() {
                 kernel.launch_reaching(
                     &range,
                     &arguments,
-                    cranecl_runtime::Reach { indirect, guardian: None },
+                    cranecl_runtime::Reach { indirect, ..Default::default() },
                     &settings,
                 )
             }

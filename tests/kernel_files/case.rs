@@ -34,6 +34,8 @@ pub struct Case {
     pub fault: Vec<String>,
     /// Whether all regions are vectorized, or not all.
     pub vectorized: Option<bool>,
+    /// Whether the memory model gives it a race, although its result here is certain.
+    pub races: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

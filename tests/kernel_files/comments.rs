@@ -86,7 +86,8 @@ fn describe(case: &mut Case, key: &str, value: &str) -> Result<()> {
         ("fault", _) => case.fault.push(value.into()),
         ("check", "vectorized") => case.vectorized = Some(true),
         ("check", "not vectorized") => case.vectorized = Some(false),
-        ("check", _) => bail!("a check is `vectorized` or `not vectorized`"),
+        ("check", "races") => case.races = true,
+        ("check", _) => bail!("a check is `vectorized`, `not vectorized` or `races`"),
         _ => {
             let (name, words) = value.split_once('=').context("the `=` is missing")?;
             let param = Param::Name(name.trim().into());

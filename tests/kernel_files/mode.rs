@@ -35,7 +35,7 @@ pub fn chosen(file: &str) -> Result<Vec<Mode>> {
         // Neighbouring widths take turns at the levels of safety.
         let first = random.usize(..LEVELS.len());
         let level = |turn: usize| LEVELS[(first + turn) % LEVELS.len()];
-        let mut modes = vec![interpreted(), reread(), quick(level(0))];
+        let mut modes = vec![interpreted(), reread(), quick(level(0)), sanitized()];
         modes.extend(FOREIGN.map(|machine| foreign(machine, level(1))));
         for (index, &width) in WIDTHS[..USUAL_WIDTHS].iter().enumerate() {
             modes.extend(random.choice(compiled(width, level(index))));
@@ -48,7 +48,7 @@ pub fn chosen(file: &str) -> Result<Vec<Mode>> {
         modes.extend(chosen_strategies(level(0)));
         return Ok(modes);
     };
-    let mut modes = vec![interpreted(), reread()];
+    let mut modes = vec![interpreted(), reread(), sanitized()];
     for safety in LEVELS {
         modes.push(quick(safety));
         modes.extend(chosen_strategies(safety));
@@ -72,6 +72,10 @@ fn interpreted() -> Mode {
         ..base(Safety::Checked)
     };
     Mode { name: "interpret".into(), settings, triple: None }
+}
+
+fn sanitized() -> Mode {
+    Mode { name: "sanitized".into(), settings: base(Safety::Sanitized), triple: None }
 }
 
 fn reread() -> Mode {
@@ -146,5 +150,6 @@ fn checking(safety: Safety) -> &'static str {
         Safety::Checked => "checked",
         Safety::Guarded => "guarded",
         Safety::Unchecked => "unchecked",
+        Safety::Sanitized => "sanitized",
     }
 }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, bail, ensure};
 use cranecl_runtime::ir::text;
 use cranecl_runtime::{
-    Argument, Buffer, DeviceQueue, Error, ImageLayout, Kernel, KernelParam, NdRange, ParamKind,
-    Pipe, Printer, Program, Report, Sampler, Settings, Space, Stage,
+    Argument, Buffer, DeviceQueue, Error, ImageLayout, Kernel, KernelParam, Listener, NdRange,
+    ParamKind, Pipe, Printer, Program, Report, Safety, Sampler, Settings, Space, Stage,
 };
 
 use crate::case::{self, Case, Input, KernelFile, Param};
@@ -35,8 +35,20 @@ pub fn file(file: &KernelFile, modes: &[Mode]) -> Result<()> {
                 .with_context(|| format!("in `{}`:\n{code}", kernel.name()))
             }),
             None => file.cases.iter().try_for_each(|case| {
-                launch(&program, case, &mode.settings, &mut pipes)
-                    .with_context(|| case.name.clone())
+                let found = Arc::new(Mutex::new(String::new()));
+                let sink = found.clone();
+                let listener =
+                    Listener(Arc::new(move |it| *sink.lock().unwrap() += &format!("{it}\n")));
+                let settings = Settings { listener: Some(listener), ..mode.settings.clone() };
+                launch(&program, case, &settings, &mut pipes).with_context(|| case.name.clone())?;
+                let found = found.lock().unwrap();
+                let is_expected = case.races && settings.safety == Safety::Sanitized;
+                ensure!(
+                    found.is_empty() != is_expected || !case.fault.is_empty(),
+                    "{}: {found}",
+                    case.name
+                );
+                Ok(())
             }),
         };
         if let Err(error) = outcome {

@@ -12,7 +12,11 @@ use crate::data::{Array, Problem};
 use crate::failure::{Failure, Outcome};
 
 /// The arguments of a launch, in the kernel's order.
-pub struct Arguments(Vec<(KernelParam, Value)>);
+pub struct Arguments(
+    Vec<(KernelParam, Value)>,
+    /// The names of those that were given as `unset:`.
+    Vec<String>,
+);
 
 enum Value {
     Bytes(Array),
@@ -48,12 +52,19 @@ impl Arguments {
             return Err(Failure::usage(format!("kernel `{name}` needs a value for{missing}")));
         }
         let values = params.iter().zip(params.iter().filter_map(text_of)).map(|(param, given)| {
-            match Value::parse(param, &given.1) {
+            let text = given.1.strip_prefix("unset:").map(|size| format!("zeros:{size}"));
+            match Value::parse(param, text.as_ref().unwrap_or(&given.1)) {
                 Ok(value) => Ok((param.clone(), value)),
                 Err(problem) => Err(Failure::usage(format!("{}: {problem}", describe(param)))),
             }
         });
-        values.collect::<Outcome<_>>().map(Self)
+        let unset = given.iter().filter(|it| it.1.starts_with("unset:")).map(|it| it.0.clone());
+        Ok(Self(values.collect::<Outcome<_>>()?, unset.collect()))
+    }
+
+    /// The memory that counts as never written.
+    pub fn unset(&self) -> impl Iterator<Item = &cranecl_runtime::Memory> {
+        self.arrays().filter(|it| self.1.iter().any(|name| name == it.0)).map(|it| &it.1.memory)
     }
 
     /// What the runtime takes. The buffers in it are valid until `self` is next used.

@@ -17,6 +17,11 @@ fn the_math_manual_is_true() {
 }
 
 #[test]
+fn the_sanitizer_manual_is_true() {
+    follow(include_str!("../../../docs/sanitizer.md"));
+}
+
+#[test]
 fn the_ir_manual_is_true() {
     follow(include_str!("../../../docs/ir.md"));
 }

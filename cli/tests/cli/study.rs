@@ -53,7 +53,7 @@ fn passes_are_chosen_shown_and_timed() {
     assert!(!folder.succeed("opt k.cl").stdout.contains("phi"));
     assert!(folder.succeed("opt k.cl --skip-passes unroll").stdout.contains("phi"));
     let shown = folder.succeed("opt k.cl --diff-after unroll --print-after compact --time-passes");
-    assert_contains(&shown.stderr, &["`unroll`\n@@ ", "`compact`\ncir 1\n", "\ntotal "]);
+    assert_contains(&shown.stderr, &["`unroll`\n@@ ", "`compact`\ncir 2\n", "\ntotal "]);
     folder.fail("opt k.cl --passes unrol", 2, "there is no pass `unrol`");
     folder.fail("opt k.cl --skip-passes absorb", 2, "cannot be skipped");
     folder.fail("opt", 2, "<FILE>");
@@ -96,6 +96,21 @@ fn a_profile_puts_a_builtin_on_the_line_that_calls_it() {
         let found: serde_json::Value = serde_json::from_slice(&folder.read("p.json")).unwrap();
         assert_eq!(found["lines"][0]["line"], 5, "{found}");
     }
+}
+
+#[test]
+fn a_buffer_that_nobody_wrote_has_values_only_where_the_kernel_puts_them() {
+    let folder = Folder::with_kernel(
+        "kernel void k(global char *x, global int *y) { x[1] = 1;\n *y = *(global int *)x & MASK; }",
+    );
+    let run = "run k.cl --global 1 --sanitize --arg y=unset:1 --arg x=";
+    folder.succeed(&format!("{run}zeros:4 -DMASK=-1"));
+    folder.succeed(&format!("{run}unset:4 -DMASK=0xff00"));
+    folder.fail(
+        &format!("{run}unset:4 -DMASK=0x1ff00 --repeat 2"),
+        1,
+        "found 1 uninitialized read",
+    );
 }
 
 #[test]

@@ -89,6 +89,13 @@ pub(crate) fn prepare(
     let (variant, has_packets) = (guarded.as_ref().unwrap_or(variant), lanes.are_items());
     let sub_group_size = kernel.sub_group_size();
     tables.sub_group_size = sub_group_size;
+    tables.event_calls.extend(
+        module
+            .host_calls
+            .iter()
+            .filter(|it| it.1.name == cranecl_ir::sanitize::EVENT)
+            .map(|it| it.0),
+    );
     let assumptions = specialize::assumptions(&variant.facts, sub_group_size);
     let body = specialize::specialize(module, kernel, variant, hooks, &assumptions)?;
     let original = |id| if id == kernel.function { &body } else { &module.functions[id] };

@@ -456,7 +456,7 @@ impl Model<'_> {
                 none,
             ),
             (Op::Packet(PacketOp::Lane(_) | PacketOp::Pick(_), _), _) => (0.8, none),
-            (Op::Host(..), _) => (200.0, per_lane(200.0)),
+            (Op::Host(..), _) => (200.0, Issue { per_packet: 200.0, ..per_lane(200.0) }),
             (Op::Packet(PacketOp::Save(_) | PacketOp::Restore(_), operands), _) => {
                 let words = self.words(operands.first().copied().unwrap_or(value));
                 (0.5, Issue { per_packet: 0.3, per_register: 0.6 * words, per_lane: 0.0 })

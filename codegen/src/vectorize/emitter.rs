@@ -125,6 +125,9 @@ impl<'e, 'a> Emitter<'e, 'a> {
                 return;
             }
             Op::Result(producer, index) => self.results[producer][index as usize],
+            Op::Host(call, ref arguments) if self.vectorizer.tables.event_calls.contains(&call) => {
+                self.raise(arguments, ty)
+            }
             Op::Host(call, ref arguments) => self.host_call(call, arguments, ty),
             Op::SubGroup(op, ref operands) => return self.sub_group_operation(value, op, operands),
             Op::Packet(op, ref operands) => match self.packet_instruction(value, op, operands) {

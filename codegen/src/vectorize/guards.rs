@@ -215,6 +215,24 @@ impl Emitter<'_, '_> {
         owner.is_some_and(|owner| !matches!(owner, Owner::Slot(..)))
     }
 
+    /// Raises an event of the sanitizer's for all active lanes at once.
+    pub(super) fn raise(&mut self, arguments: &[Value], ty: Type) -> Value {
+        let operands = [0, 1, 2, 3].map(|index| {
+            let kept = self.kept(arguments[index]);
+            self.exhibit(ADDRESS + index, kept)
+        });
+        let result = (ty != Type::Void).then(|| (self.buffer(ADDRESS + 4), ty));
+        let event = crate::tables::Event { lanes: self.exhibit_lanes(self.mask), operands, result };
+        let number = self.out.int(Type::I64, self.vectorizer.tables.events.len() as i64);
+        self.vectorizer.tables.events.push(event);
+        let status =
+            self.invoke(crate::frame::Word::Service(crate::frame::Service::Event), number, number);
+        result.map_or(status, |(offset, ty)| {
+            let address = self.out.frame_address(offset);
+            self.fill(address, ty, self.width)
+        })
+    }
+
     fn exhibit(&mut self, buffer: usize, kept: Kept) -> Operand {
         self.exhibit_in(buffer, kept, self.width)
     }

@@ -1,6 +1,8 @@
 //! Places, and the loads, stores and copies that act on them.
 
-use cranecl_ir::{Access, BinaryOp, Cell, Condition, ConvertOp, Op, Query, Space, Type, Value};
+use cranecl_ir::{
+    Access, BinaryOp, Cell, Condition, ConvertOp, Op, Ordering, Query, Space, Type, Value,
+};
 
 use super::variables::Home;
 use super::{Lowerer, Words};
@@ -240,6 +242,21 @@ impl Lowerer<'_, '_, '_> {
 
     /// Copies an aggregate, or zeroes it if there is no source.
     pub(super) fn copy(&mut self, target: Address, source: Option<Address>, ty: TypeId) {
+        let (types, first) = (&self.program.types, self.builder.function.values.len());
+        self.copy_bytes(target, source, ty);
+        if types.size(ty) > MAX_UNROLLED_BYTES || holds_union(types, ty) {
+            let stores = self
+                .builder
+                .function
+                .values
+                .values_mut()
+                .skip(first)
+                .filter(|it| matches!(it.op, Op::Store(..)));
+            stores.for_each(|it| it.stated_ordering = Some(Ordering::PADDED));
+        }
+    }
+
+    fn copy_bytes(&mut self, target: Address, source: Option<Address>, ty: TypeId) {
         let types = &self.program.types;
         let size = types.size(ty);
         if size <= MAX_UNROLLED_BYTES {
@@ -299,6 +316,18 @@ pub(super) fn layout(types: &Types, ty: TypeId) -> Vec<(u64, Cell)> {
         }
     }
     cells
+}
+
+fn holds_union(types: &Types, ty: TypeId) -> bool {
+    match types.kind(ty) {
+        _ if types.size(ty) == 0 => false,
+        Kind::Array(element, _) => holds_union(types, element),
+        Kind::Record(id) => {
+            types.records[id].is_union
+                || types.records[id].fields.iter().any(|it| holds_union(types, it.ty.id))
+        }
+        _ => false,
+    }
 }
 
 fn add_fields(types: &Types, ty: TypeId, start: u64, cells: &mut Vec<(u64, Cell)>) {

@@ -1,7 +1,7 @@
 //! Lowers statements and the declarations among them.
 
 use cranecl_ir::{
-    BinaryOp as Instruction, Block, Condition, Element, Linkage, Op, Space, Type, Value,
+    BinaryOp as Instruction, Block, Condition, Element, Linkage, Op, Space, Type, UnaryOp, Value,
 };
 
 use super::Lowerer;
@@ -139,8 +139,13 @@ impl Lowerer<'_, '_, '_> {
             let words = match parts.and_then(|parts| parts.last()) {
                 Some(&(_, value)) => self.words(value),
                 // A defined value keeps the variable from being live around an enclosing loop.
-                None if self.is_in_registers(id) => self.zeros(ty),
-                None => return,
+                None => {
+                    self.locate(variable.span);
+                    self.zeros(ty)
+                        .into_iter()
+                        .map(|it| self.builder.unary(UnaryOp::Unset, it))
+                        .collect()
+                }
             };
             return self.define(id, home, &words);
         }

@@ -33,6 +33,9 @@ impl Submission {
         let region = Region::within(memory.clone(), window)?;
         memory.ensure_mappable(flags)?;
         let start = region.as_ptr();
+        if flags != CL_MAP_READ {
+            region.note_write();
+        }
         self.submit(kind, transfer::hold(region))?;
         memory.add_mapping(start);
         Ok(Opaque(start.cast()))

@@ -50,6 +50,7 @@ keywords! {
         Not "not" Clz "clz" Ctz "ctz" Popcount "popcount" Extend8 "extend8" Extend16 "extend16"
         FNeg "fneg" FAbs "fabs" Sqrt "sqrt" Floor "floor" Ceil "ceil" Trunc "trunc"
         RoundEven "round_even" ReciprocalEstimate "recip_estimate" RsqrtEstimate "rsqrt_estimate"
+        Unset "unset"
     }
     BinaryOp as "an operation" {
         Add "add" Sub "sub" Mul "mul" SMulHigh "smul_high" UMulHigh "umul_high"

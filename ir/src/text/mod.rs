@@ -19,7 +19,7 @@ use crate::{Function, Module};
 use print::Printer;
 
 /// The version of the format, which each file states on its first line.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// A mistake in IR text.
 #[derive(Clone, Debug, thiserror::Error)]

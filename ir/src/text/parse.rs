@@ -84,9 +84,10 @@ fn header(cursor: &mut Cursor<'_>) -> Parsed<()> {
         return Err(cursor.peek().unexpected(&format!("the line `cir {VERSION}`")));
     }
     let version = cursor.peek();
-    if cursor.number::<u32>()? != VERSION {
+    // Version 2 only adds `unset` and orderings.
+    if !(1..=VERSION).contains(&cursor.number()?) {
         let message =
-            format!("this release reads version {VERSION} of IR text, not {}", version.text);
+            format!("this release reads versions 1 to {VERSION} of IR text, not {}", version.text);
         return Err(version.error(message));
     }
     cursor.end_line()

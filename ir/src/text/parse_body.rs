@@ -11,8 +11,8 @@ use super::literal::parse_literal;
 use super::parse::{Names, Reader};
 use crate::verifier::{Part, Place, operand_type};
 use crate::{
-    Access, Block, Function, FunctionId, HostCallData, Op, Position, SlotData, SubGroupOp,
-    Terminator, Type, Value, ValueData,
+    Access, Block, Function, FunctionId, HostCallData, Op, Ordering, Position, SlotData,
+    SubGroupOp, Terminator, Type, Value, ValueData,
 };
 
 pub(super) fn parse_body<'t>(
@@ -157,8 +157,12 @@ impl<'t> Body<'_, 't> {
         if ty == Type::Void && !gives_nothing {
             return Err(first.error("this gives a value, so it must start `%name: type =`"));
         }
-        let position = self.end_line(first)?;
-        Ok(self.function.values.push(ValueData { op, ty, lanes: 1, position }))
+        let flag = |cursor: &mut Cursor<'t>| {
+            cursor.take("a flag of an ordering", |it| Ordering::from_name(&it.text.to_uppercase()))
+        };
+        let flags = self.cursor.eat("ordering").then(|| self.cursor.list(flag)).transpose()?;
+        let (stated_ordering, position) = (flags.map(Ordering::from_iter), self.end_line(first)?);
+        Ok(self.function.values.push(ValueData { op, ty, lanes: 1, position, stated_ordering }))
     }
 
     fn operation(&mut self, ty: Type) -> Parsed<Op> {

@@ -165,6 +165,13 @@ impl<'a> BodyPrinter<'a> {
             Op::Packet(op, _) => format!("packet {op:?} {all}").trim_end().into(),
             leaf => format!("<leaf {leaf:?}>"),
         };
+        let operation = match data.stated_ordering {
+            Some(ordering) => format!(
+                "{operation} ordering({})",
+                list(ordering.iter_names(), |it| it.0.to_lowercase())
+            ),
+            None => operation,
+        };
         let lanes = if data.lanes == 1 { String::new() } else { format!("x{}", data.lanes) };
         match self.values.get(&value) {
             Some(number) if data.ty == Type::Void && data.lanes == 1 => {

@@ -178,6 +178,7 @@ fn unary_types(op: UnaryOp) -> &'static [Type] {
         Clz | Ctz | Popcount => INTEGERS,
         Extend8 | Extend16 => &[Type::I32],
         FNeg | FAbs | Sqrt | Floor | Ceil | Trunc | RoundEven => FLOATS,
+        Unset => VALUES,
         ReciprocalEstimate | RsqrtEstimate => &[Type::F32],
     }
 }

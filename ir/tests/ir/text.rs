@@ -67,8 +67,8 @@ fn mistakes_are_placed_and_explained() {
     ] {
         assert_eq!(in_body(line), error);
     }
-    let newer = text::parse("", "cir 2\n").unwrap_err();
-    assert_eq!(newer.to_string(), "1:5: this release reads version 1 of IR text, not 2");
+    let newer = text::parse("", "cir 3\n").unwrap_err();
+    assert_eq!(newer.to_string(), "1:5: this release reads versions 1 to 2 of IR text, not 3");
 }
 
 #[test]

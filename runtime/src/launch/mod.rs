@@ -30,10 +30,11 @@ use cranecl_ir::{Launch, Stop};
 
 use crate::argument::Words;
 use crate::process::with_stack;
+use crate::sanitize::Detector;
 use crate::stop::{Patience, StopFlag};
 use crate::{
-    Argument, Buffer, Error, FaultReport, Kernel, Lanes, NdRange, Settings, Specialization,
-    Strategy, Target, Wish, footprint, limits,
+    Argument, Buffer, Error, FaultReport, Kernel, Lanes, NdRange, Safety, Settings, Specialization,
+    Strategy, Target, Tracked, Wish, footprint, limits,
 };
 use cache::Cache;
 use children::{Family, Parent};
@@ -59,6 +60,8 @@ pub struct Reach<'a> {
     pub indirect: &'a [Buffer],
     /// Who knows of more for a guarded launch, and hears of its mistakes.
     pub guardian: Option<&'a dyn Guardian>,
+    /// For a sanitized launch, the allocations that may have bytes which nobody has written.
+    pub tracked: &'a [Tracked<'a>],
 }
 
 /// Those that a running kernel turns to.
@@ -66,6 +69,8 @@ pub struct Reach<'a> {
 struct Company<'a> {
     parent: Option<Parent<'a>>,
     guardian: Option<&'a dyn Guardian>,
+    tracked: &'a [Tracked<'a>],
+    detector: Option<&'a Detector<'a>>,
 }
 
 impl Kernel {
@@ -110,7 +115,7 @@ impl Kernel {
         &self,
         range: &NdRange,
         arguments: &[Argument<'_>],
-        Reach { indirect, guardian }: Reach<'_>,
+        Reach { indirect, guardian, tracked }: Reach<'_>,
         settings: &Settings,
     ) -> Result<Report, Error> {
         settings.validate()?;
@@ -120,13 +125,18 @@ impl Kernel {
         let family = || unsafe { Family::new(self, arguments, &words, settings, guardian) };
         let family = self.program().0.enqueues.then(family).transpose()?;
         let mut profile = (settings.interpret && settings.profile).then(Profile::new);
-        let company = Company { parent: family.as_ref().map(Family::founder), guardian };
+        let company = Company {
+            parent: family.as_ref().map(Family::founder),
+            guardian,
+            tracked,
+            detector: None,
+        };
         // SAFETY: the caller makes the same promises.
         let mut report = unsafe { self.run(range, words, settings, company, profile.as_mut()) }?;
         report.profile = profile;
         if let Some(family) = &family {
             report.own_end = Some(report.started + report.run_time);
-            family.run(&mut report)?;
+            family.run(&mut report, tracked)?;
         }
         Ok(report)
     }
@@ -147,6 +157,24 @@ impl Kernel {
         let mut report = Report::new(begun, range.local.unwrap_or([1; 3]));
         if range.items() == 0 {
             return Ok(report);
+        }
+        if settings.safety == Safety::Sanitized {
+            let range = NdRange { local: Some(grouping::as_given(&range).local_size), ..range };
+            let (copy, words, settings) =
+                self.sanitized((&range, words), company.tracked, settings)?;
+            let detector = Detector::new(
+                (self, &copy),
+                (&range, &words),
+                company.tracked,
+                settings.listener.as_ref(),
+            )?;
+            let (company, spent) =
+                (Company { detector: Some(&detector), ..company }, begun.elapsed());
+            // SAFETY: the caller's promises, and the copy is checked.
+            let report = unsafe { copy.kernel.run(range, words, &settings, company, profile) }?;
+            return detector
+                .finish()
+                .map(|()| Report { compile_time: report.compile_time + spent, ..report });
         }
         let threads = settings.threads.unwrap_or_else(default_threads);
         let shape = Shape::new(range, threads, &words);
@@ -253,7 +281,8 @@ impl Kernel {
         run: impl FnOnce(&Launch<'_>, &mut Report) -> Result<(), Stop>,
     ) -> Result<(), Error> {
         let globals = &self.program().globals()?.addresses;
-        let output = Output::new(settings, self.program().0.host.as_ref(), company.parent);
+        let mut output = Output::new(settings, self.program().0.host.as_ref(), company.parent);
+        output.detector = company.detector;
         let stop = StopFlag::arm(settings)?;
         let (geometry, arguments, objects) = (plan.parts[0], &words.bits[..], &words.objects[..]);
         let watch = Watch::new(self, company.guardian, geometry.dimensions);

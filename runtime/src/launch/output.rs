@@ -4,11 +4,12 @@ use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use cranecl_ir::{Host, HostCallData, Request};
+use cranecl_ir::{Host, HostCallData, Packet, Request, sanitize};
 
 use super::children::Parent;
 use crate::float_mode::FloatMode;
 use crate::process::lock;
+use crate::sanitize::Detector;
 use crate::{Error, Settings, SharedHost};
 
 /// How much is gathered before it is passed on, so that endless printing needs no more memory.
@@ -21,6 +22,7 @@ pub(super) struct Output<'a> {
     settings: &'a Settings,
     host: Option<&'a SharedHost>,
     parent: Option<Parent<'a>>,
+    pub(super) detector: Option<&'a Detector<'a>>,
     pending: Mutex<Vec<u8>>,
     /// The name of the first host function that failed. None is called after it.
     failed: OnceLock<String>,
@@ -38,6 +40,7 @@ impl<'a> Output<'a> {
             settings,
             host,
             parent,
+            detector: None,
             pending: Mutex::default(),
             failed: OnceLock::new(),
             unwritten: OnceLock::new(),
@@ -79,11 +82,27 @@ impl<'a> Output<'a> {
 }
 
 impl Host for Output<'_> {
+    fn hear(&self, packet: &mut Packet<'_>) {
+        let hear = AssertUnwindSafe(|| self.detector.inspect(|it| it.hear(packet)));
+        if panic::catch_unwind(hear).is_err() {
+            self.failed.get_or_init(|| "sanitizer".into());
+        }
+    }
+
     fn call(&self, call: &HostCallData, arguments: &[u64]) -> u64 {
         let _mode = FloatMode::enter(false);
         // A panic cannot unwind through compiled code.
         let serve = AssertUnwindSafe(|| match call.name.as_str() {
             "printf" => self.print(call, arguments).then_some(0),
+            sanitize::EVENT => {
+                let (operands, results) = (std::array::from_fn(|it| &arguments[it..=it]), &mut [0]);
+                self.hear(&mut Packet {
+                    thread: 0,
+                    operands,
+                    results: &mut results[..call.result.bits().min(1) as usize],
+                });
+                Some(results[0])
+            }
             name if let Some(request) = Request::named(name) => {
                 self.parent?.call(request, &call.text, arguments)
             }

@@ -143,6 +143,7 @@ impl Kernel {
         let enqueues = |op: &Op| matches!(*op, Op::Host(call, _) if Request::named(&module.host_calls[call].name).is_some());
         let mut values = module.functions.values().flat_map(|function| function.values.values());
         let reason = match settings.interpret {
+            _ if settings.listener.is_some() => "a sanitized launch allocates as it runs",
             true => "the interpreter compiles nothing",
             false if values.any(|data| enqueues(&data.op)) => "it enqueues work of its own",
             false => return Ok(()),

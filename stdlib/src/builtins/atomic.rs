@@ -1,9 +1,9 @@
 //! Atomics. The IR's are sequentially consistent, which satisfies every order and scope.
 
-use cranecl_ir::{AtomicOp, Element, Space};
+use cranecl_ir::{AtomicOp, Element, Op, Ordering, Space};
 use smallvec::smallvec;
 
-use super::work_group::{fence_unless_relaxed, is_relaxed};
+use super::work_group::{directions, fence_unless_relaxed, is_relaxed, reach};
 use crate::math::{fmax, fmin};
 use crate::table::{Builtin, ElementRule, Pattern, Target, Types, WholeTemplate};
 use crate::template::{Expr, Exprs, Ptr};
@@ -29,9 +29,9 @@ const NUMBERS: Types = {
 /// Each function under its `atomic_` name for 32 bits, and its `atom_` name for 32 and 64.
 macro_rules! legacy {
     ($($name:literal $params:tt $template:expr;)+) => {&[
-        $(entry(concat!("atomic_", $name), Types::INT_AND_UINT, T, &$params, $template),)+
-        entry("atomic_xchg", Types::FLOAT, T, &[PLAIN, T], exchange),
-        $(entry(concat!("atom_", $name), INTEGERS, T, &$params, $template),)+
+        $(entry(concat!("atomic_", $name), Types::INT_AND_UINT, T, &$params, |call| legacy(call, $template)),)+
+        entry("atomic_xchg", Types::FLOAT, T, &[PLAIN, T], |call| legacy(call, exchange)),
+        $(entry(concat!("atom_", $name), INTEGERS, T, &$params, |call| legacy(call, $template)),)+
     ]};
 }
 
@@ -41,11 +41,11 @@ macro_rules! c11 {
         entry("atomic_init", NUMBERS, VOID, &[ATOMIC, T], initialize).since(200),
         entry("atomic_init", HALF, VOID, &[ATOMIC, T], initialize).since(200),
         $(
-            entry($name, $types, $result, &[$($param),+], $template).since(200),
-            entry(concat!($name, "_explicit"), $types, $result, &[$($param,)+ $($order),+], $template)
-                .since(200),
-            entry(concat!($name, "_explicit"), $types, $result, &[$($param,)+ $($order,)+ SCOPE], $template)
-                .since(200),
+            entry($name, $types, $result, &[$($param),+], |call| c11(call, 0, $template)).since(200),
+            entry(concat!($name, "_explicit"), $types, $result, &[$($param,)+ $($order),+],
+                |call| c11(call, [$($order),+].len(), $template)).since(200),
+            entry(concat!($name, "_explicit"), $types, $result, &[$($param,)+ $($order,)+ SCOPE],
+                |call| scoped(call, [$($order),+].len(), $template)).since(200),
         )+
     ]};
 }
@@ -109,6 +109,37 @@ const fn entry(
     template: WholeTemplate,
 ) -> Builtin {
     Builtin::whole(name, result, params, template).over(types, &[1])
+}
+
+fn legacy<'b>(call: &Call<'b>, template: WholeTemplate) -> Exprs<'b> {
+    stated(call, Ordering::DEVICE, template)
+}
+
+/// For a call that ends with so many orders.
+fn c11<'b>(call: &Call<'b>, orders: usize, template: WholeTemplate) -> Exprs<'b> {
+    let first = order(call, call.overload.params.len() - orders);
+    stated(call, first.map_or(Ordering::BOTH_WAYS, directions) | Ordering::DEVICE, template)
+}
+
+/// For a call that ends with so many orders and a scope.
+fn scoped<'b>(call: &Call<'b>, orders: usize, template: WholeTemplate) -> Exprs<'b> {
+    let last = call.overload.params.len() - 1;
+    stated(call, directions(call.scalar(last - orders)) | reach(call.scalar(last)), template)
+}
+
+/// Runs a template, and states the order and scope on its atomic accesses.
+fn stated<'b>(call: &Call<'b>, mut ordering: Ordering, template: WholeTemplate) -> Exprs<'b> {
+    // A store is made as an exchange, which must not seem to acquire.
+    ordering.set(
+        Ordering::ACQUIRE,
+        ordering.contains(Ordering::ACQUIRE) && call.overload.result != Ty::Void,
+    );
+    let of = |op: &Op| match op {
+        Op::Fence => Some(Ordering::empty()),
+        Op::Load(access, _) | Op::Store(access, ..) if !access.volatile => None,
+        _ => op.access().map(|_| ordering | Ordering::ATOMIC),
+    };
+    call.emitter.ordered(of, || template(call))
 }
 
 /// The object as an integer, which is all that the IR's atomics take.
@@ -179,6 +210,12 @@ fn load<'b>(call: &Call<'b>) -> Exprs<'b> {
 fn store<'b>(call: &Call<'b>) -> Exprs<'b> {
     if is_relaxed(order(call, 2)) {
         return initialize(call);
+    } else if call.scalar(1).element() == Element::Half {
+        // An exchange of 16 bits would have to read what may never have been written.
+        fence_unless_relaxed(call.emitter, None);
+        initialize(call);
+        fence_unless_relaxed(call.emitter, None);
+        return Exprs::new();
     }
     exchange(call);
     Exprs::new()

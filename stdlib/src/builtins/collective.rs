@@ -6,7 +6,7 @@
 //! Invariant: before its first barrier and after its last, a work-item touches only its own slot,
 //! or reads the result. So one call can follow another with no barrier between them.
 
-use cranecl_ir::{Element, Op, Query, Type};
+use cranecl_ir::{Element, Op, Ordering, Query};
 use smallvec::smallvec;
 
 use super::work_item::{local_linear_id, local_linear_size};
@@ -209,5 +209,5 @@ fn narrow(number: Expr<'_>) -> Expr<'_> {
 }
 
 pub(crate) fn barrier(b: &Emitter) {
-    b.push(Op::Barrier, Type::Void);
+    super::work_group::state(b, Op::Barrier, Ordering::empty());
 }

@@ -16,7 +16,7 @@ mod work_item;
 
 pub use collective::MAX_GROUP_SIZE;
 pub(crate) use composed::{Suffixes, composed_forms, composed_names, parse_name};
-pub(crate) use work_group::fence_for_scope;
+pub(crate) use work_group::wait_at;
 pub(crate) use work_item::local_linear_size;
 
 use crate::table::Builtin;

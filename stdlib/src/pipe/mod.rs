@@ -136,14 +136,19 @@ fn copy<'b>(call: &Call<'b>, packet: Ptr<'b>) {
     let (to, from) = if access == ReadOnly { (own, packet) } else { (packet, own) };
     let pieces = bytes / piece.cell().bytes();
     if pieces <= UNROLLED {
-        return (0..pieces).for_each(|index| to.at(index).store(from.at(index).load()));
+        return (0..pieces).for_each(|index| copy_piece(to.at(index), from.at(index)));
     }
     b.repeat(
         [b.constant(Ulong, 0)],
         |[index]| index.lt(pieces),
         |[index]| {
-            to.at(index).store(from.at(index).load());
+            copy_piece(to.at(index), from.at(index));
             [index + 1]
         },
     );
+}
+
+fn copy_piece<'b>(to: Ptr<'b>, from: Ptr<'b>) {
+    let piece = from.load();
+    piece.emitter().ordered(|_| Some(cranecl_ir::Ordering::PADDED), || to.store(piece));
 }

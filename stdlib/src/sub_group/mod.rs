@@ -14,7 +14,7 @@ use smallvec::smallvec;
 
 pub(crate) use self::ballot::{first_active, is_elected};
 use crate::Call;
-use crate::builtins::{fence_for_scope, local_linear_size};
+use crate::builtins::{local_linear_size, wait_at};
 use crate::table::{Builtin, Pattern, Types, WholeTemplate};
 use crate::template::{Emitter, Expr, Exprs};
 
@@ -44,10 +44,7 @@ const TABLE: &[Builtin] = &[
         smallvec![count_for(size(0) * size(1) * size(2))]
     }),
     Builtin::whole("sub_group_barrier", Pattern::VOID, &[Pattern::UINT], wait),
-    Builtin::whole("sub_group_barrier", Pattern::VOID, &[Pattern::UINT, Pattern::INT], |call| {
-        fence_for_scope(call.scalar(1));
-        wait(call)
-    }),
+    Builtin::whole("sub_group_barrier", Pattern::VOID, &[Pattern::UINT, Pattern::INT], wait),
 ];
 
 const fn query(name: &'static str, body: WholeTemplate) -> Builtin {
@@ -55,8 +52,7 @@ const fn query(name: &'static str, body: WholeTemplate) -> Builtin {
 }
 
 fn wait<'b>(call: &Call<'b>) -> Exprs<'b> {
-    barrier(call.emitter);
-    Exprs::new()
+    wait_at(call, Op::SubGroup(SubGroupOp::Barrier, Vec::new()))
 }
 
 pub(crate) fn barrier(b: &Emitter) {

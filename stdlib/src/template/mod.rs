@@ -263,6 +263,20 @@ impl Emitter {
         })
     }
 
+    /// Runs `body`, and states what `ordering` says of each instruction that it appends.
+    pub fn ordered<R>(
+        &self,
+        ordering: impl Fn(&Op) -> Option<cranecl_ir::Ordering>,
+        body: impl FnOnce() -> R,
+    ) -> R {
+        let first = self.function.borrow().values.len();
+        let result = body();
+        for data in self.function.borrow_mut().values.values_mut().skip(first) {
+            data.stated_ordering = ordering(&data.op);
+        }
+        result
+    }
+
     /// Lends the IR's own builder.
     pub fn build<R>(&self, build: impl FnOnce(&mut Builder<'_>) -> R) -> R {
         let function = &mut *self.function.borrow_mut();

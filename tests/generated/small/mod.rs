@@ -10,6 +10,7 @@ mod images;
 mod loops;
 mod numbers;
 mod pixels;
+mod races;
 mod ragged;
 mod vectors;
 mod wild;
@@ -61,8 +62,9 @@ const COUNTED: [&str; 5] = [
     "packets past the last busy work-item are left out",
 ];
 
-/// The family that the interpreter cannot judge.
+/// The families that the interpreter cannot judge.
 const WILD: &str = "wild";
+const RACES: &str = "races";
 
 /// How often each line was printed by a child that passed.
 static COUNTS: Mutex<BTreeMap<String, u64>> = Mutex::new(BTreeMap::new());
@@ -84,7 +86,7 @@ pub fn trials(seeds: Option<Range<u64>>, modes: usize) -> impl Iterator<Item = T
             })
         })
     };
-    FAMILIES.map(|it| it.0).into_iter().chain([WILD]).flat_map(batches)
+    FAMILIES.map(|it| it.0).into_iter().chain([WILD, RACES]).flat_map(batches)
 }
 
 pub fn print_counts() {
@@ -135,6 +137,9 @@ pub fn serve(arguments: &[String]) -> Result<()> {
         println!("seed {seed} interpret");
         if family == WILD {
             wild::check(seed, modes.parse()?)?;
+            continue;
+        } else if family == RACES {
+            races::check(seed)?;
             continue;
         }
         let case = generate(family, seed)?;
@@ -191,6 +196,17 @@ pub fn serve(arguments: &[String]) -> Result<()> {
                     .any(|it| *it == (family, strategy.lanes))
                     .then_some("ran with such lanes"),
             );
+        }
+        if let Ok((expected, _)) = expected.as_ref().map_err(drop)
+            && (seed % 4 == 0 || modes == "0")
+        {
+            println!("seed {seed} sanitized");
+            let (settings, findings) = races::sanitized(seed / 4);
+            case::compare(&case.run(&kernel, &settings)?.0, expected)?;
+            // The locks of `barriers` have no fences, so by the memory model they order nothing.
+            let alarm = findings().into_iter().find(|it| !it.1.contains("of `lock`"));
+            ensure!(alarm.is_none(), "{}", alarm.unwrap_or_default().1);
+            feats.insert("were sanitized, with nothing found");
         }
         feats.iter().for_each(|feat| println!("{feat}"));
         println!("kernels agree with the interpreter");

@@ -1,5 +1,6 @@
 // Each work-item reads another ticket at one address, so the long tail is no place where all meet.
 // run: k global=64 local=64 out=int[3] wait=0
+// check: races
 // expect: out = 0 64 32
 #define STEP x = x * x + (x >> 3);
 #define STEPS STEP STEP STEP STEP STEP STEP STEP STEP

@@ -1,5 +1,6 @@
 // Work-items yield in the lock's loop at different trips. What one saves must not replace its neighbour's values.
 // run: k global=32 local=16 wrong=int[1] in=int[8] lock=int[2] a=5 b=3
+// check: races
 // expect: wrong = 0
 // expect: lock = 0 800
 kernel void k(global int *wrong, global const int *in, volatile global int *lock, int a, int b) {

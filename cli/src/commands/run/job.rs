@@ -1,9 +1,12 @@
 //! A launch that is ready to be made, once or often.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use cranecl_runtime::{Kernel, NdRange, Printer, Report, Settings};
+use cranecl_runtime::{
+    FindingKind, Kernel, NdRange, Printer, Reach, Report, Safety, Settings, Tracked, Unwritten,
+};
 
 use crate::arguments::Arguments;
 use crate::failure::Outcome;
@@ -18,6 +21,8 @@ pub struct Job {
     pub inputs: Option<Vec<Vec<u8>>>,
     pub build_time: Duration,
     pub launches: u32,
+    /// What sanitizing has found, by its key.
+    pub findings: Arc<Mutex<HashMap<String, FindingKind>>>,
 }
 
 impl Job {
@@ -36,9 +41,17 @@ impl Job {
         let may_print = !self.kernel.program().module().host_calls.is_empty();
         settings.cancel = may_print.then(|| terminal::INTERRUPT.clone());
         let _exit = may_print.then(terminal::delay_exit);
+        let unset = self.arguments.unset().filter(|_| settings.safety == Safety::Sanitized);
+        let unset = unset
+            .map(|it| Ok((it.as_ptr().addr() as u64, Unwritten::new(it.size())?)))
+            .collect::<Outcome<Vec<_>>>()?;
+        let tracked: Vec<_> = unset.iter().map(|it| Tracked(it.0, &it.1)).collect();
+        let reach = Reach { tracked: &tracked, ..Reach::default() };
         // SAFETY: the buffers are ours, apart from each other, and unused until the launch returns.
         // With `--unchecked` the user vouches for the kernel.
-        Ok(unsafe { self.kernel.launch(&self.range, &self.arguments.lend(), &settings) }?)
+        Ok(unsafe {
+            self.kernel.launch_reaching(&self.range, &self.arguments.lend(), reach, &settings)
+        }?)
     }
 
     /// Drops what later launches print.

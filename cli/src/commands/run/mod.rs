@@ -6,10 +6,15 @@ mod profile;
 mod search;
 mod versus;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use cranecl_runtime::{NdRange, Program, Report, Specialization, Tuning};
+use cranecl_runtime::process::lock;
+use cranecl_runtime::{
+    Finding, FindingKind, Listener, NdRange, Program, Report, Safety, Specialization, Tuning,
+};
 
 use crate::arguments::Arguments;
 use crate::data::{DataFile, output};
@@ -26,6 +31,7 @@ Values of --arg:
   @raw:FILE         The bytes of a file of any name
   zeros:N  iota:N   A buffer of N elements of the parameter's type; HxW gives it a shape
   random:N          The same, of floats from 0 up to 1, or of any integers
+  unset:N           As zeros, but --sanitize takes it for a buffer that nobody has written
   local:BYTES       Memory for a local pointer
   null              A null pointer
   linear,clamp      A sampler";
@@ -65,6 +71,10 @@ pub struct Run {
 
     #[command(flatten)]
     launch: LaunchFlags,
+
+    /// Also name races and uninitialized reads; the exit status is then 1
+    #[arg(long, help_heading = "Launch", conflicts_with_all = ["unchecked", "compare_native", "profile", "count", "find_wrong_pass"])]
+    sanitize: bool,
 
     /// Print compile and run times
     #[arg(long, help_heading = "Study")]
@@ -179,6 +189,10 @@ impl Run {
         if self.time {
             terminal::remark(&times(job.build_time, &reports));
         }
+        let kinds: Vec<_> = lock(&job.findings).values().copied().collect();
+        if !kinds.is_empty() {
+            return Err(Failure::new(FindingKind::count(&kinds)));
+        }
         if self.compare_native {
             return self.compare_native(&mut job);
         }
@@ -216,6 +230,17 @@ impl Run {
         }
         settings.profile = self.count;
         settings.interpret |= self.count;
+        let findings = Arc::<Mutex<HashMap<_, _>>>::default();
+        if self.sanitize {
+            let found = findings.clone();
+            let hear = move |finding: &Finding| {
+                if lock(&found).insert(finding.key(), finding.kind).is_none() {
+                    terminal::remark(&finding.to_string());
+                }
+            };
+            (settings.safety, settings.listener) =
+                (Safety::Sanitized, Some(Listener(Arc::new(hear))));
+        }
         settings.validate()?;
         let [local, offset] = [&self.local, &self.offset].map(|it| it.as_ref().map(|it| &it.0[..]));
         let range = NdRange::new(&self.global.0, local, offset)?;
@@ -230,7 +255,7 @@ impl Run {
         }
         let inputs = (self.repeat.is_some() || self.profile || self.is_comparison())
             .then(|| arguments.snapshot());
-        Ok(Job { kernel, range, settings, arguments, inputs, build_time, launches: 0 })
+        Ok(Job { kernel, range, settings, arguments, inputs, build_time, launches: 0, findings })
     }
 
     /// Saves the outputs before printing any, so that a closed pipe loses no file.

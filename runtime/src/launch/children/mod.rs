@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use super::{Company, Guardian, Report};
 use crate::argument::{Role, Words};
 use crate::process::lock;
-use crate::{Argument, Error, Kernel, Settings};
+use crate::{Argument, Error, Kernel, Settings, Tracked};
 pub(super) use calls::Parent;
 use commands::{Commands, Handle, Job, NONE};
 
@@ -63,7 +63,7 @@ impl<'a> Family<'a> {
     }
 
     /// Runs every command, and adds them to the report of the launch's own kernel.
-    pub(super) fn run(&self, report: &mut Report) -> Result<(), Error> {
+    pub(super) fn run(&self, report: &mut Report, tracked: &[Tracked<'_>]) -> Result<(), Error> {
         let (mut settings, mut compile_time) = (self.settings.clone(), Duration::ZERO);
         let started = report.started;
         while let Some(command) = self.update(Commands::take_ready) {
@@ -73,7 +73,7 @@ impl<'a> Family<'a> {
             } else if let Some(job) = &command.job {
                 let spent = started.elapsed().saturating_sub(compile_time);
                 settings.timeout = self.settings.timeout.map(|limit| limit.saturating_sub(spent));
-                let child = self.run_job(job, command.event, &settings, report)?;
+                let child = self.run_job(job, command.event, (&settings, tracked), report)?;
                 if child.compile_time > FINDING_CODE {
                     compile_time += child.compile_time;
                 }
@@ -93,7 +93,7 @@ impl<'a> Family<'a> {
         &self,
         job: &Job,
         event: Handle,
-        settings: &Settings,
+        (settings, tracked): (&Settings, &[Tracked<'_>]),
         root: &mut Report,
     ) -> Result<Report, Error> {
         let timed_out =
@@ -111,7 +111,7 @@ impl<'a> Family<'a> {
                 range,
                 words,
                 settings,
-                Company { parent, guardian: self.guardian },
+                Company { parent, guardian: self.guardian, tracked, detector: None },
                 profile,
             )
         };

@@ -1,0 +1,186 @@
+//! Raises the events that the host finds races by.
+
+use super::emitter::Instrumenter;
+use super::{Event, Touch};
+use crate::{
+    AtomicOp, BinaryOp, Builder, Condition, Effect, Op, Ordering, Position, Query, Space,
+    SubGroupOp, Type, Value,
+};
+
+/// Plain accesses to adjacent cells from one place in the source, such as those of a vector. They
+/// are one event, which keeps the bytes of a pixel from being tracked one by one.
+pub(super) struct Run {
+    position: Position,
+    touch: Touch,
+    address: Value,
+    /// The base and the offset of the next cell.
+    next: (Value, i64),
+    /// What is written, as an integer.
+    value: Option<Value>,
+}
+
+impl Instrumenter<'_> {
+    pub fn before(&mut self, builder: &mut Builder<'_>, value: Value, run: &mut Option<Run>) {
+        let data = &builder.function.values[value];
+        let (op, ordering) = (data.op.clone(), data.ordering());
+        let is_plain =
+            matches!(op, Op::Load(access, _) | Op::Store(access, ..) if !access.volatile);
+        if op.effect() == Effect::Writes && !is_plain {
+            self.flush(builder, run);
+        }
+        match op.access() {
+            _ if !self.synchronizes => {}
+            Some((_, address)) if !is_plain && !matches!(op, Op::Load(..)) => {
+                self.raise(
+                    builder,
+                    Event::Release(atomic_ordering(ordering)),
+                    &[address],
+                    Type::Void,
+                );
+            }
+            None if is_barrier(&op) && ordering.contains(Ordering::DEVICE) => {
+                self.raise(builder, Event::Fence(ordering | Ordering::ACQUIRE), &[], Type::Void);
+            }
+            _ => {}
+        }
+    }
+
+    /// For a read of a buffer that may be unwritten, gives the bits that are.
+    pub fn after(
+        &mut self,
+        builder: &mut Builder<'_>,
+        value: Value,
+        run: &mut Option<Run>,
+    ) -> Option<Value> {
+        let data = &builder.function.values[value];
+        let (op, ordering) = (data.op.clone(), data.ordering());
+        if op == Op::Fence && self.synchronizes && !ordering.is_empty() {
+            self.raise(builder, Event::Fence(ordering), &[], Type::Void);
+        } else if is_barrier(&op) && !ordering.is_empty() {
+            self.after_barrier(builder, op == Op::Barrier, ordering);
+        }
+        let (access, address) = op.access()?;
+        let (class, is_write) = (self.pointers.class(address), !matches!(op, Op::Load(..)));
+        let space = self.pointers.space(access.space, address);
+        let is_atomic = ordering.contains(Ordering::ATOMIC) || access.volatile && !is_write;
+        let touch = Touch {
+            bytes: access.cell.bytes(),
+            is_write,
+            is_update: matches!(op, Op::Atomic(op, ..) if op != AtomicOp::Exchange),
+            is_volatile: access.volatile && !is_atomic,
+            may_race: self.pointers.may_race(value),
+            ordering: if is_atomic {
+                atomic_ordering(ordering)
+            } else {
+                ordering & Ordering::ASYNC
+            },
+        };
+        let asks = class.is_unwritten && space != Space::Local && !matches!(op, Op::Store(..));
+        let mut unwritten = None;
+        if space != Space::Private && !class.is_internal && (asks || touch.may_race) {
+            let stored = if let Op::Store(.., stored) = op {
+                Some(builder.bitcast(stored, access.cell.ty().as_int()))
+            } else {
+                None
+            };
+            if asks || is_atomic || access.volatile {
+                self.flush(builder, run);
+                let result = if asks { access.cell.ty().as_int() } else { Type::Void };
+                let operands = [address, stored.unwrap_or(address)];
+                unwritten = Some(self.raise(
+                    builder,
+                    Event::Access(touch),
+                    &operands[..1 + stored.iter().len()],
+                    result,
+                ))
+                .filter(|_| asks);
+                if touch.is_volatile {
+                    self.site(
+                        builder,
+                        Event::Access(Touch { ordering: atomic_ordering(ordering), ..touch }),
+                    );
+                }
+            } else {
+                self.extend(builder, run, touch, address, stored);
+            }
+        }
+        if self.synchronizes && op.watches_memory() {
+            self.raise(builder, Event::Acquire(atomic_ordering(ordering)), &[address], Type::Void);
+        }
+        unwritten
+    }
+
+    fn after_barrier(&mut self, builder: &mut Builder<'_>, is_whole: bool, ordering: Ordering) {
+        let (is_first, event) = if is_whole {
+            (self.is_first(builder), Event::Barrier(ordering))
+        } else {
+            let [lane, zero] = [builder.query(Query::SubGroupLocalId), builder.int(Type::I64, 0)];
+            (builder.compare(Condition::Eq, lane, zero), Event::SubGroupBarrier(ordering))
+        };
+        self.raise_if(builder, is_first, event, &[]);
+        if self.synchronizes && ordering.contains(Ordering::DEVICE) {
+            self.raise(builder, Event::Fence(ordering | Ordering::RELEASE), &[], Type::Void);
+        }
+    }
+
+    fn extend(
+        &mut self,
+        builder: &mut Builder<'_>,
+        run: &mut Option<Run>,
+        touch: Touch,
+        address: Value,
+        value: Option<Value>,
+    ) {
+        let mut start = (address, 0);
+        while let Op::PtrAdd(base, bytes) = *builder.function.op(start.0)
+            && let Some(bytes) = builder.function.as_signed(bytes)
+        {
+            start = (base, bytes.wrapping_add(start.1));
+        }
+        let (position, next) =
+            (builder.position, (start.0, start.1.wrapping_add(touch.bytes.into())));
+        let value = value.map(|it| {
+            if touch.bytes < 4 {
+                builder.binary_constant(BinaryOp::And, it, (1 << (8 * touch.bytes)) - 1)
+            } else {
+                it
+            }
+        });
+        if let Some(run) = run
+            && (run.position, run.next, Touch { bytes: touch.bytes, ..run.touch })
+                == (position, start, touch)
+            && run.touch.bytes + touch.bytes <= if touch.is_write { 4 } else { 128 }
+        {
+            run.value = run.value.zip(value).map(|(low, high)| {
+                let high =
+                    builder.binary_constant(BinaryOp::Shl, high, 8 * i64::from(run.touch.bytes));
+                builder.binary(BinaryOp::Or, low, high)
+            });
+            (run.touch.bytes, run.next) = (run.touch.bytes + touch.bytes, next);
+            return;
+        }
+        self.flush(builder, run);
+        *run = Some(Run { position, touch, address, next, value });
+    }
+
+    pub fn flush(&mut self, builder: &mut Builder<'_>, run: &mut Option<Run>) {
+        let Some(Run { position, touch, address, value, .. }) = run.take() else { return };
+        let here = std::mem::replace(&mut builder.position, position);
+        self.raise(
+            builder,
+            Event::Access(touch),
+            &Vec::from_iter([address].into_iter().chain(value)),
+            Type::Void,
+        );
+        builder.position = here;
+    }
+}
+
+fn is_barrier(op: &Op) -> bool {
+    matches!(op, Op::Barrier | Op::SubGroup(SubGroupOp::Barrier, _))
+}
+
+/// Where a volatile access stands in for an atomic one, it is a relaxed one for the whole device.
+fn atomic_ordering(ordering: Ordering) -> Ordering {
+    if ordering.contains(Ordering::ATOMIC) { ordering } else { Ordering::ATOMIC | Ordering::DEVICE }
+}
