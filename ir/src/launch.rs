@@ -56,10 +56,37 @@ pub struct Launch<'a> {
 pub struct Packet<'a> {
     /// The same number for all events of one thread.
     pub thread: usize,
-    /// Each operand's bits for each of the work-items. The first, which they share, is given once.
-    pub operands: [&'a [u64]; 4],
-    /// Room for each work-item's result, which starts as zero; empty if there is no result.
+    /// The number of its site.
+    pub site: usize,
+    /// A bit for each lane that raises it. There is at least one.
+    pub active: u64,
+    /// The work-item's linear local id, and the event's two operands.
+    pub operands: [Column<'a>; 3],
+    /// Room for each lane's result, which starts as zero; empty if there is no result.
     pub results: &'a mut [u64],
+}
+
+/// An operand of a [`Packet`] in each lane. The bits above the operand's type mean nothing.
+#[derive(Clone, Copy)]
+pub enum Column<'a> {
+    /// Its value in lane 0, and what each further lane adds.
+    Steps(u64, i64),
+    /// Values of up to 32 bits.
+    Narrow(&'a [u32]),
+    /// Values of 64 bits.
+    Wide(&'a [u64]),
+}
+
+impl Column<'_> {
+    /// The value in one lane.
+    #[inline(always)]
+    pub fn get(self, lane: usize) -> u64 {
+        match self {
+            Self::Steps(first, step) => first.wrapping_add_signed(step.wrapping_mul(lane as i64)),
+            Self::Narrow(values) => values[lane].into(),
+            Self::Wide(values) => values[lane],
+        }
+    }
 }
 
 /// Decides what a guarded launch may reach outside its objects, and hears of its mistakes.

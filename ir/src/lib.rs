@@ -33,7 +33,7 @@ pub use enqueue::Request;
 pub use function::{
     Block, BlockData, Function, Inlining, Linkage, Slot, SlotData, Terminator, Value, ValueData,
 };
-pub use launch::{Fault, FaultKind, Geometry, Guard, Launch, Object, Packet, Room, Stop};
+pub use launch::{Column, Fault, FaultKind, Geometry, Guard, Launch, Object, Packet, Room, Stop};
 pub use link::{LinkError, LinkTarget, link};
 pub use module::{
     Element, FunctionId, Global, GlobalData, Host, HostCall, HostCallData, ImageAccess, ImageShape,

@@ -60,6 +60,8 @@ pub(crate) struct Prepared {
     pub uses_sub_groups: bool,
     /// Whether ids follow from the linear local id, so that a group is run as one long row.
     pub is_flat: bool,
+    /// Whether its host calls are the sanitizer's, which take a whole packet at once.
+    pub raises_events: bool,
 }
 
 impl Prepared {
@@ -196,6 +198,7 @@ pub(crate) fn prepare(
         sub_group_size,
         uses_sub_groups,
         is_flat,
+        raises_events: !tables.event_calls.is_empty(),
     })
 }
 

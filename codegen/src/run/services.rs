@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cranecl_ir::analysis::Shape;
-use cranecl_ir::{HostCall, Op, Packet, eval};
+use cranecl_ir::{Column, HostCall, Op, Packet, eval};
 
 use super::{Call, Entry};
 use crate::frame::Service;
@@ -45,25 +45,40 @@ unsafe extern "C" fn event(frame: *mut u8, number: u64, _: u64) -> u64 {
     if active == 0 {
         return 0;
     }
-    let (workspace, count) = (&mut *call.workspace.borrow_mut(), active.count_ones() as usize);
-    let [items, first, second, results] =
-        &mut **workspace.lanes.get_or_insert_with(|| Box::new([[0; 64]; 4]));
-    for (room, &operand) in [&mut *items, &mut *first, &mut *second].into_iter().zip(&operands[1..])
-    {
-        call.gather(operand, active, room);
-    }
-    let (site, results) =
-        ([call.operand(operands[0], 0)], &mut results[..if result.is_some() { count } else { 0 }]);
-    results.fill(0);
+    let count = 64 - active.leading_zeros() as usize;
+    let column = |operand: Operand| match operand {
+        // SAFETY: compiled code has put a value for each lane at this aligned place, and now waits.
+        Operand::Spilled(offset, ty, Shape::Varying) => unsafe {
+            let start = frame.offset(offset as isize);
+            match ty.bits() {
+                64 => Column::Wide(std::slice::from_raw_parts(start.cast(), count)),
+                _ => Column::Narrow(std::slice::from_raw_parts(start.cast(), count)),
+            }
+        },
+        Operand::Spilled(_, _, Shape::Strided(step)) => {
+            Column::Steps(call.operand(operand, 0), step)
+        }
+        Operand::Constant(bits) => Column::Steps(bits, 0),
+    };
+    let mut room;
+    let results = match result {
+        Some(_) => {
+            room = [0; 64];
+            &mut room[..count]
+        }
+        None => &mut [],
+    };
     let mut packet = Packet {
         thread: frame.addr(),
-        operands: [&site, &items[..count], &first[..count], &second[..count]],
+        site: call.operand(operands[0], 0) as usize,
+        active,
+        operands: [column(operands[1]), column(operands[2]), column(operands[3])],
         results,
     };
     _ = catch_unwind(AssertUnwindSafe(|| call.launch.host.hear(&mut packet)));
     if let Some((offset, ty)) = *result {
         let size = ty.bits() as usize / 8;
-        for (lane, bits) in (0..64).filter(|lane| active >> lane & 1 == 1).zip(packet.results) {
+        for (lane, bits) in packet.results.iter().enumerate() {
             // SAFETY: the frame has room at this offset for a value in each lane.
             unsafe {
                 frame
@@ -74,36 +89,6 @@ unsafe extern "C" fn event(frame: *mut u8, number: u64, _: u64) -> u64 {
         }
     }
     0
-}
-
-impl Call<'_> {
-    /// Puts the bits of each active lane at the start of `room`.
-    #[inline]
-    fn gather(&self, operand: Operand, active: u64, room: &mut [u64; 64]) {
-        let spanned = &mut room[..64 - active.leading_zeros() as usize];
-        let lanes = spanned.iter_mut().zip(0..);
-        match operand {
-            Operand::Spilled(offset, ty, Shape::Varying) if ty.bits() == 64 => {
-                lanes.for_each(|(it, lane)| *it = self.read::<u64>(offset + 8 * lane))
-            }
-            Operand::Spilled(offset, _, Shape::Varying) => {
-                lanes.for_each(|(it, lane)| *it = self.read::<u32>(offset + 4 * lane))
-            }
-            Operand::Spilled(_, ty, Shape::Strided(stride)) => {
-                let (mut bits, mask) = (self.operand(operand, 0), ty.mask());
-                spanned
-                    .iter_mut()
-                    .for_each(|it| (*it, bits) = (bits & mask, bits.wrapping_add_signed(stride)));
-            }
-            Operand::Constant(bits) => spanned.fill(bits),
-        }
-        let (mut rest, mut count) =
-            (if active & active.wrapping_add(1) == 0 { 0 } else { active }, 0);
-        while rest != 0 {
-            room[count] = room[rest.trailing_zeros() as usize];
-            (rest, count) = (rest & (rest - 1), count + 1);
-        }
-    }
 }
 
 unsafe extern "C" fn arithmetic(frame: *mut u8, request: u64, words: u64) -> u64 {

@@ -15,8 +15,6 @@ pub struct Workspace {
     running: usize,
     /// The check of the barrier that each work-item reached last.
     barriers: Vec<usize>,
-    /// Room for the operands and results of an event.
-    pub(super) lanes: Option<Box<[[u64; 64]; 4]>>,
 }
 
 impl Workspace {
@@ -26,7 +24,7 @@ impl Workspace {
         let (regions, barriers) = (Vec::with_capacity(items), Vec::with_capacity(items));
         let mut turns = Turns::new(tables.sub_group_size);
         turns.reserve(items);
-        Self { turns, regions, running: 0, barriers, lanes: None }
+        Self { turns, regions, running: 0, barriers }
     }
 
     /// Takes what the last turn's region returned, or a negative number at the start of a group.

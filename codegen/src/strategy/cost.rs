@@ -17,8 +17,8 @@ use cranelift_entity::SecondaryMap;
 
 use super::Extent;
 use crate::operations::{self, Cost};
-use crate::prepare::ScheduledRegion;
 use crate::prepare::elementwise::component_counts;
+use crate::prepare::{Prepared, ScheduledRegion};
 use crate::target::Machine;
 
 /// The cycles to issue one scalar instruction.
@@ -91,7 +91,7 @@ impl Profile {
     pub fn new(
         region: &ScheduledRegion,
         shapes: &Shapes,
-        calls: &CallGraph,
+        &Prepared { ref calls, raises_events, .. }: &Prepared,
         rows_along: Option<Inputs<'_>>,
         extent: Extent,
     ) -> Self {
@@ -104,7 +104,7 @@ impl Profile {
         let mut members = vec![Vec::new(); parts.len()];
         let likely = likely_strides(function, graph, shapes);
         let components = component_counts(function, &graph.cfg);
-        let model = Model { function, graph, shapes, calls, likely };
+        let model = Model { function, graph, shapes, calls, likely, raises_events };
         let (mut may_stack, mut grain) = (rows_along.is_some(), u64::MAX);
         for &block in graph.cfg.order().iter().filter(|&&block| !function.blocks[block].cold) {
             let own = index(graph.loops.innermost(block));
@@ -259,6 +259,7 @@ struct Model<'a> {
     shapes: &'a Shapes,
     calls: &'a CallGraph,
     likely: SecondaryMap<Value, Shape>,
+    raises_events: bool,
 }
 
 impl Model<'_> {
@@ -456,6 +457,7 @@ impl Model<'_> {
                 none,
             ),
             (Op::Packet(PacketOp::Lane(_) | PacketOp::Pick(_), _), _) => (0.8, none),
+            (Op::Host(..), _) if self.raises_events => (150.0, per_packet(150.0)),
             (Op::Host(..), _) => (200.0, Issue { per_packet: 200.0, ..per_lane(200.0) }),
             (Op::Packet(PacketOp::Save(_) | PacketOp::Restore(_), operands), _) => {
                 let words = self.words(operands.first().copied().unwrap_or(value));

@@ -43,7 +43,7 @@ pub(crate) fn list(
         })
     };
     let profiles: Vec<_> = (schedule.regions.iter())
-        .map(|it| Profile::new(it, &it.shapes, &prepared.calls, rows_along(it), extent))
+        .map(|it| Profile::new(it, &it.shapes, prepared, rows_along(it), extent))
         .collect();
     let scalar = |profile: &Profile| profile.scalar(1);
     let strategy = Strategy {
@@ -162,7 +162,7 @@ fn along_loops(
                 continue;
             }
             profiles.push((
-                Profile::new(it, &plan.shapes, calls, None, extent),
+                Profile::new(it, &plan.shapes, prepared, None, extent),
                 &it.graph,
                 plan.id,
             ));
@@ -213,7 +213,7 @@ fn of_components(
         let along = axis(2)
             .filter(|_| !it.graph.loops.is_empty())
             .map(|it| Inputs { axis: Axis::Dimension(it), ..Inputs::default() });
-        Profile::new(it, &it.shapes, &packed.calls, along, extent)
+        Profile::new(it, &it.shapes, packed, along, extent)
     };
     let profiles: Vec<Profile> = packed.schedule.regions.iter().map(profile).collect();
     let stacks =

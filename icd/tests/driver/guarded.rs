@@ -116,7 +116,17 @@ fn the_sanitizer_names_each_mistake_once_and_counts_them() {
         let client = Client::new();
         let fresh = call!(clCreateBuffer(client.context, 0, 16, null_mut(), null_mut()));
         let (buffers, one) = ([fresh, client.buffer(&[0; 2])], [1]);
-        ok!(clEnqueueWriteBuffer(client.queue, fresh, CL_TRUE, 0, 4, one.as_ptr().cast(), 0, null(), null_mut()));
+        ok!(clEnqueueWriteBuffer(
+            client.queue,
+            fresh,
+            CL_TRUE,
+            0,
+            4,
+            one.as_ptr().cast(),
+            0,
+            null(),
+            null_mut()
+        ));
         assert_eq!(run(&client, "a[1] = a[0];", buffers), CL_SUCCESS);
         assert_eq!(run(&client, "b[0] = a[1];\nb[1] = get(a, 2);", buffers), CL_SUCCESS);
         assert_eq!(client.read::<i32>(buffers[1])[0], 1);

@@ -2,14 +2,17 @@
 
 use cranelift_entity::SecondaryMap;
 
+use super::events::FLAG;
 use super::pointers::Pointers;
+use super::repeats::Repeats;
 use super::shadow::Taint;
 use super::{EVENT, Event, Site};
 use crate::analysis::Cfg;
 use crate::edit::instructions;
 use crate::{
-    BinaryOp, Builder, Condition, ConvertOp, Element, Function, FunctionId, HostCall, HostCallData,
-    Inlining, KernelParam, Module, Op, Ordering, ParamKind, Position, Query, Space, Type, Value,
+    BinaryOp, Block, Builder, Condition, ConvertOp, Element, Function, FunctionId, HostCall,
+    HostCallData, Inlining, KernelParam, Module, Op, Ordering, ParamKind, Position, Query, Space,
+    Type, Value,
 };
 
 pub(super) struct Instrumenter<'a> {
@@ -24,6 +27,9 @@ pub(super) struct Instrumenter<'a> {
     pub item: Value,
     /// Whether work-items can order their accesses through atomics or volatile accesses.
     pub synchronizes: bool,
+    pub repeats: Repeats,
+    /// The flags that say whether a loop has raised an event, each with a block that enters the loop.
+    pub flags: Vec<(Value, Block)>,
     pub taints: SecondaryMap<Value, Option<Taint>>,
     /// For each pointer that has one, the like place in the shadow object.
     pub shadows: SecondaryMap<Value, Option<Value>>,
@@ -57,6 +63,8 @@ impl<'a> Instrumenter<'a> {
             conditional,
             item: params[0],
             synchronizes: false,
+            repeats: Repeats::default(),
+            flags: Vec::new(),
             taints,
             shadows,
         }
@@ -70,6 +78,7 @@ impl<'a> Instrumenter<'a> {
         };
         self.synchronizes = data().any(|it| it.op.watches_memory())
             && data().any(|it| orders(it.ordering(), &it.op));
+        self.repeats = Repeats::new(function, cfg, self.synchronizes);
         let suspects = self.find_suspects(function, cfg);
         let bodies: Vec<_> =
             cfg.order().iter().map(|&it| std::mem::take(&mut function.blocks[it].values)).collect();
@@ -98,6 +107,11 @@ impl<'a> Instrumenter<'a> {
             self.check_branch(builder);
         }
         phis.into_iter().for_each(|phi| self.close_phi(function, phi));
+        for &(flag, block) in &self.flags {
+            let mut builder = Builder::new(function, block);
+            let zero = builder.int(Type::I32, 0);
+            builder.store(FLAG, flag, zero);
+        }
         self.sites
     }
 

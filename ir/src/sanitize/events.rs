@@ -3,9 +3,12 @@
 use super::emitter::Instrumenter;
 use super::{Event, Touch};
 use crate::{
-    AtomicOp, BinaryOp, Builder, Condition, Effect, Op, Ordering, Position, Query, Space,
-    SubGroupOp, Type, Value,
+    Access, BinaryOp, Block, Builder, Cell, Condition, Effect, Op, Ordering, Position, Query,
+    SlotData, Space, SubGroupOp, Type, Value,
 };
+
+/// The access to a variable that says whether a loop has raised an event.
+pub(super) const FLAG: Access = Access { cell: Cell::I32, space: Space::Private, volatile: false };
 
 /// Plain accesses to adjacent cells from one place in the source, such as those of a vector. They
 /// are one event, which keeps the bytes of a pixel from being tracked one by one.
@@ -17,6 +20,8 @@ pub(super) struct Run {
     next: (Value, i64),
     /// What is written, as an integer.
     value: Option<Value>,
+    /// The entries of a loop in which raising it once is enough.
+    entries: Vec<Block>,
 }
 
 impl Instrumenter<'_> {
@@ -63,12 +68,13 @@ impl Instrumenter<'_> {
         let (class, is_write) = (self.pointers.class(address), !matches!(op, Op::Load(..)));
         let space = self.pointers.space(access.space, address);
         let is_atomic = ordering.contains(Ordering::ATOMIC) || access.volatile && !is_write;
+        let is_update = self.repeats.updates.contains(value);
         let touch = Touch {
             bytes: access.cell.bytes(),
             is_write,
-            is_update: matches!(op, Op::Atomic(op, ..) if op != AtomicOp::Exchange),
+            is_update: is_update && is_write,
             is_volatile: access.volatile && !is_atomic,
-            may_race: self.pointers.may_race(value),
+            may_race: self.pointers.may_race(value) && (is_write || !is_update),
             ordering: if is_atomic {
                 atomic_ordering(ordering)
             } else {
@@ -78,7 +84,9 @@ impl Instrumenter<'_> {
         let asks = class.is_unwritten && space != Space::Local && !matches!(op, Op::Store(..));
         let mut unwritten = None;
         if space != Space::Private && !class.is_internal && (asks || touch.may_race) {
-            let stored = if let Op::Store(.., stored) = op {
+            let stored = if let Op::Store(.., stored) = op
+                && !is_update
+            {
                 Some(builder.bitcast(stored, access.cell.ty().as_int()))
             } else {
                 None
@@ -101,7 +109,8 @@ impl Instrumenter<'_> {
                     );
                 }
             } else {
-                self.extend(builder, run, touch, address, stored);
+                let entries = self.repeats.invariants.remove(&value).filter(|_| stored.is_none());
+                self.extend(builder, run, touch, (address, stored), entries.unwrap_or_default());
             }
         }
         if self.synchronizes && op.watches_memory() {
@@ -128,8 +137,8 @@ impl Instrumenter<'_> {
         builder: &mut Builder<'_>,
         run: &mut Option<Run>,
         touch: Touch,
-        address: Value,
-        value: Option<Value>,
+        (address, value): (Value, Option<Value>),
+        entries: Vec<Block>,
     ) {
         let mut start = (address, 0);
         while let Op::PtrAdd(base, bytes) = *builder.function.op(start.0)
@@ -149,7 +158,7 @@ impl Instrumenter<'_> {
         if let Some(run) = run
             && (run.position, run.next, Touch { bytes: touch.bytes, ..run.touch })
                 == (position, start, touch)
-            && run.touch.bytes + touch.bytes <= if touch.is_write { 4 } else { 128 }
+            && run.touch.bytes + touch.bytes <= if value.is_some() { 4 } else { 128 }
         {
             run.value = run.value.zip(value).map(|(low, high)| {
                 let high =
@@ -160,18 +169,25 @@ impl Instrumenter<'_> {
             return;
         }
         self.flush(builder, run);
-        *run = Some(Run { position, touch, address, next, value });
+        *run = Some(Run { position, touch, address, next, value, entries });
     }
 
     pub fn flush(&mut self, builder: &mut Builder<'_>, run: &mut Option<Run>) {
-        let Some(Run { position, touch, address, value, .. }) = run.take() else { return };
+        let Some(Run { position, touch, address, value, entries, .. }) = run.take() else { return };
         let here = std::mem::replace(&mut builder.position, position);
-        self.raise(
-            builder,
-            Event::Access(touch),
-            &Vec::from_iter([address].into_iter().chain(value)),
-            Type::Void,
-        );
+        if entries.is_empty() {
+            let operands = Vec::from_iter([address].into_iter().chain(value));
+            self.raise(builder, Event::Access(touch), &operands, Type::Void);
+        } else {
+            let slot =
+                builder.function.slots.push(SlotData { name: "^raised".into(), size: 4, align: 4 });
+            let (flag, one) = (builder.push(Op::Slot(slot), Type::Ptr), builder.int(Type::I32, 1));
+            let raised = builder.load(FLAG, flag);
+            let is_new = builder.compare(Condition::Ne, raised, one);
+            self.raise_if(builder, is_new, Event::Access(touch), &[address]);
+            builder.store(FLAG, flag, one);
+            self.flags.extend(entries.into_iter().map(|it| (flag, it)));
+        }
         builder.position = here;
     }
 }

@@ -11,6 +11,7 @@
 mod emitter;
 mod events;
 mod pointers;
+mod repeats;
 mod shadow;
 
 use crate::analysis::Cfg;
@@ -64,7 +65,7 @@ pub struct Touch {
     pub bytes: u32,
     /// Whether it writes.
     pub is_write: bool,
-    /// Whether it writes what it has worked out from the old contents, as an atomic addition does.
+    /// Whether it is a plain write that also stands for the read before it, as in `a[i] += x`.
     pub is_update: bool,
     /// Whether it is a volatile write, which counts as atomic after a fence. The next site is then
     /// that of the atomic write.

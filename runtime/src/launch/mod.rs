@@ -30,7 +30,7 @@ use cranecl_ir::{Launch, Stop};
 
 use crate::argument::Words;
 use crate::process::with_stack;
-use crate::sanitize::Detector;
+use crate::sanitize::{Arena, Detector, Hearing};
 use crate::stop::{Patience, StopFlag};
 use crate::{
     Argument, Buffer, Error, FaultReport, Kernel, Lanes, NdRange, Safety, Settings, Specialization,
@@ -70,7 +70,7 @@ struct Company<'a> {
     parent: Option<Parent<'a>>,
     guardian: Option<&'a dyn Guardian>,
     tracked: &'a [Tracked<'a>],
-    detector: Option<&'a Detector<'a>>,
+    detector: Option<Hearing<'a>>,
 }
 
 impl Kernel {
@@ -162,14 +162,15 @@ impl Kernel {
             let range = NdRange { local: Some(grouping::as_given(&range).local_size), ..range };
             let (copy, words, settings) =
                 self.sanitized((&range, words), company.tracked, settings)?;
+            let arena = Arena::default();
             let detector = Detector::new(
                 (self, &copy),
                 (&range, &words),
-                company.tracked,
+                (company.tracked, &arena),
                 settings.listener.as_ref(),
             )?;
-            let (company, spent) =
-                (Company { detector: Some(&detector), ..company }, begun.elapsed());
+            let hear = |packet: &mut cranecl_ir::Packet<'_>| detector.hear(packet);
+            let (company, spent) = (Company { detector: Some(&hear), ..company }, begun.elapsed());
             // SAFETY: the caller's promises, and the copy is checked.
             let report = unsafe { copy.kernel.run(range, words, &settings, company, profile) }?;
             return detector

@@ -4,12 +4,12 @@ use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use cranecl_ir::{Host, HostCallData, Packet, Request, sanitize};
+use cranecl_ir::{Column, Host, HostCallData, Packet, Request, sanitize};
 
 use super::children::Parent;
 use crate::float_mode::FloatMode;
 use crate::process::lock;
-use crate::sanitize::Detector;
+use crate::sanitize::Hearing;
 use crate::{Error, Settings, SharedHost};
 
 /// How much is gathered before it is passed on, so that endless printing needs no more memory.
@@ -22,7 +22,7 @@ pub(super) struct Output<'a> {
     settings: &'a Settings,
     host: Option<&'a SharedHost>,
     parent: Option<Parent<'a>>,
-    pub(super) detector: Option<&'a Detector<'a>>,
+    pub(super) detector: Option<Hearing<'a>>,
     pending: Mutex<Vec<u8>>,
     /// The name of the first host function that failed. None is called after it.
     failed: OnceLock<String>,
@@ -83,7 +83,7 @@ impl<'a> Output<'a> {
 
 impl Host for Output<'_> {
     fn hear(&self, packet: &mut Packet<'_>) {
-        let hear = AssertUnwindSafe(|| self.detector.inspect(|it| it.hear(packet)));
+        let hear = AssertUnwindSafe(|| self.detector.inspect(|hear| hear(packet)));
         if panic::catch_unwind(hear).is_err() {
             self.failed.get_or_init(|| "sanitizer".into());
         }
@@ -95,9 +95,12 @@ impl Host for Output<'_> {
         let serve = AssertUnwindSafe(|| match call.name.as_str() {
             "printf" => self.print(call, arguments).then_some(0),
             sanitize::EVENT => {
-                let (operands, results) = (std::array::from_fn(|it| &arguments[it..=it]), &mut [0]);
+                let (operands, results) =
+                    ([1, 2, 3].map(|it| Column::Steps(arguments[it], 0)), &mut [0]);
                 self.hear(&mut Packet {
                     thread: 0,
+                    site: arguments[0] as usize,
+                    active: 1,
                     operands,
                     results: &mut results[..call.result.bits().min(1) as usize],
                 });

@@ -8,6 +8,7 @@ mod finding;
 mod history;
 mod order;
 mod unwritten;
+mod visit;
 
 use std::sync::{Arc, Mutex};
 
@@ -22,10 +23,14 @@ use crate::{
 };
 pub(crate) use detector::Detector;
 pub use finding::{Finding, FindingKind, Place};
+pub(crate) use history::Arena;
 pub use unwritten::{Tracked, Unwritten};
 
 /// A launch of about this many instructions repays code for its own sizes and arguments.
 const WORTH_SPECIALIZING: f64 = 2e7;
+
+/// Passes an event to a [`Detector`].
+pub(crate) type Hearing<'a> = &'a (dyn Fn(&mut cranecl_ir::Packet<'_>) + Sync);
 
 /// The instrumented copies of one kernel.
 #[derive(Default)]
@@ -34,6 +39,8 @@ pub(crate) struct Copies(Mutex<FxHashMap<Buffers, Arc<Instrumented>>>);
 pub(crate) struct Instrumented {
     pub(crate) kernel: Kernel,
     sites: Vec<Site>,
+    /// Whether work-items may wait for each other, and so get more than one thread.
+    may_wait: bool,
 }
 
 impl Kernel {
@@ -55,11 +62,13 @@ impl Kernel {
         };
         let (patience, known) =
             (Patience::new(settings), lock(&self.copies().0).get(&buffers).cloned());
+        let optimized = &self.launcher(settings.minimal_inlining, &patience)?.optimized;
+        let may_wait = optimized.does.contains(Does::WAIT);
         let copy = match known {
             Some(copy) => copy,
             None => {
                 let (kernel, key) = (self.clone(), buffers.clone());
-                let copy = Arc::new(patience.run(move || kernel.instrument(&buffers))?);
+                let copy = Arc::new(patience.run(move || kernel.instrument(&buffers, may_wait))?);
                 lock(&self.copies().0).entry(key).or_insert(copy).clone()
             }
         };
@@ -70,14 +79,13 @@ impl Kernel {
             .for_each(|size| words.push_shadow(size));
 
         // Nothing that is chosen here may depend on a timing or on the number of threads.
-        let optimized = &self.launcher(settings.minimal_inlining, &patience)?.optimized;
         let is_long = optimized.cost * range.items() as f64 > WORTH_SPECIALIZING
             || optimized.does.intersects(Does::SUB_GROUPS);
         let is_scalar = settings.strategy.lanes.is_some_and(|it| !it.are_items())
             || settings.strategy.width == Some(1);
         let settings = Settings {
             safety: Safety::Checked,
-            threads: if optimized.does.contains(Does::WAIT) { settings.threads } else { Some(1) },
+            threads: if copy.may_wait { settings.threads } else { Some(1) },
             strategy: Wish {
                 lanes: Some(if is_scalar { Lanes::Scalar } else { Lanes::X }),
                 block: Some(0),
@@ -96,7 +104,7 @@ impl Kernel {
         Ok((copy, words, settings))
     }
 
-    fn instrument(&self, buffers: &Buffers) -> Result<Instrumented, Error> {
+    fn instrument(&self, buffers: &Buffers, may_wait: bool) -> Result<Instrumented, Error> {
         let mut module =
             crate::extract(self.program().module(), std::slice::from_ref(self.definition()));
         let refuse = |cause: String| {
@@ -113,6 +121,7 @@ impl Kernel {
         Ok(Instrumented {
             kernel: Kernel::new(self.program().sharing_variables(module)?, 0),
             sites,
+            may_wait,
         })
     }
 }
