@@ -248,7 +248,10 @@ impl<'a> Visit<'_, 'a> {
                 || self.is_dead(it)
                 || kind(it) == kind(kept) && it.time() <= kept.time()
         };
-        if follows_first && can_go(others[0]) {
+        // Behind a barrier, a write matters only to other groups. A read and the last write tell them all.
+        let is_told =
+            self.kind == PLAIN && (self.horizons.own..self.horizons.settled).contains(&others[0].0);
+        if follows_first && (is_told || can_go(others[0])) {
             page.open_others(0, self.budget)?[cell] = kept;
         } else if follows_second && (kind(kept) != STORE || can_go(others[1]))
             || adds_less(others[1])
