@@ -21,6 +21,14 @@ pub trait Machine {
     fn convert(&mut self, op: ConvertOp, a: Self::Word, to: Type) -> Self::Word;
     fn select(&mut self, condition: Self::Word, a: Self::Word, b: Self::Word) -> Self::Word;
 
+    /// Carries out only one of two ways.
+    fn either<const N: usize>(
+        &mut self,
+        condition: Self::Word,
+        usual: impl FnOnce(&mut Self) -> [Self::Word; N],
+        rare: impl FnOnce(&mut Self) -> [Self::Word; N],
+    ) -> [Self::Word; N];
+
     /// An arithmetic, bitwise or shift operator on two values of type `element`.
     fn operate(
         &mut self,
@@ -277,6 +285,15 @@ impl Machine for Folder {
 
     fn select(&mut self, condition: Bits, a: Bits, b: Bits) -> Bits {
         if condition.1 != 0 { a } else { b }
+    }
+
+    fn either<const N: usize>(
+        &mut self,
+        condition: Bits,
+        usual: impl FnOnce(&mut Self) -> [Bits; N],
+        rare: impl FnOnce(&mut Self) -> [Bits; N],
+    ) -> [Bits; N] {
+        if condition.1 != 0 { usual(self) } else { rare(self) }
     }
 }
 

@@ -64,6 +64,10 @@ pub enum Pragma {
     FpContract(Option<bool>),
     /// The greatest alignment of the members of later structs, once `push` and `pop` are resolved.
     Pack(Option<u32>),
+    /// Floating-point arithmetic is to keep its order, whatever the options allow.
+    Precise,
+    /// What becomes of warnings, once `push` and `pop` are resolved.
+    Warnings(crate::diagnostics::Levels),
     /// How many trips of the next loop to unroll. [`u8::MAX`] stands for all.
     Unroll(u8),
 }
@@ -137,6 +141,9 @@ pub enum SpecifierKeyword {
     Double,
     Signed,
     Unsigned,
+    Int128,
+    /// `__auto_type`.
+    Inferred,
     Typedef,
     Extern,
     Static,
@@ -303,8 +310,13 @@ pub enum ExprKind {
     Measure(Measure, Operand),
     /// `__builtin_offsetof(type, a.b[1])`.
     Offsetof(TypeNameId, Vec<Designator>),
-    /// `__builtin_astype(value, type)`.
+    /// `__builtin_astype(value, type)`, or `__builtin_bit_cast(type, value)`.
     AsType(ExprId, TypeNameId),
+    /// `__builtin_convertvector(value, type)`.
+    ConvertVector(ExprId, TypeNameId),
+    /// `__builtin_types_compatible_p(type, type)`.
+    SameTypes(TypeNameId, TypeNameId),
+    Assembly(Box<Assembly>),
     /// `_Generic`. The `default` arm has no type.
     Generic(ExprId, Vec<(Option<TypeNameId>, ExprId)>),
     /// `({...})`, with a [`StmtKind::Block`].
@@ -324,6 +336,15 @@ pub struct BlockLiteral {
     pub body: StmtId,
 }
 
+/// `__asm__(text : outputs : inputs : clobbers)`. An operand is a string and an expression.
+#[derive(Clone, Debug)]
+pub struct Assembly {
+    pub text: ExprId,
+    pub outputs: Vec<(ExprId, ExprId)>,
+    pub inputs: Vec<(ExprId, ExprId)>,
+    pub clobbers: Vec<ExprId>,
+}
+
 /// One entry of an initializer list.
 #[derive(Clone, Debug)]
 pub struct InitItem {
@@ -334,7 +355,8 @@ pub struct InitItem {
 #[derive(Clone, Copy, Debug)]
 pub enum Designator {
     Field(Name),
-    Index(ExprId),
+    /// `[first]` or `[first ... last]`.
+    Index(ExprId, Option<ExprId>),
 }
 
 /// An operator that asks about a type.

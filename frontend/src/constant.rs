@@ -9,6 +9,7 @@ use crate::ast::BinaryOp;
 use crate::program::{Data, InitializerId, NodeId, NodeKind, ObjectId, Program};
 use crate::stack::with_stack;
 use crate::types::{Kind, TypeId};
+use crate::wide::WideMachine;
 
 /// How many bytes of one program's static objects may be spelt out. Zeros at the end are free.
 pub const MAX_DATA_BYTES: u64 = 256 << 20;
@@ -30,7 +31,12 @@ impl Program {
         let node = &self.nodes[id];
         let (cell, count) = self.types.cells(node.ty.id)?;
         match node.kind {
-            NodeKind::Constant(bits) => Some(smallvec![Bits(cell.ty(), bits)]),
+            NodeKind::Constant(bits) => {
+                Some([bits, 0][..count.into()].iter().map(|&it| Bits(cell.ty(), it)).collect())
+            }
+            NodeKind::WideConstant(words) => {
+                Some(words.iter().map(|&it| Bits(cell.ty(), it)).collect())
+            }
             NodeKind::Zero => Some(smallvec![Bits(cell.ty(), 0); count.into()]),
             _ if cell.ty() == Type::Ptr => match self.pointer(id)? {
                 (None, address) => Some(smallvec![Bits(Type::Ptr, address as u64)]),
@@ -42,7 +48,11 @@ impl Program {
 
     /// The value of a constant of an integer type.
     pub fn integer(&self, id: NodeId) -> Option<i128> {
-        let Bits(ty, bits) = self.evaluate(id)?[0];
+        let words = self.evaluate(id)?;
+        let Bits(ty, bits) = words[0];
+        if self.types.is_wide(self.ty(id)) {
+            return Some(i128::from(words[1].1) << 64 | i128::from(bits));
+        }
         let is_signed = self.element(self.ty(id)).is_signed_integer();
         Some(if is_signed { ty.signed(bits).into() } else { bits.into() })
     }
@@ -59,6 +69,7 @@ impl Program {
         match self.types.kind(ty) {
             Kind::Scalar(element) | Kind::Vector(element, _) | Kind::Atomic(element) => element,
             Kind::Bool => Element::Uchar,
+            Kind::Wide { is_signed: true } => Element::Long,
             Kind::Sampler | Kind::AtomicFlag => Element::Uint,
             _ => Element::Ulong,
         }
@@ -82,6 +93,24 @@ impl Program {
             Some(pairs.map(|(a, b)| apply(from, a, b)).collect())
         };
         match node.kind {
+            NodeKind::Convert(a) if node.ty.id == TypeId::BOOL => {
+                Some(smallvec![Bits(Type::I32, self.truth(a)?.into())])
+            }
+            NodeKind::Not(a) if count == 1 => {
+                Some(smallvec![Bits(Type::I32, (!self.truth(a)?).into())])
+            }
+            NodeKind::Convert(a) | NodeKind::Negate(a)
+                if self.types.is_wide(node.ty.id) || self.types.is_wide(self.ty(a)) =>
+            {
+                Some(Folder.wide_operation(self, id, &self.evaluate(a)?, &[]))
+            }
+            NodeKind::Binary { left, right, .. } | NodeKind::Compare(_, left, right)
+                if self.types.is_wide(self.ty(left)) =>
+            {
+                let words =
+                    Folder.wide_operation(self, id, &self.evaluate(left)?, &self.evaluate(right)?);
+                Some(if count == 1 { smallvec![truth(words[0])] } else { words })
+            }
             NodeKind::Load(place) => self.evaluate(place),
             NodeKind::Temporary(_, initializer) => {
                 self.evaluate(self.initializers[initializer].parts.last()?.1)
@@ -102,9 +131,6 @@ impl Program {
                 let words = self.evaluate(base)?;
                 let word = |lane: u8| words.get(usize::from(lane)).copied();
                 Some(lanes.iter().map(|lane| word(lane).unwrap_or(Bits(cell.ty(), 0))).collect())
-            }
-            NodeKind::Convert(a) if node.ty.id == TypeId::BOOL => {
-                each(a, &|from, word| truth(Folder.is_nonzero(from, word)))
             }
             NodeKind::Convert(a) => each(a, &|from, Bits(ty, bits)| {
                 let ty = if ty == Type::Ptr { Type::I64 } else { ty };
@@ -161,7 +187,8 @@ impl Program {
     }
 
     pub fn truth(&self, id: NodeId) -> Option<bool> {
-        Some(Folder.is_nonzero(self.element(self.ty(id)), self.evaluate(id)?[0]).1 != 0)
+        let element = self.element(self.ty(id));
+        Some(self.evaluate(id)?.into_iter().any(|word| Folder.is_nonzero(element, word).1 != 0))
     }
 
     /// The value of a constant pointer.
@@ -215,8 +242,8 @@ impl Program {
         let (object, offset) = self.address(place)?;
         let (object, offset) = (&self.objects[object?], u64::try_from(offset).ok()?);
         let is_inside = offset + self.types.size(self.ty(place)) <= self.types.size(object.ty.id);
-        let is_fixed = object.ty.is_read_only() && !object.ty.is_volatile;
-        object.data.as_ref().filter(|_| is_inside && is_fixed).map(|data| (data, offset))
+
+        object.data.as_ref().filter(|_| is_inside && object.is_fixed()).map(|data| (data, offset))
     }
 
     fn write_parts(

@@ -23,6 +23,7 @@ mod stack;
 mod symbol;
 mod token;
 mod types;
+mod wide;
 
 use cranecl_ir::Module;
 
@@ -72,10 +73,13 @@ pub fn compile(name: &str, source: &[u8], options: &Options) -> Outcome<Unit> {
             return None;
         }
         let preprocessed = options.keep_preprocessed.then(|| preprocess::print(&tokens, context));
+        // Each stage passes the pragmas anew.
+        context.diagnostics.levels = options.levels;
         let ast = parse::parse(tokens, context);
         if context.diagnostics.has_errors() {
             return None;
         }
+        context.diagnostics.levels = options.levels;
         let program = check::check(&ast, context);
         if context.diagnostics.has_errors() {
             return None;
@@ -85,6 +89,7 @@ pub fn compile(name: &str, source: &[u8], options: &Options) -> Outcome<Unit> {
             lint::follow_paths(&program, context);
         }
         let (mut module, math_calls) = lower::lower(&program, context);
+        module.reassociates = options.unsafe_math && !program.is_precise;
         module.files = context.sources.files();
         Some(Unit { module, preprocessed, math_calls })
     })

@@ -1,13 +1,18 @@
 //! The values of character constants and string literals.
 
 use crate::diagnostics::Diagnostics;
+use crate::diagnostics::Warning;
 use crate::source::Span;
 
 /// Appends the bytes that a quoted `spelling` stands for.
 pub fn decode(spelling: &str, span: Span, bytes: &mut Vec<u8>, diagnostics: &mut Diagnostics) {
     if spelling.contains(char::REPLACEMENT_CHARACTER) {
         diagnostics
-            .warning(span, "this literal holds bytes that are not UTF-8, which become U+FFFD")
+            .warning(
+                Warning::Encoding,
+                span,
+                "this literal holds bytes that are not UTF-8, which become U+FFFD",
+            )
             .help("save the file as UTF-8, or write the bytes as `\\x` escapes");
     }
     let unprefixed = spelling.trim_start_matches('L');
@@ -28,7 +33,13 @@ pub fn character(spelling: &str, span: Span, diagnostics: &mut Diagnostics) -> i
         [] => _ = diagnostics.error(span, "empty character constant"),
         [byte] if !spelling.starts_with('L') => return byte.cast_signed().into(),
         [_] => {}
-        _ => _ = diagnostics.warning(span, "this character constant has several bytes"),
+        _ => {
+            _ = diagnostics.warning(
+                Warning::Multichar,
+                span,
+                "this character constant has several bytes",
+            )
+        }
     }
     bytes.iter().fold(0, |value, &byte| value << 8 | i32::from(byte))
 }
@@ -68,7 +79,11 @@ fn decode_escape<'a>(
                 'v' => '\x0B',
                 '\\' | '\'' | '"' | '?' | '%' => letter,
                 _ => {
-                    diagnostics.warning(span, format!("unknown escape sequence `\\{letter}`"));
+                    diagnostics.warning(
+                        Warning::Escape,
+                        span,
+                        format!("unknown escape sequence `\\{letter}`"),
+                    );
                     letter
                 }
             };

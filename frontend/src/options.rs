@@ -3,6 +3,40 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::diagnostics::{Level, Levels};
+
+/// The starts of options that tune another compiler, or ask for what we always do or never need.
+const IGNORED: &[&str] = &[
+    "-O",
+    "-auto-prefetch-level=",
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-intel-",
+    "-cl-no-subgroup-ifp",
+    "-cl-nv-",
+    "-cl-qcom-",
+    "-cl-strict-aliasing",
+    "-fbin-",
+    "-fcolor-diagnostics",
+    "-fdiagnostics-",
+    "-ferror-limit=",
+    "-fno-bin-",
+    "-fno-color-diagnostics",
+    "-fno-diagnostics-",
+    "-fno-inline",
+    "-fno-strict-aliasing",
+    "-fno-unroll-loops",
+    "-funroll-loops",
+    "-fwrapv",
+    "-g0",
+    "-gcolumn-info",
+    "-nv-",
+    "-pedantic",
+    "-profiling",
+    "-qcom-",
+    "-save-temps",
+    "-ze-",
+];
+
 /// A version of OpenCL C.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs, reason = "each is the version of that number")]
@@ -32,6 +66,10 @@ pub struct Options {
     pub lints: bool,
     /// `-Wall`, without which `-Werror` leaves those as warnings.
     pub all_warnings: bool,
+    /// The other `-W` options.
+    pub levels: Levels,
+    /// [`Options::BINARY_1`].
+    pub is_from_binary_1: bool,
     /// `-cl-single-precision-constant`.
     pub single_precision_constant: bool,
     /// `-cl-denorms-are-zero`.
@@ -109,13 +147,18 @@ pub enum OptionError {
 }
 
 impl Options {
+    /// The option that gives a unit the meaning that it had in a program binary of version 1: `long long`
+    /// has 64 bits, and attributes that were not known then are ignored.
+    pub const BINARY_1: &str = "-cranecl-binary=1";
+
     /// Reads an option string as `clBuildProgram` takes it.
     pub fn parse(options: &str) -> Result<Self, OptionError> {
         Self::from_arguments(Self::split(options)?)
     }
 
     /// Splits an option string at blanks. Double quotes group and are dropped, `\"` is a quote that
-    /// stays and `\ ` a blank that stays. Nothing else is special, as this is not a shell.
+    /// stays and `\ ` a blank that stays. Nothing else is special, as this is not a shell, and a
+    /// backslash that ends an `-I` path is a part of it.
     pub fn split(options: &str) -> Result<Vec<String>, OptionError> {
         let mut arguments = Vec::new();
         let mut current: Option<String> = None;
@@ -128,7 +171,18 @@ impl Options {
                     current.get_or_insert_default();
                 }
                 '\\' => {
-                    let escaped = characters.next_if(|&next| next == '"' || next == ' ');
+                    let is_path = current.as_ref().is_some_and(|it| it.starts_with("-I"))
+                        || arguments.last().is_some_and(|it| it == "-I");
+                    let mut after = characters.clone().skip(1);
+                    let ends = if quoted {
+                        after.next().is_none_or(char::is_whitespace)
+                    } else {
+                        after.find(|it| !it.is_whitespace()).is_none_or(|it| it == '-')
+                    };
+                    let escaped = characters.next_if(|&next| {
+                        (next == '"' || next == ' ')
+                            && !(is_path && ends && quoted == (next == '"'))
+                    });
                     current.get_or_insert_default().push(escaped.unwrap_or('\\'));
                 }
                 _ if character.is_whitespace() && !quoted => arguments.extend(current.take()),
@@ -147,7 +201,9 @@ impl Options {
         let mut arguments = arguments.into_iter();
         while let Some(argument) = arguments.next() {
             let argument = argument.as_ref();
-            let Some((flag @ ("-D" | "-U" | "-I"), attached)) = argument.split_at_checked(2) else {
+            let Some((flag @ ("-D" | "-U" | "-I"), attached) | (flag @ "-s", attached @ "")) =
+                argument.split_at_checked(2)
+            else {
                 options.set(argument)?;
                 continue;
             };
@@ -159,7 +215,9 @@ impl Options {
             match flag {
                 "-D" => options.macros.push(MacroOption::Define(value)),
                 "-U" => options.macros.push(MacroOption::Undefine(value)),
-                _ => options.include_directories.push(value.into()),
+                "-I" => options.include_directories.push(value.replace('\\', "/").into()),
+                // The name under which Intel's debugger finds the source.
+                _ => {}
             }
         }
         options.lints = (options.lints || options.all_warnings) && !options.no_warnings;
@@ -201,11 +259,28 @@ impl Options {
             "-cl-fast-relaxed-math" => &mut self.fast_relaxed_math,
             "-cl-uniform-work-group-size" => &mut self.uniform_work_group_size,
             "-cl-kernel-arg-info" => &mut self.kernel_arg_info,
-            "-g" => &mut self.debug,
-            // These ask for what we always do, or allow what we never do.
-            "-cl-fp32-correctly-rounded-divide-sqrt"
-            | "-cl-strict-aliasing"
-            | "-cl-no-subgroup-ifp" => return Ok(()),
+
+            "-g" | "-g1" | "-g2" | "-g3" | "-gline-tables-only" => &mut self.debug,
+            Self::BINARY_1 => &mut self.is_from_binary_1,
+            "-Wno-error" => {
+                self.warnings_are_errors = false;
+                return Ok(());
+            }
+            // With a comma, it would pass options on to another tool.
+            _ if let Some(name) = option.strip_prefix("-W").filter(|it| !it.contains(',')) => {
+                let prefixes = [
+                    ("error=", Level::Error),
+                    ("no-error=", Level::Warning),
+                    ("no-", Level::Ignored),
+                ];
+                let (name, level) = prefixes
+                    .into_iter()
+                    .find_map(|it| Some((name.strip_prefix(it.0)?, it.1)))
+                    .unwrap_or((name, Level::Usual));
+                self.levels.set(name, level);
+                return Ok(());
+            }
+            _ if IGNORED.iter().any(|it| option.starts_with(it)) => return Ok(()),
             _ => return Err(OptionError::Unknown(option.to_owned())),
         };
         *flag = true;
@@ -243,7 +318,7 @@ mod tests {
     fn quotes_group_and_nothing_else_is_special() {
         let options =
             Options::parse(r#"  -I"a b" -I c\d -D X="3 + 4" -DS(x)=#x; -DT=\"t\" -UX "#).unwrap();
-        assert_eq!(options.include_directories, [PathBuf::from("a b"), PathBuf::from(r"c\d")]);
+        assert_eq!(options.include_directories, [PathBuf::from("a b"), PathBuf::from("c/d")]);
         let define = |text: &str| MacroOption::Define(text.to_owned());
         let undefine = MacroOption::Undefine("X".to_owned());
         assert_eq!(

@@ -34,6 +34,8 @@ pub struct Program {
     pub nodes: PrimaryMap<NodeId, Node>,
     pub initializers: PrimaryMap<InitializerId, Initializer>,
     pub builtins: PrimaryMap<BuiltinId, cranecl_stdlib::Overload>,
+    /// Whether a pragma keeps floating-point arithmetic in its order. That holds for the whole unit.
+    pub is_precise: bool,
     lists: Vec<NodeId>,
 }
 
@@ -46,13 +48,13 @@ pub struct Function {
     pub is_static: bool,
     /// Whether every declaration is `inline` and none `extern`, so no other unit sees this one.
     pub is_only_inline: bool,
+    pub is_weak: bool,
     pub is_overloadable: bool,
     /// The previous `overloadable` function of the same name.
     pub overloads: Option<FunctionId>,
     pub inlining: Inlining,
     pub kernel: Option<Kernel>,
     pub body: Option<Body>,
-    pub calls: Vec<(FunctionId, Span)>,
     /// What a block literal takes from around it. Each is one more parameter, after its own.
     pub captures: Vec<Capture>,
 }
@@ -105,7 +107,7 @@ pub struct Variable {
     pub ty: Qualified,
     pub align: u32,
     /// The value of a `const` scalar whose initializer is constant.
-    pub known: Option<u64>,
+    pub known: Option<NodeId>,
     /// Whether anything but its initializer stores to it by name.
     pub is_written: bool,
     /// Whether a pointer to it is made.
@@ -192,8 +194,10 @@ pub enum NodeKind {
     /// A compound literal.
     Temporary(VariableId, InitializerId),
 
-    /// A scalar, as its register holds it.
+    /// A scalar, as its register holds it. The high word of a wide one is zero.
     Constant(u64),
+    /// Any other wide constant.
+    WideConstant([u64; 2]),
     /// All bits zero.
     Zero,
     /// The contents of a place.
@@ -244,11 +248,26 @@ pub enum NodeKind {
     Comma(NodeId, NodeId),
     Call(FunctionId, List),
     Builtin(BuiltinId, List),
-    /// The object that holds the format, and the other arguments.
-    Printf(ObjectId, List),
+    /// The object that holds the format, if that is known, and all the arguments.
+    Printf(Option<ObjectId>, List),
+    Stop(Stop),
     Request(Request, List),
     /// A block, and the value of its last expression if that counts.
     Statements(StatementId, Option<NodeId>),
+}
+
+/// What ends a launch, or a build that it is live in.
+#[derive(Clone, Copy)]
+pub enum Stop {
+    Trap,
+    Assembly,
+}
+
+impl NodeKind {
+    pub fn wide(bits: u128) -> Self {
+        u64::try_from(bits)
+            .map_or(Self::WideConstant([bits as u64, (bits >> 64) as u64]), Self::Constant)
+    }
 }
 
 /// A run of nodes.
@@ -279,6 +298,7 @@ impl Program {
             nodes: PrimaryMap::with_capacity(expected_nodes),
             initializers: PrimaryMap::new(),
             builtins: PrimaryMap::new(),
+            is_precise: false,
             lists: Vec::new(),
         }
     }
@@ -312,7 +332,8 @@ impl Program {
     pub fn operands(&self, node: NodeId) -> smallvec::SmallVec<[NodeId; 4]> {
         use NodeKind::*;
         match self.nodes[node].kind {
-            Error | Variable(_) | Object(_) | Temporary(..) | Constant(_) | Zero | Current => &[],
+            Error | Variable(_) | Object(_) | Temporary(..) | Constant(_) | WideConstant(_)
+            | Stop(_) | Zero | Current => &[],
             Deref(a)
             | Field(a, _)
             | Swizzle(a, _)
@@ -366,7 +387,7 @@ impl Function {
             inlining: Inlining::Auto,
             kernel: None,
             body: None,
-            calls: Vec::new(),
+            is_weak: false,
             captures: Vec::new(),
         }
     }
@@ -403,6 +424,14 @@ impl FromIterator<u8> for Lanes {
 }
 
 impl Object {
+    /// Whether its initializer is its value for good.
+    pub fn is_fixed(&self) -> bool {
+        self.data.is_some()
+            && self.ty.is_read_only()
+            && !self.ty.is_volatile
+            && self.linkage != Linkage::Weak
+    }
+
     /// The bytes before the first zero.
     pub fn text(&self) -> &[u8] {
         let bytes = self.data.as_ref().map_or(&[][..], |data| &data.bytes);

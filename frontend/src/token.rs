@@ -74,12 +74,15 @@ pub enum Kind {
 pub enum Keyword {
     AsType,
     Assembly,
+    /// `__attribute__`, or the first bracket of `[[`.
     Attribute,
     /// `_Alignas` or `_Noreturn`: an attribute that needs no `__attribute__` around it.
     BareAttribute,
+    BitCast,
     Break,
     Case,
     Continue,
+    ConvertVector,
     Default,
     Do,
     Else,
@@ -91,6 +94,7 @@ pub enum Keyword {
     If,
     Offsetof,
     Return,
+    SameTypes,
     StaticAssert,
     Struct,
     Switch,

@@ -6,7 +6,7 @@ use cranecl_runtime::process::lock;
 use opencl_sys::*;
 
 use crate::callbacks::{self, PATIENTLY};
-use crate::device::DEVICE;
+use crate::device::Device;
 use crate::info::Info;
 use crate::object::{Destructors, Kind, Object, Ref};
 use crate::platform::PLATFORM;
@@ -19,6 +19,7 @@ use crate::svm::Allocations;
 pub(crate) type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub(crate) struct Context {
+    pub(crate) devices: Vec<Ref<Device>>,
     properties: Properties,
     listener: Option<Listener>,
     pub(crate) destructors: Destructors,
@@ -32,7 +33,11 @@ impl Kind for Context {
 }
 
 impl Context {
-    pub(crate) fn create(properties: Properties, listener: Option<Listener>) -> Result<Ref<Self>> {
+    pub(crate) fn create(
+        listed: &[Ref<Device>],
+        properties: Properties,
+        listener: Option<Listener>,
+    ) -> Result<Ref<Self>> {
         ensure(!properties.has_duplicates(), CL_INVALID_PROPERTY)?;
         for (name, value) in properties.pairs() {
             match name as cl_context_properties {
@@ -44,7 +49,14 @@ impl Context {
             }
         }
         let (destructors, svm, default_queue) = Default::default();
-        Ok(Object::new(Self { properties, listener, destructors, svm, default_queue }))
+        let firsts = listed.iter().enumerate().filter(|(index, it)| !listed[..*index].contains(it));
+        let devices = firsts.map(|it| it.1.clone()).collect();
+        Ok(Object::new(Self { devices, properties, listener, destructors, svm, default_queue }))
+    }
+
+    /// Fails unless the device is one of this context's.
+    pub(crate) fn member(&self, device: Ref<Device>) -> Result<Ref<Device>> {
+        ensure(self.devices.contains(&device), CL_INVALID_DEVICE).map(|()| device)
     }
 
     pub(crate) fn default_queue(&self) -> Option<Ref<Queue>> {
@@ -69,8 +81,8 @@ impl Object<Context> {
     pub(crate) fn info(&self, name: cl_context_info) -> Result<Info> {
         Ok(match name {
             CL_CONTEXT_REFERENCE_COUNT => Info::uint(self.reference_count()),
-            CL_CONTEXT_NUM_DEVICES => Info::uint(1),
-            CL_CONTEXT_DEVICES => Info::handle(&DEVICE),
+            CL_CONTEXT_NUM_DEVICES => Info::uint(self.devices.len() as u32),
+            CL_CONTEXT_DEVICES => Info::handles(&self.devices),
             CL_CONTEXT_PROPERTIES => self.properties.info(),
             _ => return Err(CL_INVALID_VALUE),
         })

@@ -6,12 +6,12 @@ use cranecl_runtime::{EXTENSIONS, FEATURES, Memory, SUB_GROUP_SIZES, limits};
 use opencl_sys::*;
 
 use crate::info::Info;
-use crate::object::{Kind, Object};
+use crate::object::{Kind, Object, Ref};
 use crate::platform::{self, PLATFORM};
 use crate::status::{Result, ensure};
 use crate::{event, pipe, queue, settings};
 
-pub(crate) static DEVICE: Object<Device> = Object::fixed(Device);
+pub(crate) static DEVICE: LazyLock<Ref<Device>> = LazyLock::new(|| Object::new(Device(None)));
 
 /// The size of a program-scope variable that can still be initialized in full.
 const GLOBAL_VARIABLE_BYTES: usize = 16 << 20;
@@ -31,7 +31,8 @@ const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
 /// Load and store, add, and minimum and maximum: in global memory, and from bit 16 in local.
 const FLOAT_ATOMICS: u64 = 0b111 << 16 | 0b111;
 
-pub(crate) struct Device;
+/// The root device, or a part of it.
+pub(crate) struct Device(pub(crate) Option<crate::partition::Part>);
 
 impl Kind for Device {
     const INVALID: cl_int = CL_INVALID_DEVICE;
@@ -39,8 +40,12 @@ impl Kind for Device {
 
 /// Fails unless the device is of one of the types in `wanted`.
 pub(crate) fn ensure_type(wanted: cl_device_type) -> Result {
-    let ours = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU;
-    let known = ours | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+    let ours = CL_DEVICE_TYPE_DEFAULT | settings::get().device_type;
+    let known = ours
+        | CL_DEVICE_TYPE_CPU
+        | CL_DEVICE_TYPE_GPU
+        | CL_DEVICE_TYPE_ACCELERATOR
+        | CL_DEVICE_TYPE_CUSTOM;
     // Java's bindings sign-extend `CL_DEVICE_TYPE_ALL`.
     let is_valid =
         wanted == CL_DEVICE_TYPE_ALL || wanted == u64::MAX || (wanted != 0 && wanted & !known == 0);
@@ -53,17 +58,26 @@ pub(crate) fn largest_allocation() -> u64 {
     (usable_memory() / 4).max(128 << 20).min(usable_memory())
 }
 
-impl Device {
+impl Object<Device> {
+    /// How many threads a command may use.
+    pub(crate) fn units(&self) -> usize {
+        self.0.as_ref().map_or_else(settings::threads, |it| it.units)
+    }
+
     pub(crate) fn info(&self, name: cl_device_info) -> Result<Info> {
         let topics =
             [identity, execution, arithmetic, memory, images, communication, absent_features];
-        topics.iter().find_map(|topic| topic(name)).ok_or(CL_INVALID_VALUE)
+        topics
+            .iter()
+            .find_map(|topic| topic(name))
+            .or_else(|| crate::partition::info(self, name))
+            .ok_or(CL_INVALID_VALUE)
     }
 }
 
 fn identity(name: cl_device_info) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_TYPE => Info::ulong(CL_DEVICE_TYPE_CPU),
+        CL_DEVICE_TYPE => Info::ulong(settings::get().device_type),
         CL_DEVICE_PLATFORM => Info::handle(&PLATFORM),
         CL_DEVICE_NAME => {
             let processor = processor_fact("model name");
@@ -93,7 +107,7 @@ fn identity(name: cl_device_info) -> Option<Info> {
         CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => {
             Info::flag(true)
         }
-        CL_DEVICE_REFERENCE_COUNT => Info::uint(1),
+
         _ => return None,
     })
 }
@@ -107,7 +121,6 @@ fn execution(name: cl_device_info) -> Option<Info> {
         | CL_DEVICE_ATOMIC_SCOPE_DEVICE
         | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
     Some(match name {
-        CL_DEVICE_MAX_COMPUTE_UNITS => Info::uint(settings::threads() as u32),
         CL_DEVICE_MAX_CLOCK_FREQUENCY => {
             let megahertz = processor_fact("cpu MHz").and_then(|text| text.parse::<f64>().ok());
             Info::uint(megahertz.unwrap_or(0.0) as u32)
@@ -241,13 +254,8 @@ fn communication(name: cl_device_info) -> Option<Info> {
 /// The answers by which OpenCL 3.0 says that an optional feature is missing.
 fn absent_features(name: cl_device_info) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Info::uint(0),
-        CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Info::ulong(0),
-        CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES => Info::size(0),
         CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
-        CL_DEVICE_ILS_WITH_VERSION
-        | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION
-        | CL_DEVICE_PARTITION_TYPE => Info::NONE,
+        CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::NONE,
         _ => return None,
     })
 }

@@ -46,6 +46,10 @@ impl Info {
         Self::size(object.address())
     }
 
+    pub(crate) fn handles<T>(objects: &[crate::object::Ref<T>]) -> Self {
+        Self::list(&objects.iter().map(|it| it.address()).collect::<Vec<_>>())
+    }
+
     /// A handle, or null.
     pub(crate) fn optional_handle<T>(object: Option<&Object<T>>) -> Self {
         Self::size(object.map_or(0, Object::address))

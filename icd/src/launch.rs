@@ -27,7 +27,12 @@ pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
     let default_queue = kernel.as_ref().default_queue();
     let default_queue = default_queue.map_or(DeviceQueue::NULL, |queue| queue.for_kernels());
     Ok(Box::new(move |event| {
-        let launch = runtime::Settings { default_queue, ..settings::get().launch.clone() };
+        let mut launch = runtime::Settings { default_queue, ..settings::get().launch.clone() };
+        launch.threads = event
+            .queue
+            .as_ref()
+            .and_then(|it| Some(it.device.0.as_ref()?.units))
+            .or(launch.threads);
         let reached: Vec<_> = indirect.iter().map(|allocation| whole(allocation)).collect();
         let guardian = Guardian::new(&event.context, &values);
         let tracked = values

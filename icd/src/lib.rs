@@ -17,6 +17,7 @@ mod kernel;
 mod launch;
 mod memory;
 mod object;
+mod partition;
 mod pending;
 mod pipe;
 mod platform;

@@ -7,7 +7,6 @@ use cranecl_runtime::{self as runtime, Error, Options, ProgramKind, Source};
 use opencl_sys::*;
 
 use crate::context::Context;
-use crate::device::DEVICE;
 use crate::info::Info;
 use crate::object::{Kind, Object, Ref};
 use crate::status::{Result, contain, ensure};
@@ -232,11 +231,13 @@ impl Object<Program> {
         Ok(match name {
             CL_PROGRAM_REFERENCE_COUNT => Info::uint(self.reference_count()),
             CL_PROGRAM_CONTEXT => Info::handle(&self.context),
-            CL_PROGRAM_NUM_DEVICES => Info::uint(1),
-            CL_PROGRAM_DEVICES => Info::handle(&DEVICE),
+            CL_PROGRAM_NUM_DEVICES => Info::uint(self.context.devices.len() as u32),
+            CL_PROGRAM_DEVICES => Info::handles(&self.context.devices),
             CL_PROGRAM_SOURCE => Info::text(self.source().map_or(&[][..], |text| text)),
             CL_PROGRAM_IL => Info::NONE,
-            CL_PROGRAM_BINARY_SIZES => Info::size(self.binary()?.len()),
+            CL_PROGRAM_BINARY_SIZES => {
+                Info::list(&vec![self.binary()?.len(); self.context.devices.len()])
+            }
             CL_PROGRAM_NUM_KERNELS => Info::size(kernel_names()?.len()),
             CL_PROGRAM_KERNEL_NAMES => Info::text(kernel_names()?.join(";")),
             CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {

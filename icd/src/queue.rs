@@ -8,7 +8,7 @@ use cranecl_runtime::{DeviceQueue, limits};
 use opencl_sys::*;
 
 use crate::context::Context;
-use crate::device::DEVICE;
+use crate::device::Device;
 use crate::event::Event;
 use crate::info::Info;
 use crate::object::{Kind, Object, Ref};
@@ -26,6 +26,7 @@ pub(crate) const DEVICE_BYTES: u32 = limits::DEVICE_QUEUE_BYTES as u32;
 
 pub(crate) struct Queue {
     pub(crate) context: Ref<Context>,
+    pub(crate) device: Ref<Device>,
     pub(crate) schedule: Arc<Schedule>,
     modes: AtomicU64,
     properties: Properties,
@@ -36,12 +37,20 @@ impl Kind for Queue {
 }
 
 impl Queue {
-    pub(crate) fn with_modes(context: Ref<Context>, modes: cl_bitfield) -> Result<Ref<Self>> {
+    pub(crate) fn with_modes(
+        context: Ref<Context>,
+        device: Ref<Device>,
+        modes: cl_bitfield,
+    ) -> Result<Ref<Self>> {
         ensure(modes & !MODES == 0, CL_INVALID_VALUE)?;
-        Ok(Self::create(context, modes, Properties::default()))
+        Ok(Self::create(context, device, modes, Properties::default()))
     }
 
-    pub(crate) fn with_properties(context: Ref<Context>, list: Properties) -> Result<Ref<Self>> {
+    pub(crate) fn with_properties(
+        context: Ref<Context>,
+        device: Ref<Device>,
+        list: Properties,
+    ) -> Result<Ref<Self>> {
         ensure(!list.has_duplicates(), CL_INVALID_VALUE)?;
         let (mut modes, mut size) = (0, None);
         for (name, value) in list.pairs() {
@@ -61,11 +70,12 @@ impl Queue {
         };
         ensure(is_meaningful, CL_INVALID_VALUE)?;
         if !has(CL_QUEUE_ON_DEVICE_DEFAULT) {
-            return Ok(Self::create(context, modes, list));
+            return Ok(Self::create(context, device, modes, list));
         }
         // There is one default queue, which a second request gets another reference to.
         let mut default = lock(&context.default_queue);
-        let queue = default.upgrade().unwrap_or_else(|| Self::create(context.clone(), modes, list));
+        let queue =
+            default.upgrade().unwrap_or_else(|| Self::create(context.clone(), device, modes, list));
         *default = Arc::downgrade(&queue);
         Ok(queue)
     }
@@ -80,8 +90,19 @@ impl Queue {
         self.modes() & CL_QUEUE_ON_DEVICE != 0
     }
 
-    fn create(context: Ref<Context>, modes: cl_bitfield, properties: Properties) -> Ref<Self> {
-        Object::new(Self { context, schedule: Arc::default(), modes: modes.into(), properties })
+    fn create(
+        context: Ref<Context>,
+        device: Ref<Device>,
+        modes: cl_bitfield,
+        properties: Properties,
+    ) -> Ref<Self> {
+        Object::new(Self {
+            context,
+            device,
+            schedule: Arc::default(),
+            modes: modes.into(),
+            properties,
+        })
     }
 
     pub(crate) fn profiles(&self) -> bool {
@@ -161,7 +182,7 @@ impl Object<Queue> {
     pub(crate) fn info(&self, name: cl_command_queue_info) -> Result<Info> {
         Ok(match name {
             CL_QUEUE_CONTEXT => Info::handle(&self.context),
-            CL_QUEUE_DEVICE => Info::handle(&DEVICE),
+            CL_QUEUE_DEVICE => Info::handle(&self.device),
             CL_QUEUE_REFERENCE_COUNT => Info::uint(self.reference_count()),
             CL_QUEUE_PROPERTIES => Info::ulong(self.modes()),
             CL_QUEUE_PROPERTIES_ARRAY => self.properties.info(),

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use cranecl_runtime::{Listener, Printer, Safety, Tuning};
+use opencl_sys::*;
 
 /// What the environment asks for.
 #[derive(Clone)]
@@ -14,6 +15,7 @@ pub(crate) struct Settings {
     pub(crate) launch: cranecl_runtime::Settings,
     /// Whether to print how a kernel was vectorized, each time that it is compiled.
     pub(crate) explains: bool,
+    pub(crate) device_type: cl_device_type,
 }
 
 static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
@@ -54,7 +56,16 @@ fn print_in_order(text: &[u8]) {
 
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
-const VARIABLES: [(&str, Setter); 9] = [
+const VARIABLES: [(&str, Setter); 10] = [
+    ("CRANECL_DEVICE_TYPE", |settings, text| {
+        settings.device_type = match &*text.to_ascii_lowercase() {
+            "cpu" => CL_DEVICE_TYPE_CPU,
+            "gpu" => CL_DEVICE_TYPE_GPU,
+            "accelerator" => CL_DEVICE_TYPE_ACCELERATOR,
+            _ => return Err("it must be cpu, gpu or accelerator".into()),
+        };
+        Ok(())
+    }),
     ("CRANECL_CHECK", |settings, text| {
         settings.launch.safety = match text {
             "0" => Safety::Unchecked,
@@ -93,7 +104,8 @@ const VARIABLES: [(&str, Setter); 9] = [
 fn parse(variable: impl Fn(&str) -> Option<String>) -> (Settings, Vec<String>) {
     let (safety, printer) = (Safety::Guarded, Some(Printer(Arc::new(print_in_order))));
     let launch = cranecl_runtime::Settings { safety, printer, ..Default::default() };
-    let (mut settings, mut complaints) = (Settings { launch, explains: false }, Vec::new());
+    let (mut settings, mut complaints) =
+        (Settings { launch, explains: false, device_type: CL_DEVICE_TYPE_CPU }, Vec::new());
     for (name, set) in VARIABLES {
         let Some(text) = variable(name).filter(|text| !text.trim().is_empty()) else { continue };
         let mut changed = settings.clone();

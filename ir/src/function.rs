@@ -55,6 +55,8 @@ pub enum Linkage {
     Internal,
     /// Every unit of the program.
     Exported,
+    /// Every unit, unless another defines it too. Linking an executable makes it one of the others.
+    Weak,
     /// It is only declared here, and another unit defines it.
     Imported,
 }

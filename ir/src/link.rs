@@ -27,7 +27,8 @@ pub struct LinkError {
 }
 
 /// Resolves each unit's imports against the others' exports. The units are valid.
-pub fn link(units: Vec<Module>, target: LinkTarget) -> Result<Module, LinkError> {
+pub fn link(mut units: Vec<Module>, target: LinkTarget) -> Result<Module, LinkError> {
+    resolve_weak(&mut units, target);
     let imports = |unit: &Module| unit.functions.values().any(|it| it.linkage == Linkage::Imported);
     let had_imports = units.iter().any(imports);
     let (mut module, mut problems) = match <[Module; 1]>::try_from(units) {
@@ -41,6 +42,34 @@ pub fn link(units: Vec<Module>, target: LinkTarget) -> Result<Module, LinkError>
         }
     }
     if problems.is_empty() { Ok(module) } else { Err(LinkError { problems }) }
+}
+
+/// Makes an import of each weak definition that a strong or an earlier one overrides.
+fn resolve_weak(units: &mut [Module], target: LinkTarget) {
+    let symbols = || {
+        units.iter().flat_map(|unit| {
+            let functions = unit.functions.values().map(|it| (&it.name, it.linkage));
+            functions.chain(unit.globals.values().map(|it| (&it.name, it.linkage)))
+        })
+    };
+    if symbols().all(|it| it.1 != Linkage::Weak) {
+        return;
+    }
+    let mut defined: FxHashSet<String> =
+        symbols().filter(|it| it.1 == Linkage::Exported).map(|it| it.0.clone()).collect();
+    let kept = if target == LinkTarget::Executable { Linkage::Exported } else { Linkage::Weak };
+    let mut resolve =
+        |name: &String| if defined.insert(name.clone()) { kept } else { Linkage::Imported };
+    for unit in units {
+        unit.functions
+            .values_mut()
+            .filter(|it| it.linkage == Linkage::Weak)
+            .for_each(|it| it.linkage = resolve(&it.name));
+        unit.globals
+            .values_mut()
+            .filter(|it| it.linkage == Linkage::Weak)
+            .for_each(|it| it.linkage = resolve(&it.name));
+    }
 }
 
 fn merge(units: Vec<Module>) -> (Module, Vec<String>) {

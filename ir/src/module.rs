@@ -119,6 +119,11 @@ pub struct HostCallData {
     pub result: Type,
 }
 
+impl HostCallData {
+    /// The name of the call that fails a launch. Its text is the place in the source.
+    pub const TRAP: &str = "^trap";
+}
+
 /// Serves a running kernel's [`Op::Host`](crate::Op::Host) instructions, from any thread.
 pub trait Host: Sync {
     /// Takes each argument's bits and gives the result's. Pointers among them are not to be trusted.

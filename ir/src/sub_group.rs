@@ -6,10 +6,10 @@
 use crate::{BinaryOp, Effect, Function, Op, Type, Value, eval};
 
 /// The sizes that a kernel may require. The first is that of any other kernel.
-pub const SUB_GROUP_SIZES: [u8; 2] = [8, 16];
+pub const SUB_GROUP_SIZES: [u8; 4] = [8, 16, 32, 64];
 
 /// The largest of [`SUB_GROUP_SIZES`].
-pub const MAX_SUB_GROUP_SIZE: usize = 16;
+pub const MAX_SUB_GROUP_SIZE: usize = 64;
 
 /// An operation of a sub-group's active lanes. Brackets list the operands. A *number* is an `I32`,
 /// `I64`, `F32` or `F64`.
@@ -17,7 +17,7 @@ pub const MAX_SUB_GROUP_SIZE: usize = 16;
 pub enum SubGroupOp {
     /// Orders the accesses of the active lanes.
     Barrier,
-    /// `[condition]`: an `I32` with a bit for each active lane in which the `Bool` is true.
+    /// `[condition]`: an `I32` with a bit for each active lane below 32 in which the `Bool` is true.
     Ballot,
     /// `[number, lane]`: the number of the lane that an `I32` names, modulo the size. An idle lane
     /// gives zero.
@@ -69,7 +69,9 @@ impl SubGroupOp {
         let neutral = |op| identity(op, ty).expect("the operation was verified");
         match self {
             Self::Barrier => [0; _],
-            Self::Ballot => [(0..size).zip(operands(0, 0)).map(|(lane, bit)| bit << lane).sum(); _],
+            Self::Ballot => {
+                [(0..size.min(32)).zip(operands(0, 0)).map(|(lane, bit)| bit << lane).sum(); _]
+            }
             Self::Shuffle => {
                 let numbers = operands(0, 0);
                 operands(1, 0).map(|lane| numbers[lane as usize % size])

@@ -8,7 +8,7 @@ use crate::source::Origin;
 use crate::{Error, Options, Program, ProgramKind, Readable, Source};
 
 const MAGIC: &[u8; 8] = b"cranecl\0";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const KINDS: [ProgramKind; 3] =
     [ProgramKind::Object, ProgramKind::Library, ProgramKind::Executable];
 const FLUSHES_SUBNORMALS: u64 = 1;
@@ -44,7 +44,8 @@ pub(crate) fn write(program: &ProgramState) -> Result<Vec<u8>, Error> {
 pub(crate) fn read(bytes: &[u8]) -> Result<Program, Error> {
     let rest = bytes.strip_prefix(MAGIC).ok_or(Error::Binary("cranecl did not write it"))?;
     let mut reader = Reader(rest);
-    if u32::from_le_bytes(reader.array()?) != VERSION {
+    let version = u32::from_le_bytes(reader.array()?);
+    if !(1..=VERSION).contains(&version) {
         return Err(Error::Binary("a later release wrote it, or it is damaged"));
     }
     if u32::from_le_bytes(reader.array()?) != crc32fast::hash(reader.0) {
@@ -57,7 +58,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Program, Error> {
     let is_linked_later = count > 1 || kind != ProgramKind::Executable;
     for _ in 0..count {
         match reader.number()? {
-            OPENCL_C => units.add_source(reader.source()?, is_linked_later)?,
+            OPENCL_C => units.add_source(reader.source(version)?, is_linked_later)?,
             IR_TEXT => {
                 let ir = reader.text()?;
                 units.add_module(shielded(|| text::parse("binary", ir))?.or(Err(DAMAGED))?)?;
@@ -114,7 +115,7 @@ impl<'a> Reader<'a> {
         str::from_utf8(self.bytes()?).or(Err(DAMAGED))
     }
 
-    fn source(&mut self) -> Result<Source, Error> {
+    fn source(&mut self, version: u32) -> Result<Source, Error> {
         let name = self.text()?;
         let options = (0..self.number()?).map(|_| self.text().map(String::from));
         let mut options: Vec<_> = options.collect::<Result<_, _>>()?;
@@ -124,6 +125,7 @@ impl<'a> Reader<'a> {
         {
             options.push("-w".into());
         }
+        options.extend((version == 1).then(|| Options::BINARY_1.into()));
         Ok(Source { options, readable: Readable::Nothing, ..Source::new(name, self.bytes()?) })
     }
 }

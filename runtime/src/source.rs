@@ -166,7 +166,7 @@ impl Source {
             None => Origin::Plain(self),
         };
         Ok(Translation {
-            module: Module { reassociates: options.unsafe_math, ..unit.module },
+            module: unit.module,
             log,
             origin,
             keeps_lines: options.debug,

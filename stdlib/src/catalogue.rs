@@ -9,6 +9,9 @@ pub const LATEST_VERSION: u16 = 300;
 
 /// The builtins called `name` in a language version. `printf` and `as_type` are not among them.
 pub fn lookup(name: &str, version: u16) -> Option<Family> {
+    if name.starts_with("__") {
+        return of_clang(name);
+    }
     let listed = entries().filter(|entry| entry.name == name && entry.since <= version);
     let (entries, suffixes) = match builtins::parse_name(name) {
         Some((entry, suffixes)) => (vec![entry], suffixes),
@@ -17,7 +20,24 @@ pub fn lookup(name: &str, version: u16) -> Option<Family> {
     (!entries.is_empty()).then(|| Family { name: name.into(), entries, suffixes })
 }
 
-/// Every name that [`lookup`] finds, and `printf`, in order.
+fn of_clang(name: &str) -> Option<Family> {
+    let rows = builtins::clang::TABLE.iter().chain(builtins::GNU_ATOMICS);
+    let entries: Vec<_> = rows.filter(|entry| entry.name == name).copied().collect();
+    if !entries.is_empty() {
+        return Some(Family { name: name.into(), entries, suffixes: Suffixes::default() });
+    }
+    let (own, types, takes_vectors) = builtins::clang::alias(name)?;
+    let mut family = lookup(own, LATEST_VERSION)?;
+    family.entries.retain(|it| {
+        it.counts.contains(&1) && types.is_none_or(|types| it.types.0.contains(&types.0[0]))
+    });
+    for entry in family.entries.iter_mut().filter(|_| !takes_vectors) {
+        *entry = entry.over(types.unwrap_or(entry.types), &[1]);
+    }
+    Some(family)
+}
+
+/// Every name that [`lookup`] finds but clang's own, and `printf`, in order.
 pub fn names(version: u16) -> Vec<String> {
     let listed = entries().filter(|entry| entry.since <= version).map(|entry| entry.name);
     let mut names: Vec<String> = listed.chain(["printf"]).map(str::to_owned).collect();

@@ -31,5 +31,5 @@ pub use constants::{CONSTANTS, ENUMERATORS};
 pub use library::{Library, Options};
 pub use math::Watched;
 pub use overload::{Family, Mismatch, Overload};
-pub use printf::{FormatProblem, check_printf, render_printf};
+pub use printf::{FormatProblem, Printer, check_printf};
 pub use types::{ElementFacts, Pointee, Pointer, Ty};

@@ -69,12 +69,12 @@ impl Library {
     }
 
     /// Emits a `printf` of which [`check_printf`](crate::check_printf) found no error, and gives its
-    /// `int` result. `words` are those of the arguments after the format.
+    /// `int` result. The first argument is the format, whose text may be known.
     pub fn emit_printf(
         &mut self,
         module: &mut Module,
         builder: &mut Builder<'_>,
-        format: &[u8],
+        format: Option<&[u8]>,
         arguments: &[Ty],
         words: &[Value],
     ) -> Value {

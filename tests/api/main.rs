@@ -1,6 +1,7 @@
 //! The embedding API and the engine behind it, used as a host program uses them.
 
 mod arguments;
+mod dialect;
 mod enqueue;
 mod experiment;
 mod formats;

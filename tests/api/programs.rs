@@ -119,8 +119,19 @@ fn a_binary_of_version_1_loads() {
 }
 
 #[test]
+fn a_binary_of_version_1_keeps_its_long_long() {
+    let source = "kernel void k(global int *out) { *out = sizeof(long long) + sizeof 1ull + __builtin_clzll(1); }";
+    for (version, expected) in [(1, 8 + 8 + 63), (2, 16 + 16 + 127)] {
+        let program =
+            Program::from_binary(&executable(version, 0, &[unit("-w", source)], b"")).unwrap();
+        assert_eq!(answer(&program), expected);
+        assert_eq!(answer(&Program::from_binary(&program.to_binary().unwrap()).unwrap()), expected);
+    }
+}
+
+#[test]
 fn a_binary_of_a_later_version_is_refused() {
-    let later = Program::from_binary(&executable(2, 0, &[unit("-w", "")], b""));
+    let later = Program::from_binary(&executable(3, 0, &[unit("-w", "")], b""));
     assert_fails(later, ErrorKind::Binary, "a later release");
 }
 

@@ -259,8 +259,8 @@ fn packets(prepared: &Prepared, machine: Machine, most_rows: u8) -> impl Iterato
     for bits in [128, 256, 512].into_iter().filter(|&bits| bits <= machine.vector_bits()) {
         let machine = machine.limited_to(bits);
         for width in WIDTHS.into_iter().filter(|&width| usize::from(width) >= machine.lanes()) {
-            let is_legal =
-                !prepared.uses_sub_groups || width == prepared.sub_group_size && bits <= 256;
+            let is_legal = !prepared.uses_sub_groups
+                || width == prepared.sub_group_size && (bits <= 256 || width > 16);
             let rows = [1, 2, 4].into_iter().filter(|&rows| rows <= most_rows && is_legal);
             packets.extend(rows.map(|rows| Packet { width, rows, machine }));
         }

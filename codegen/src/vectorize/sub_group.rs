@@ -1,7 +1,7 @@
 //! Sub-group operations for a packet that is one sub-group. The mask holds the active lanes.
 
 use cranecl_ir::analysis::Shape;
-use cranecl_ir::sub_group::{MAX_SUB_GROUP_SIZE, identity};
+use cranecl_ir::sub_group::identity;
 use cranecl_ir::{
     BinaryOp, Cell, Condition, ConvertOp, Op, PacketOp, Query, Spread, SubGroupOp, Type, Unit,
     Value, eval,
@@ -11,6 +11,8 @@ use super::emitter::{Emitter, lane_bytes};
 
 /// How deep an expression of the lane's number may be to be worked out now.
 const MAX_PATTERN_DEPTH: u8 = 6;
+/// The widest packet that a pattern can be given for. The lanes of a wider one move through memory.
+const MOST_PICKED: u8 = 16;
 /// The uses from which a value is taken to be passed round.
 const OFTEN: u32 = 4;
 
@@ -65,7 +67,8 @@ impl Emitter<'_, '_> {
         let lanes = self.lanes(condition);
         let holds = self.masked(lanes);
         if self.out.function.values[holds].lanes == 1 {
-            let [all, none] = [(1 << self.width) - 1, 0].map(|bits| self.out.int(Type::I32, bits));
+            let [all, none] =
+                [(1 << self.width.min(32)) - 1, 0].map(|bits| self.out.int(Type::I32, bits));
             return self.out.select(holds, all, none);
         }
         let bits = self.mask_bits(holds);
@@ -97,18 +100,13 @@ impl Emitter<'_, '_> {
         let numbers = self.active_or(number, 0);
         let pattern: Option<Vec<u64>> =
             (0..width).map(|own| self.value_in_lane(lane, own, MAX_PATTERN_DEPTH)).collect();
-        if let Some(pattern) = pattern {
+        if let Some(pattern) = pattern.filter(|_| width <= MOST_PICKED) {
             return self.pick(numbers, width, |own| pattern[usize::from(own)] as u8 % width);
         }
         let lanes = self.lanes(lane);
         let mut indices = self.out.binary_constant(BinaryOp::And, lanes, i64::from(width) - 1);
-        if !self.vectorizer.machine.is_wide {
-            let offset = self.buffer(0);
-            let buffer = self.out.frame_address(offset);
-            self.spill(buffer, numbers, width);
-            let spread = Spread::Indexed(lane_bytes(ty).ilog2() as u8);
-            let gather = PacketOp::Load(Unit::Cell(Cell::of(ty)), spread);
-            return self.out.packet(gather, &[buffer, indices], ty, width);
+        if !self.vectorizer.machine.is_wide || width > MOST_PICKED {
+            return self.gather_lanes(numbers, indices);
         }
         if ty.bits() == 64 {
             let long = self.out.convert(ConvertOp::ZeroExtend, indices, Type::I64);
@@ -118,6 +116,33 @@ impl Emitter<'_, '_> {
             indices = self.out.binary_constant(BinaryOp::Or, both, 1 << 32);
         }
         self.out.packet(PacketOp::Permute, &[numbers, indices], ty, width)
+    }
+
+    fn gather_lanes(&mut self, numbers: Value, indices: Value) -> Value {
+        let (ty, buffer) = (self.out.ty(numbers), self.set_down(numbers, self.width));
+        let spread = Spread::Indexed(lane_bytes(ty).ilog2() as u8);
+        self.out.packet(
+            PacketOp::Load(Unit::Cell(Cell::of(ty)), spread),
+            &[buffer, indices],
+            ty,
+            self.width,
+        )
+    }
+
+    /// Stores the lanes of a value, and gives their address.
+    fn set_down(&mut self, numbers: Value, lanes: u8) -> Value {
+        let offset = self.buffer(0);
+        let buffer = self.out.frame_address(offset);
+        self.spill(buffer, numbers, lanes);
+        buffer
+    }
+
+    /// The number of the lane that `op` of each lane's own and `constant` names.
+    fn peers(&mut self, numbers: Value, op: BinaryOp, constant: u8) -> Value {
+        let own = self.out.packet(PacketOp::Steps(1), &[], Type::I32, self.width);
+        let indices = self.out.binary_constant(op, own, constant.into());
+        let indices = self.out.binary_constant(BinaryOp::And, indices, i64::from(self.width) - 1);
+        self.gather_lanes(numbers, indices)
     }
 
     /// The bits of `value` in one lane, if they follow from nothing but the lane's number.
@@ -137,13 +162,32 @@ impl Emitter<'_, '_> {
     fn reduce(&mut self, op: BinaryOp, cluster: u8, number: Value) -> Value {
         let mut numbers = self.active_or(number, self.identity(op, number));
         let (mut lanes, cluster) = (self.width, cluster.min(self.width));
-        for half in (0..cluster.ilog2()).rev().map(|step| 1 << step) {
+        let (ty, halves) = (self.out.ty(numbers), (0..cluster.ilog2()).rev().map(|step| 1 << step));
+        if self.width > MOST_PICKED && cluster < self.width {
+            for half in halves {
+                let peers = self.peers(numbers, BinaryOp::Xor, half);
+                numbers = self.out.binary(op, numbers, peers);
+            }
+            return self.peers(numbers, BinaryOp::And, !(cluster - 1));
+        }
+        for half in halves {
+            if lanes > MOST_PICKED {
+                let start = self.set_down(numbers, lanes);
+                let middle = self.out.ptr_offset(start, (u64::from(half) * lane_bytes(ty)) as i64);
+                let [low, high] = [start, middle].map(|it| self.fill(it, ty, half));
+                (numbers, lanes) = (self.out.binary(op, low, high), half);
+                continue;
+            }
             let mut peers = self.pick(numbers, lanes, |lane| lane ^ half);
             if lanes == 2 * half && usize::from(half) >= self.vectorizer.machine.lanes() {
                 lanes = half;
                 [numbers, peers] = [numbers, peers].map(|all| self.pick(all, half, |lane| lane));
             }
             numbers = self.out.binary(op, numbers, peers);
+        }
+        if self.width > MOST_PICKED {
+            let first = self.out.packet(PacketOp::Lane(0), &[numbers], ty, 1);
+            return self.out.packet(PacketOp::Splat, &[first], ty, self.width);
         }
         // With a NaN or two zeros these give their second operand, so only the first lane is right.
         let kept = if matches!(op, BinaryOp::FMin | BinaryOp::FMax) { cluster } else { 1 };
@@ -178,6 +222,9 @@ impl Emitter<'_, '_> {
         let own = self.out.packet(PacketOp::Steps(1), &[], ty, width);
         let last_without = self.out.int(ty, i64::from(distance) - 1);
         let has_peer = self.out.compare(Condition::SLt, last_without, own);
+        if width > MOST_PICKED {
+            return (has_peer, self.peers(numbers, BinaryOp::Sub, distance));
+        }
         (has_peer, self.pick(numbers, width, |lane| lane.checked_sub(distance).unwrap_or(lane)))
     }
 
@@ -196,7 +243,6 @@ impl Emitter<'_, '_> {
     }
 
     fn pick(&mut self, numbers: Value, lanes: u8, source: impl Fn(u8) -> u8) -> Value {
-        const _: () = assert!(MAX_SUB_GROUP_SIZE <= 16, "a lane's number takes four bits");
         let pattern = (0..lanes).map(|lane| u64::from(source(lane)) << (4 * lane)).sum();
         self.out.packet(PacketOp::Pick(pattern), &[numbers], self.out.ty(numbers), lanes)
     }

@@ -4,6 +4,7 @@ use cranecl_ir::Space;
 
 use super::Checker;
 use crate::ast::{BinaryOp, Designator, ExprId, Name, TypeNameId};
+use crate::diagnostics::Warning;
 use crate::program::{NodeId, NodeKind, Variable};
 use crate::source::Span;
 use crate::types::{Field, Kind, Qualified, TypeId};
@@ -26,13 +27,13 @@ impl Checker<'_, '_> {
                     .help("use `atomic_load`");
                 self.invalid(span)
             }
-            kind => match node.kind {
+            _ => match node.kind {
                 NodeKind::Variable(variable)
-                    if let Some(bits) = self.program.variables[variable].known =>
+                    if let Some(constant) = self.program.variables[variable].known =>
                 {
-                    self.add(NodeKind::Constant(bits), ty, span)
+                    self.add(self.program.nodes[constant].kind, ty, span)
                 }
-                NodeKind::Object(_) if matches!(kind, Kind::Scalar(_) | Kind::Bool) => {
+                NodeKind::Object(_) if self.program.types.is_arithmetic(ty) => {
                     self.add_folded(NodeKind::Load(id), ty, span, &[])
                 }
                 _ => self.add(NodeKind::Load(id), ty, span),
@@ -133,7 +134,11 @@ impl Checker<'_, '_> {
             && !(0..=length.into()).contains(&index)
             && !span.first.is_expanded()
         {
-            self.warning(span, format!("index {index} is outside an array of {length} elements"));
+            self.warning(
+                Warning::ArrayBounds,
+                span,
+                format!("index {index} is outside an array of {length} elements"),
+            );
         }
     }
 
@@ -197,7 +202,7 @@ impl Checker<'_, '_> {
         for &designator in path {
             place = match designator {
                 Designator::Field(name) => self.member(place, name, span),
-                Designator::Index(index) => {
+                Designator::Index(index, _) => {
                     let (array, index) = (self.load(place), self.value(index));
                     let pointer = self.binary(BinaryOp::Add, array, index, span);
                     self.deref(pointer, span)

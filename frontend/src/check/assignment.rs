@@ -17,16 +17,19 @@ impl Checker<'_, '_> {
         span: Span,
     ) -> NodeId {
         let (place, value) = (self.expression(place), self.value(value));
+        match op {
+            Some(op) if self.is_assignable(place) => self.update(op, place, value, false, span),
+            Some(_) => self.invalid(span),
+            None => self.assign(place, value, span),
+        }
+    }
+
+    pub(super) fn assign(&mut self, place: NodeId, value: NodeId, span: Span) -> NodeId {
         if !self.is_assignable(place) {
             return self.invalid(span);
         }
-        match op {
-            Some(op) => self.update(op, place, value, false, span),
-            None => {
-                let value = self.convert(value, self.ty(place));
-                self.add(NodeKind::Assign(place, value), self.ty(value), span)
-            }
-        }
+        let value = self.convert(value, self.ty(place));
+        self.add(NodeKind::Assign(place, value), self.ty(value), span)
     }
 
     pub(super) fn increment(

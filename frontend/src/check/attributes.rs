@@ -1,6 +1,7 @@
-//! Reads `__attribute__((...))`. As in clang, attributes that are not known are ignored.
+//! Reads attributes. One that changes meaning under clang is honoured or refused, and the others are
+//! ignored.
 
-use cranecl_ir::{Inlining, SUB_GROUP_SIZES};
+use cranecl_ir::{Inlining, SUB_GROUP_SIZES, Space};
 
 use super::Checker;
 use crate::ast::{Attribute, Operand};
@@ -10,8 +11,75 @@ use crate::source::Span;
 const LARGEST_NATURAL_ALIGN: u32 = 128;
 const MAX_ALIGN: i128 = 1 << 16;
 
+const SPACES: [(&str, Space); 7] = [
+    ("opencl_constant", Space::Constant),
+    ("opencl_generic", Space::Generic),
+    ("opencl_global", Space::Global),
+    ("opencl_global_device", Space::Global),
+    ("opencl_global_host", Space::Global),
+    ("opencl_local", Space::Local),
+    ("opencl_private", Space::Private),
+];
+const HONOURED: &[&str] = &[
+    "aligned",
+    "ext_vector_type",
+    "intel_reqd_sub_group_size",
+    "overloadable",
+    "packed",
+    "reqd_work_group_size",
+    "vector_size",
+    "weak",
+];
+/// Those that are acted on or accepted, and change no result.
+const HINTS: &[&str] = &[
+    "always_inline",
+    "const",
+    "convergent",
+    "deprecated",
+    "endian",
+    "fallthrough",
+    "maybe_unused",
+    "nodiscard",
+    "noinline",
+    "noreturn",
+    "opencl_unroll_hint",
+    "pure",
+    "unused",
+    "vec_type_hint",
+    "work_group_size_hint",
+];
+const REFUSED: &[&str] = &[
+    "address_space",
+    "alias",
+    "cleanup",
+    "constructor",
+    "destructor",
+    "enable_if",
+    "ifunc",
+    "matrix_type",
+    "mode",
+    "naked",
+    "neon_polyvector_type",
+    "neon_vector_type",
+    "pass_object_size",
+    "transparent_union",
+    "weakref",
+];
+
+/// `__has_attribute`.
+pub fn is_honoured(name: &str) -> bool {
+    let name = name.trim_matches('_');
+    HINTS.contains(&name) || changes_meaning(name) && !REFUSED.contains(&name)
+}
+
+pub fn changes_meaning(name: &str) -> bool {
+    let name = name.trim_matches('_');
+    HONOURED.contains(&name) || REFUSED.contains(&name) || SPACES.iter().any(|it| it.0 == name)
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Attributes {
+    pub is_weak: bool,
     pub align: Option<u32>,
     pub is_packed: bool,
     pub is_overloadable: bool,
@@ -38,6 +106,7 @@ impl Checker<'_, '_> {
         let span = attribute.name.span;
         let name = self.context.symbols[attribute.name.symbol].trim_matches('_').to_owned();
         match (name.as_str(), &attribute.arguments[..]) {
+            ("weak", _) => into.is_weak = !self.context.options.is_from_binary_1,
             ("packed", _) => into.is_packed = true,
             ("overloadable", _) => into.is_overloadable = true,
             ("noinline", _) => into.inlining = Some(Inlining::Never),
@@ -86,16 +155,16 @@ impl Checker<'_, '_> {
                 into.required_sub_group_size =
                     SUB_GROUP_SIZES.into_iter().find(|&known| size == known.into());
                 if into.required_sub_group_size.is_none() {
-                    let [small, large] = SUB_GROUP_SIZES;
+                    let [a, b, c, d] = SUB_GROUP_SIZES;
                     self.error(
                         span,
-                        format!("a sub-group has {small} or {large} work-items, not {size}"),
+                        format!("a sub-group has {a}, {b}, {c} or {d} work-items, not {size}"),
                     );
                 }
                 into.reported.push(format!("{name}({size})"));
             }
             // To ignore these would change what the program computes.
-            ("cleanup" | "mode", _) => {
+            (name, _) if REFUSED.contains(&name) && !self.context.options.is_from_binary_1 => {
                 _ = self.error(span, format!("the attribute `{name}` is not supported"))
             }
             ("vec_type_hint", &[Operand::Type(hint)]) => {
@@ -104,6 +173,20 @@ impl Checker<'_, '_> {
                 into.reported.push(format!("{name}({hint})"));
             }
             _ => {}
+        }
+    }
+
+    /// Applies an attribute that stands for an address space qualifier.
+    pub(super) fn place_by_attribute(
+        &mut self,
+        ty: &mut crate::types::Qualified,
+        attribute: &Attribute,
+    ) {
+        let name = self.context.symbols[attribute.name.symbol].trim_matches('_');
+        if let Some(&(_, space)) =
+            SPACES.iter().find(|it| it.0 == name && !self.context.options.is_from_binary_1)
+        {
+            self.place_in(ty, space, attribute.name.span);
         }
     }
 

@@ -19,6 +19,29 @@ pub(super) type Resolved = FxHashMap<(Symbol, SmallVec<[TypeId; 4]>), BuiltinId>
 
 impl Checker<'_, '_> {
     pub(super) fn call_builtin(&mut self, name: Name, arguments: &[NodeId], span: Span) -> NodeId {
+        if let Some(call) = self.call_on_memory(name, arguments, span) {
+            return call;
+        }
+        let spelling = &self.context.symbols[name.symbol];
+        let (true, Some(stem), &[value]) =
+            (spelling.starts_with("__builtin_"), spelling.strip_suffix("ll"), arguments)
+        else {
+            return self.call_library(name, arguments, span);
+        };
+        if self.context.options.is_from_binary_1 {
+            let symbol = self.context.symbols.intern(&format!("{stem}l"));
+            return self.call_library(Name { symbol, ..name }, arguments, span);
+        }
+        // The library takes a `long long` as two words.
+        let (wide, pair) = (
+            self.convert(value, TypeId::wide(false)),
+            self.program.types.vector(cranecl_ir::Element::Ulong, 2),
+        );
+        let pair = self.reinterpret(wide, pair, span);
+        self.call_library(name, &[pair], span)
+    }
+
+    pub(super) fn call_library(&mut self, name: Name, arguments: &[NodeId], span: Span) -> NodeId {
         let key = (name.symbol, arguments.iter().map(|&argument| self.ty(argument)).collect());
         if let Some(&builtin) = self.resolved_builtins.get(&key) {
             return self.call_overload(builtin, arguments, span);
@@ -74,11 +97,29 @@ impl Checker<'_, '_> {
         arguments: &[NodeId],
         span: Span,
     ) -> NodeId {
+        let (types, result) = (&self.program.types, self.program.builtins[builtin].result);
+        // Nothing but a wide argument has chosen this overload, and clang finds the call ambiguous.
+        if matches!(result, Ty::Number(cranecl_ir::Element::Long | cranecl_ir::Element::Ulong, 1))
+            && matches!(self.program.builtins[builtin].params[..], [first, ..] if first == result)
+            && arguments.iter().all(|&it| types.is_wide(self.ty(it)))
+            && !arguments.iter().all(|&it| self.as_constant(it).is_some())
+            && !self.program.builtins[builtin].name().starts_with("__")
+        {
+            self.error(span, "no overload of this builtin takes 128 bits")
+                .help("cast the arguments to `long` or `ulong`");
+            return self.invalid(span);
+        }
         let is_on_pipe = matches!(self.program.builtins[builtin].params[..], [Ty::Pipe(..), ..]);
         let convert = |(index, &argument): (usize, &NodeId)| {
             let param = self.program.builtins[builtin].params[index];
             match param {
                 Ty::Pipe(..) => return argument,
+                Ty::Pointer(to)
+                    if to.pointee == stdlib::Pointee::Void
+                        && self.program.builtins[builtin].name().starts_with("__") =>
+                {
+                    return argument;
+                }
                 Ty::Pointer(_) if is_on_pipe => return self.packet_pointer(arguments[0], argument),
                 _ => {}
             }

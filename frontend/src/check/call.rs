@@ -18,8 +18,10 @@ enum Fit {
     Qualified,
     Promoted,
     Converted,
-    /// A scalar for a vector, or a pointer to another type.
+    /// A scalar for a vector, or a pointer that loses a qualifier.
     Remote,
+    /// A pointer to another type. It outweighs how well the other arguments fit.
+    Incompatible,
 }
 
 type Fits = SmallVec<[Fit; 8]>;
@@ -39,6 +41,11 @@ impl Checker<'_, '_> {
             }
             _ => return self.call_block(callee, arguments, span),
         };
+        if let Ok(parts) = arguments.try_into()
+            && &self.context.symbols[name.symbol] == "__builtin_choose_expr"
+        {
+            return self.choose(parts, span);
+        }
         let arguments: SmallVec<[_; 8]> = arguments.iter().map(|&it| self.value(it)).collect();
         let symbol = name.symbol;
         match self.scopes.names.find(symbol) {
@@ -109,9 +116,6 @@ impl Checker<'_, '_> {
         };
         let mut arguments: SmallVec<[_; 8]> = arguments.iter().enumerate().map(convert).collect();
         arguments.extend(self.captured_values(id, span));
-        if let Some(caller) = self.body.function {
-            self.program.functions[caller].calls.push((id, span));
-        }
         let arguments = self.program.add_list(&arguments);
         self.add(NodeKind::Call(id, arguments), result, span)
     }
@@ -128,7 +132,11 @@ impl Checker<'_, '_> {
         }
         let fits = |id| Some((id, self.fits(id, arguments)?));
         let viable: Vec<_> = self.overloads(latest).filter_map(fits).collect();
-        let beats = |a: &Fits, b: &Fits| a != b && a.iter().zip(b).all(|(a, b)| a <= b);
+        let misfits = |fits: &Fits| fits.iter().filter(|&&fit| fit == Fit::Incompatible).count();
+        let beats = |a: &Fits, b: &Fits| {
+            misfits(a) < misfits(b)
+                || misfits(a) == misfits(b) && a != b && a.iter().zip(b).all(|(a, b)| a <= b)
+        };
         let best =
             viable.iter().reduce(|best, next| if beats(&next.1, &best.1) { next } else { best });
         let best =
@@ -188,13 +196,16 @@ impl Checker<'_, '_> {
         let (types, ty) = (&self.program.types, self.ty(argument));
         let is_promotion = (ty, param) == (TypeId::FLOAT, TypeId::DOUBLE)
             || (types.is_integer(ty)
+                && !types.is_wide(ty)
                 && param == TypeId::scalar(promoted(self.program.element(ty))));
         match (types.kind(ty), types.kind(param)) {
             _ if ty == param || param == TypeId::ERROR => Some(Fit::Exact),
             _ if is_promotion => Some(Fit::Promoted),
-            (Kind::Bool | Kind::Scalar(_), Kind::Bool | Kind::Scalar(_) | Kind::Sampler)
-            | (Kind::Pointer(_), Kind::Bool) => Some(Fit::Converted),
-            (Kind::Bool | Kind::Scalar(_), Kind::Vector(..)) => Some(Fit::Remote),
+            _ if types.is_arithmetic(ty) && types.is_arithmetic(param) => Some(Fit::Converted),
+            (Kind::Bool | Kind::Scalar(_), Kind::Sampler) | (Kind::Pointer(_), Kind::Bool) => {
+                Some(Fit::Converted)
+            }
+            (_, Kind::Vector(..)) if types.is_arithmetic(ty) => Some(Fit::Remote),
             (_, Kind::Pointer(_)) if self.is_null(argument) => Some(Fit::Converted),
             (Kind::Pointer(from), Kind::Pointer(to)) if is_subspace(from.space(), to.space()) => {
                 let keeps_const = !from.is_const || to.is_read_only();
@@ -202,7 +213,8 @@ impl Checker<'_, '_> {
                     (true, true) => Fit::Qualified,
                     (true, false) => Fit::Promoted,
                     _ if to.id == TypeId::VOID => Fit::Converted,
-                    _ => Fit::Remote,
+                    _ if from.id == to.id || from.id == TypeId::VOID => Fit::Remote,
+                    _ => Fit::Incompatible,
                 })
             }
             _ => None,

@@ -1,9 +1,11 @@
 //! Implicit conversions and casts.
 
 use cranecl_ir::Space;
+use cranecl_stdlib::ElementFacts;
 
 use super::Checker;
 use crate::ast::{ExprId, TypeNameId};
+use crate::diagnostics::Warning;
 use crate::program::{NodeId, NodeKind};
 use crate::source::Span;
 use crate::types::{Kind, Qualified, TypeId, promoted, space_name};
@@ -27,7 +29,7 @@ impl Checker<'_, '_> {
                 let mask = self.add_folded(NodeKind::Negate(number), TypeId::INT, span, &[number]);
                 return self.cast_to(mask, to);
             }
-            (Kind::Bool | Kind::Scalar(_), Kind::Bool | Kind::Scalar(_) | Kind::Vector(..)) => {}
+            _ if types.is_arithmetic(from) && (types.is_arithmetic(to) || types.is_vector(to)) => {}
             (Kind::Pointer(_), Kind::Bool) => {}
             (_, Kind::Pointer(_) | Kind::Handle(_)) if self.is_null(value) => {}
             (Kind::Scalar(_), Kind::Event) if self.is_null(value) => {}
@@ -42,7 +44,11 @@ impl Checker<'_, '_> {
                 if types.is_integer(from) || types.is_integer(to) =>
             {
                 let (from, to) = (self.show(from), self.show(to));
-                self.warning(span, format!("{from} is converted to {to} without a cast"));
+                self.warning(
+                    Warning::IntConversion,
+                    span,
+                    format!("{from} is converted to {to} without a cast"),
+                );
             }
             _ => return self.refuse_conversion(from, to, span),
         }
@@ -102,7 +108,11 @@ impl Checker<'_, '_> {
         match (self.program.types.kind(from), self.program.types.kind(to)) {
             _ if from == to => value,
             (Kind::Error, _) | (_, Kind::Error) => self.invalid(span),
-            (Kind::Bool | Kind::Scalar(_), Kind::Vector(element, _)) => {
+            (Kind::Wide { .. }, Kind::Pointer(_)) | (Kind::Pointer(_), Kind::Wide { .. }) => {
+                let address = self.cast_to(value, TypeId::ULONG);
+                self.cast_to(address, to)
+            }
+            (Kind::Bool | Kind::Scalar(_) | Kind::Wide { .. }, Kind::Vector(element, _)) => {
                 let component = self.cast_to(value, TypeId::scalar(element));
                 self.add(NodeKind::Splat(component), to, span)
             }
@@ -112,10 +122,22 @@ impl Checker<'_, '_> {
 
     /// Applies the integer promotions to a scalar, and leaves other types alone.
     pub(super) fn promote(&mut self, value: NodeId) -> NodeId {
-        if !self.program.types.is_integer(self.ty(value)) {
+        if !self.program.types.is_integer(self.ty(value))
+            || self.program.types.is_wide(self.ty(value))
+        {
             return value;
         }
         self.cast_to(value, TypeId::scalar(promoted(self.program.element(self.ty(value)))))
+    }
+
+    /// Cuts a wide integer to 64 bits, and leaves other types alone.
+    pub(super) fn low_word(&mut self, value: NodeId) -> NodeId {
+        let ty = self.ty(value);
+        if self.program.types.is_wide(ty) {
+            self.cast_to(value, TypeId::scalar(self.program.element(ty)))
+        } else {
+            value
+        }
     }
 
     /// Whether this is a null pointer constant.
@@ -184,17 +206,22 @@ impl Checker<'_, '_> {
                 (Kind::Array(a, m), Kind::Array(b, n)) => a == b && (m == n || m.and(n).is_none()),
                 (a, b) => a == b,
             };
-        let label = if !is_compatible {
-            "they point to different types"
+        let [from, other] = [source.id, target.id].map(|it| {
+            self.program.types.shape(it).map(|it| (it.0.to_signed(), it.0.is_floating(), it.1))
+        });
+        let (kind, label) = if !is_compatible && from.is_some() && from == other {
+            (Warning::PointerSign, "they point to different types")
+        } else if !is_compatible {
+            (Warning::PointerTypes, "they point to different types")
         } else if source.is_const && !target.is_read_only() {
-            "this drops `const`"
+            (Warning::DroppedQualifier, "this drops `const`")
         } else if source.is_volatile && !target.is_volatile {
-            "this drops `volatile`"
+            (Warning::DroppedQualifier, "this drops `volatile`")
         } else {
             return;
         };
         let (from, to) = (self.show_type_of(value), self.show(to));
-        self.warning(self.span(value), format!("{from} is converted to {to} without a cast"))
+        self.warning(kind, self.span(value), format!("{from} is converted to {to} without a cast"))
             .label(label);
     }
 }

@@ -87,6 +87,7 @@ impl Checker<'_, '_> {
                 }
             }
         }
+        declarator.attributes.iter().for_each(|it| self.place_by_attribute(&mut declared.ty, it));
         (declared, attributes)
     }
 

@@ -4,6 +4,7 @@ use cranecl_ir::Space;
 
 use super::Checker;
 use crate::ast::{BinaryOp, Name};
+use crate::diagnostics::Warning;
 use crate::program::{FunctionId, Initializer, NodeId, NodeKind, Request};
 use crate::source::Span;
 use crate::types::{Handle, Kind, Member, Qualified, TypeId, space_name};
@@ -279,6 +280,7 @@ impl Checker<'_, '_> {
             if let (Some(space @ (Space::Local | Space::Private)), None) = (space, capture.array) {
                 let (name, space) = (self.quote(variable.name), space_name(space));
                 self.warning(
+                    Warning::Captures,
                     span,
                     format!("an enqueued block captures {name}, which points to {space} memory"),
                 )

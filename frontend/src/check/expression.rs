@@ -5,6 +5,7 @@ use cranecl_ir::{Element, Space};
 use super::scope::Binding;
 use super::{Checker, number};
 use crate::ast::{ExprId, ExprKind, Measure, Name, Operand, TypeNameId};
+use crate::diagnostics::Warning;
 use crate::options::Version;
 use crate::program::{Data, NodeId, NodeKind, ObjectId};
 use crate::source::Span;
@@ -28,22 +29,15 @@ impl Checker<'_, '_> {
     pub(super) fn condition(&mut self, id: ExprId) -> NodeId {
         let expression = &self.ast.exprs[id];
         if self.context.options.lints && matches!(expression.kind, ExprKind::Assign(None, ..)) {
-            (self.context.diagnostics.lint(expression.span, "this condition is an assignment"))
-                .help("write `==` to compare, or put the assignment in parentheses of its own");
+            (self.context.diagnostics.lint(
+                Warning::Assignment,
+                expression.span,
+                "this condition is an assignment",
+            ))
+            .help("write `==` to compare, or put the assignment in parentheses of its own");
         }
         let value = self.value(id);
         self.require_condition(value)
-    }
-
-    /// Checks an expression only for its type.
-    pub(super) fn unevaluated(&mut self, id: ExprId) -> NodeId {
-        let function = self.body.function;
-        let calls = function.map_or(0, |function| self.program.functions[function].calls.len());
-        let node = self.expression(id);
-        if let Some(function) = function {
-            self.program.functions[function].calls.truncate(calls);
-        }
-        node
     }
 
     /// The value of an integer constant expression. `what` names its role in messages.
@@ -64,6 +58,7 @@ impl Checker<'_, '_> {
     pub(super) fn expression(&mut self, id: ExprId) -> NodeId {
         let expression = &self.ast.exprs[id];
         match expression.kind {
+            _ if let Some((_, node)) = self.checked.take_if(|it| it.0 == id) => node,
             ExprKind::Name(symbol) => self.name(Name { symbol, span: expression.span }),
             ExprKind::Number(spelling) => self.number(spelling, expression.span),
             _ => with_stack(|| self.compound_expression(id, expression.span)),
@@ -107,6 +102,12 @@ impl Checker<'_, '_> {
                 let (value, ty) = (self.value(value), self.type_name(ty).ty.id);
                 self.reinterpret(value, ty, span)
             }
+            ExprKind::ConvertVector(value, ty) => self.convert_vector(value, ty, span),
+            ExprKind::SameTypes(a, b) => {
+                let are_same = self.type_name(a).ty.id == self.type_name(b).ty.id;
+                self.add_integer(are_same.into(), TypeId::INT, span)
+            }
+            ExprKind::Assembly(ref assembly) => self.assembly(assembly, span),
             ExprKind::Generic(value, ref arms) => self.generic_selection(value, arms, span),
             ExprKind::Statements(block) => self.statement_expression(block, span),
             ExprKind::BlockLiteral(ref literal) => self.block_literal(literal, span),
@@ -184,6 +185,13 @@ impl Checker<'_, '_> {
     }
 
     fn number(&mut self, spelling: Symbol, span: Span) -> NodeId {
+        let spelt = &self.context.symbols[spelling];
+        if spelt.ends_with(['l', 'L', 'u', 'U'])
+            && !self.context.options.is_from_binary_1
+            && let Some((bits, is_signed)) = number::read_wide(spelt)
+        {
+            return self.add(NodeKind::wide(bits), TypeId::wide(is_signed), span);
+        }
         let is_single = self.context.options.single_precision_constant;
         let unsuffixed = if is_single { Element::Float } else { Element::Double };
         match number::read(&self.context.symbols[spelling], unsuffixed) {
@@ -259,7 +267,7 @@ impl Checker<'_, '_> {
         arms: &[(Option<TypeNameId>, ExprId)],
         span: Span,
     ) -> NodeId {
-        let value = self.unevaluated(value);
+        let value = self.expression(value);
         let value = self.load(value);
         if self.is_invalid(value) {
             return value;
@@ -279,7 +287,7 @@ impl Checker<'_, '_> {
                 (declared.ty.id, self.align_of(declared))
             }
             Operand::Expr(operand) => {
-                let node = self.unevaluated(operand);
+                let node = self.expression(operand);
                 let align = match self.program.nodes[node].kind {
                     NodeKind::Variable(variable) => self.program.variables[variable].align,
                     NodeKind::Object(object) => self.program.objects[object].align,
@@ -294,7 +302,7 @@ impl Checker<'_, '_> {
             (Measure::VecStep, Kind::Vector(_, count)) => {
                 self.add_integer(count.next_power_of_two().into(), TypeId::INT, span)
             }
-            (Measure::VecStep, Kind::Scalar(_) | Kind::Bool | Kind::Void) => {
+            (Measure::VecStep, Kind::Scalar(_) | Kind::Wide { .. } | Kind::Bool | Kind::Void) => {
                 self.add_integer(1, TypeId::INT, span)
             }
             (Measure::VecStep, _) => self.refuse(

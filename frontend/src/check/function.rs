@@ -103,6 +103,7 @@ impl Checker<'_, '_> {
         function.is_static |= specified.storage == Some(Keyword::Static);
         function.is_only_inline &=
             specified.is_inline && specified.storage != Some(Keyword::Extern);
+        function.is_weak |= attributes.is_weak;
         function.inlining = attributes.inlining.unwrap_or(function.inlining);
         if specified.is_kernel || function.kernel.is_some() {
             let kernel = function.kernel.get_or_insert_default();
@@ -115,8 +116,12 @@ impl Checker<'_, '_> {
             }
             if function.is_static {
                 self.error(name.span, "a kernel cannot be `static`");
-            } else if function.is_overloadable {
-                self.error(name.span, "a kernel cannot be `overloadable`");
+            } else if self
+                .overloads(id)
+                .skip(1)
+                .any(|it| self.program.functions[it].kernel.is_some())
+            {
+                self.error(name.span, "two kernels cannot share a name");
             }
         }
         Some((id, params))

@@ -4,10 +4,13 @@ use cranecl_ir::Element;
 
 use super::Checker;
 use crate::ast::{Designator, ExprId, ExprKind, InitItem};
+use crate::diagnostics::Warning;
 use crate::program::{Initializer, InitializerId, NodeId, NodeKind};
 use crate::source::Span;
 use crate::stack::with_stack;
 use crate::types::{Kind, MAX_TYPE_BYTES, TypeId};
+
+const MOST_PARTS: u64 = 1 << 22;
 
 /// The parts found so far.
 #[derive(Default)]
@@ -98,6 +101,7 @@ impl Checker<'_, '_> {
             {
                 if room.is_some_and(|room| room + 1 < length) {
                     self.warning(
+                        Warning::ExcessInitializers,
                         span,
                         format!("this string is too long for {}", self.show(target.ty)),
                     );
@@ -137,8 +141,9 @@ impl Checker<'_, '_> {
         let mut path = vec![Cursor { aggregate: whole, index: 0 }];
         let mut length = 0;
         for item in items {
+            let (mut ranges, start) = (Vec::new(), parts.list.len());
             if !item.designators.is_empty()
-                && self.designate(&mut path, &item.designators).is_none()
+                && self.designate(&mut path, &item.designators, &mut ranges).is_none()
             {
                 return length.max(1);
             }
@@ -169,6 +174,7 @@ impl Checker<'_, '_> {
                 (Some(target), Some(node)) => _ = self.fill_with(parts, target, node),
                 (Some(target), None) => _ = self.fill(parts, target, item.value),
             }
+            ranges.into_iter().rev().for_each(|range| self.repeat(parts, start, &mut path, range));
             length = length.max(path[0].index + 1);
             self.advance(&mut path);
         }
@@ -211,8 +217,52 @@ impl Checker<'_, '_> {
         };
     }
 
-    /// Points the path at what the designators name.
-    fn designate(&mut self, path: &mut Vec<Cursor>, designators: &[Designator]) -> Option<()> {
+    /// Gives the later elements of a range the parts from `start` on, which its first one got. Each
+    /// is still evaluated once.
+    fn repeat(
+        &mut self,
+        parts: &mut Parts,
+        start: usize,
+        path: &mut [Cursor],
+        (depth, more): (usize, u64),
+    ) {
+        let Some(first) = path.get(depth).and_then(|&it| self.target_at(it)) else { return };
+        let (stride, mut copies) = (self.program.types.size(first.ty), Vec::new());
+        for (offset, value) in &mut parts.list[start..] {
+            let is_shareable = self.program.types.is_aggregate(self.ty(*value))
+                && !matches!(self.program.nodes[*value].kind, NodeKind::Call(..))
+                || self.program.evaluate(*value).is_some()
+                || self.program.pointer(*value).is_some();
+            let again;
+            (*value, again) = if is_shareable { (*value, *value) } else { self.twice(*value) };
+            copies.push((*offset, again));
+        }
+        if let Some(&(_, value)) = copies.first()
+            && parts.list.len() as u64 + more.saturating_mul(copies.len() as u64) > MOST_PARTS
+        {
+            self.error(
+                self.span(value),
+                format!("ranges give this initializer over {MOST_PARTS} values"),
+            );
+            return;
+        }
+        for step in (1..=more).take_while(|_| !copies.is_empty()) {
+            copies
+                .iter()
+                .for_each(|&(offset, value)| self.add_part(parts, offset + step * stride, value));
+        }
+        path[depth].index += more;
+        path[depth + 1..].iter_mut().for_each(|it| it.aggregate.offset += more * stride);
+    }
+
+    /// Points the path at what the designators name, or at the start of their ranges. Lists each range's
+    /// depth in the path, and how many more elements it has.
+    fn designate(
+        &mut self,
+        path: &mut Vec<Cursor>,
+        designators: &[Designator],
+        ranges: &mut Vec<(usize, u64)>,
+    ) -> Option<()> {
         let mut aggregate = path[0].aggregate;
         path.clear();
         for &designator in designators {
@@ -220,7 +270,19 @@ impl Checker<'_, '_> {
                 let (index, is_found) = self.designated_index(aggregate.ty, designator)?;
                 let cursor = Cursor { aggregate, index };
                 path.push(cursor);
-                let Some(target) = self.target_at(cursor) else {
+                let mut last = index;
+                if let Designator::Index(_, Some(end)) = designator {
+                    last = self
+                        .integer_constant(end, "a designator")?
+                        .try_into()
+                        .ok()
+                        .filter(|&it| it >= index)
+                        .unwrap_or(u64::MAX);
+                    ranges.push((path.len() - 1, last - index));
+                }
+                let Some(target) =
+                    self.target_at(Cursor { index: last, ..cursor }).and(self.target_at(cursor))
+                else {
                     let (span, ty) = (self.designator_span(designator), self.show(aggregate.ty));
                     self.error(span, format!("this index is outside {ty}"));
                     return None;
@@ -237,7 +299,7 @@ impl Checker<'_, '_> {
     /// The element or field of `ty` that is designated, or else the anonymous one that holds it.
     fn designated_index(&mut self, ty: TypeId, designator: Designator) -> Option<(u64, bool)> {
         match (self.program.types.kind(ty), designator) {
-            (Kind::Array(..), Designator::Index(index)) => {
+            (Kind::Array(..), Designator::Index(index, _)) => {
                 let index = self.integer_constant(index, "a designator")?;
                 Some((index.try_into().unwrap_or(u64::MAX), true))
             }
@@ -259,7 +321,7 @@ impl Checker<'_, '_> {
     fn designator_span(&self, designator: Designator) -> Span {
         match designator {
             Designator::Field(name) => name.span,
-            Designator::Index(index) => self.ast.exprs[index].span,
+            Designator::Index(index, _) => self.ast.exprs[index].span,
         }
     }
 
@@ -294,6 +356,6 @@ impl Checker<'_, '_> {
 
     fn warn_of_excess(&mut self, item: &InitItem, target: Target) {
         let message = format!("there is no room for this value in {}", self.show(target.ty));
-        self.warning(self.ast.exprs[item.value].span, message);
+        self.warning(Warning::ExcessInitializers, self.ast.exprs[item.value].span, message);
     }
 }

@@ -134,6 +134,9 @@ impl Checker<'_, '_> {
         Ok(match types.kind(ty) {
             Kind::Scalar(element) => ParamKind::Value { element, components: 1 },
             Kind::Vector(element, components) => ParamKind::Value { element, components },
+            Kind::Wide { .. } => {
+                ParamKind::Value { element: self.program.element(ty), components: 2 }
+            }
             Kind::Image(shape, access) => ParamKind::Image(shape, access),
             Kind::Sampler => ParamKind::Sampler,
             Kind::Handle(Handle::Queue) => ParamKind::Queue,

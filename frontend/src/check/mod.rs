@@ -22,7 +22,6 @@ mod number;
 mod operator;
 mod pipe;
 mod printf;
-mod recursion;
 mod scope;
 mod specifiers;
 mod statement;
@@ -36,14 +35,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Context;
 use crate::ast::{Ast, Item, Pragma};
-use crate::diagnostics::Report;
+use crate::diagnostics::{Report, Warning};
 use crate::program::{Node, NodeId, NodeKind, ObjectId, Program};
 use crate::source::Span;
 use crate::symbol::Symbol;
 use crate::types::{Qualified, TypeId};
 use scope::{Binding, Scopes};
 
+pub use attributes::{changes_meaning, is_honoured};
 pub use intrinsic::is_intrinsic;
+pub use number::read_integer;
 
 /// Checks all of `ast`. The program is of use only if no error was reported.
 pub fn check(ast: &Ast, context: &mut Context) -> Program {
@@ -65,7 +66,7 @@ pub fn check(ast: &Ast, context: &mut Context) -> Program {
         body: Default::default(),
         open_blocks: Vec::new(),
         ndrange: None,
-        formats: Default::default(),
+        checked: None,
         vector_literal: None,
         may_contract: true,
         max_member_align: None,
@@ -83,8 +84,7 @@ pub fn check(ast: &Ast, context: &mut Context) -> Program {
             Item::Pragma(pragma) => checker.pragma(pragma),
         }
     }
-    checker.report_changed_formats();
-    checker.report_recursion();
+
     if !checker.context.diagnostics.has_errors() {
         checker.report_missing_exports();
     }
@@ -102,7 +102,8 @@ struct Checker<'a, 'c> {
     defined_names: FxHashSet<Symbol>,
     strings: FxHashMap<Box<[u8]>, ObjectId>,
     resolved_builtins: builtin::Resolved,
-    formats: printf::Formats,
+    /// An initializer that was checked early, to give `__auto_type` its type.
+    checked: Option<(crate::ast::ExprId, NodeId)>,
     body: statement::BodyState,
     /// The block literals whose bodies are being checked, outermost first.
     open_blocks: Vec<block::OpenBlock>,
@@ -125,6 +126,8 @@ impl Checker<'_, '_> {
         match pragma {
             Pragma::FpContract(setting) => self.may_contract = setting.unwrap_or(true),
             Pragma::Pack(align) => self.max_member_align = align,
+            Pragma::Precise => self.program.is_precise = true,
+            Pragma::Warnings(levels) => self.context.diagnostics.levels = levels,
             // The parser has tied it to its loop.
             Pragma::Unroll(_) => {}
         }
@@ -147,8 +150,8 @@ impl Checker<'_, '_> {
         self.context.diagnostics.error(span, message)
     }
 
-    fn warning(&mut self, span: Span, message: impl Into<String>) -> &mut Report {
-        self.context.diagnostics.warning(span, message)
+    fn warning(&mut self, kind: Warning, span: Span, message: impl Into<String>) -> &mut Report {
+        self.context.diagnostics.warning(kind, span, message)
     }
 
     /// Reports an error, and gives the expression that stands for it.
@@ -179,21 +182,35 @@ impl Checker<'_, '_> {
         operands: &[NodeId],
     ) -> NodeId {
         let node = self.add(kind, ty, span);
-        if operands.iter().all(|&operand| self.as_constant(operand).is_some()) {
+        if operands.iter().all(|&operand| self.is_constant(operand)) {
             self.fold(node);
         }
         node
     }
 
     fn fold(&mut self, node: NodeId) {
-        if let Some([bits]) = self.program.evaluate(node).as_deref() {
-            self.program.nodes[node].kind = NodeKind::Constant(bits.1);
-        }
+        let kind = match self.program.evaluate(node).as_deref() {
+            Some([bits]) => NodeKind::Constant(bits.1),
+            Some([low, high]) if self.program.types.is_wide(self.ty(node)) => {
+                NodeKind::wide(u128::from(high.1) << 64 | u128::from(low.1))
+            }
+            _ => return,
+        };
+        self.program.nodes[node].kind = kind;
     }
 
     fn add_integer(&mut self, number: i128, ty: TypeId, span: Span) -> NodeId {
         let mask = self.program.element(ty).cell().ty().mask();
-        self.add(NodeKind::Constant(number as u64 & mask), ty, span)
+        let kind = if self.program.types.is_wide(ty) {
+            NodeKind::wide(number as u128)
+        } else {
+            NodeKind::Constant(number as u64 & mask)
+        };
+        self.add(kind, ty, span)
+    }
+
+    fn is_constant(&self, node: NodeId) -> bool {
+        matches!(self.program.nodes[node].kind, NodeKind::Constant(_) | NodeKind::WideConstant(_))
     }
 
     fn as_constant(&self, node: NodeId) -> Option<u64> {

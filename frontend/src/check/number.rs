@@ -5,14 +5,40 @@ use cranecl_stdlib::ElementFacts;
 
 use crate::arithmetic::{Bits, Folder, Machine};
 
-/// The type and the bits of a literal, or what is wrong with it. A floating-point literal without a
-/// suffix has type `unsuffixed`.
-pub fn read(spelling: &str, unsuffixed: Element) -> Result<(Element, u64), String> {
-    let (radix, body) = match spelling.as_bytes() {
+/// The value of an integer literal.
+pub fn read_integer(spelling: &str) -> Option<u64> {
+    read(spelling, Element::Double).ok().filter(|it| !it.0.is_floating()).map(|it| it.1)
+}
+
+/// The value of a literal that ends in `ll`, and whether it is signed. `None` for any other.
+pub fn read_wide(spelling: &str) -> Option<(u128, bool)> {
+    let body = spelling.trim_end_matches(['u', 'U', 'l', 'L']);
+    let is_signed = match &*spelling[body.len()..].to_ascii_lowercase() {
+        "ll" => true,
+        "ull" | "llu" => false,
+        _ => return None,
+    };
+    let (radix, digits) = split_radix(body);
+    let number = u128::from_str_radix(
+        digits,
+        if radix == 10 && digits.starts_with('0') { 8 } else { radix },
+    )
+    .ok()?;
+    Some((number, is_signed && number >> 127 == 0))
+}
+
+fn split_radix(spelling: &str) -> (u32, &str) {
+    match spelling.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &spelling[2..]),
         [b'0', b'b' | b'B', ..] => (2, &spelling[2..]),
         _ => (10, spelling),
-    };
+    }
+}
+
+/// The type and the bits of a literal, or what is wrong with it. A floating-point literal without a
+/// suffix has type `unsuffixed`.
+pub fn read(spelling: &str, unsuffixed: Element) -> Result<(Element, u64), String> {
+    let (radix, body) = split_radix(spelling);
     let (digits, rest) = split_digits(body, radix.max(10));
     let exponent_marks = if radix == 16 { ['p', 'P'] } else { ['e', 'E'] };
     if radix != 2 && (rest.starts_with('.') || rest.starts_with(exponent_marks)) {
@@ -50,6 +76,9 @@ fn split_digits(text: &str, radix: u32) -> (&str, &str) {
 
 fn read_float(text: &str, radix: u32, unsuffixed: Element) -> Option<(Element, u64)> {
     let (text, element) = match text.split_at_checked(text.len() - 1)? {
+        _ if let Some(text) = text.strip_suffix("f16").or(text.strip_suffix("F16")) => {
+            (text, Element::Half)
+        }
         (text, "f" | "F") => (text, Element::Float),
         (text, "h" | "H") => (text, Element::Half),
         (text, "l" | "L") => (text, Element::Double),

@@ -6,6 +6,7 @@ use cranecl_stdlib::ElementFacts;
 use super::Checker;
 use super::conversion::is_subspace;
 use crate::ast::{BinaryOp, ExprId, UnaryOp};
+use crate::diagnostics::Warning;
 use crate::program::{NodeId, NodeKind};
 use crate::source::Span;
 use crate::types::{Kind, Qualified, TypeId, common, promoted};
@@ -28,7 +29,7 @@ impl Checker<'_, '_> {
         let value = self.load(operand);
         let value = if op == UnaryOp::Not { value } else { self.promote(value) };
         let ty = self.ty(value);
-        let (kind, ty) = match (op, self.program.types.shape(ty)) {
+        let (kind, ty) = match (op, self.number_shape(ty)) {
             _ if self.is_invalid(value) => return value,
             (UnaryOp::Deref, _) => return self.deref(value, span),
             (UnaryOp::Plus, Some(_)) => return value,
@@ -129,7 +130,7 @@ impl Checker<'_, '_> {
 
     /// Two expressions for a value: the first evaluates it, and the second only reads it again.
     pub(super) fn twice(&mut self, value: NodeId) -> (NodeId, NodeId) {
-        if self.as_constant(value).is_some() {
+        if self.is_constant(value) {
             return (value, value);
         }
         let (ty, span) = (self.ty(value), self.span(value));
@@ -143,8 +144,14 @@ impl Checker<'_, '_> {
             .into()
     }
 
+    /// As [`Types::shape`](crate::types::Types::shape), with a wide integer as one word.
+    fn number_shape(&self, ty: TypeId) -> Option<(Element, u8)> {
+        let types = &self.program.types;
+        types.shape(ty).or(types.is_wide(ty).then(|| (self.program.element(ty), 1)))
+    }
+
     fn known_truth(&self, value: NodeId) -> Option<bool> {
-        self.as_constant(value).and_then(|_| self.program.truth(value))
+        self.is_constant(value).then(|| self.program.truth(value))?
     }
 
     fn logical(&mut self, op: BinaryOp, left: NodeId, right: NodeId, span: Span) -> NodeId {
@@ -183,8 +190,8 @@ impl Checker<'_, '_> {
     fn shift(&mut self, op: BinaryOp, left: NodeId, right: NodeId, span: Span) -> Option<NodeId> {
         let (left, right) = (self.promote(left), self.promote(right));
         let ty = self.ty(left);
-        let (element, count) = self.program.types.shape(ty)?;
-        let (count_element, counts) = self.program.types.shape(self.ty(right))?;
+        let (element, count) = self.number_shape(ty)?;
+        let (count_element, counts) = self.number_shape(self.ty(right))?;
         if element.is_floating() || count_element.is_floating() || ![1, count].contains(&counts) {
             return None;
         }
@@ -263,16 +270,26 @@ impl Checker<'_, '_> {
         let fits = |scalar, element: Element, lanes: Element| {
             common(element, lanes) == lanes
                 || self.ty(scalar) == TypeId::BOOL
-                || (self.as_constant(scalar).is_some()
-                    && element.is_floating() == lanes.is_floating())
+                || (self.is_constant(scalar) && element.is_floating() == lanes.is_floating())
         };
         match (self.program.types.kind(a), self.program.types.kind(b)) {
             (Kind::Bool | Kind::Scalar(_), Kind::Bool | Kind::Scalar(_)) => {
                 Some(TypeId::scalar(promoted(common(x, y))))
             }
+            (Kind::Wide { .. }, Kind::Wide { .. }) => {
+                Some(if a == b { a } else { TypeId::wide(false) })
+            }
+            (Kind::Wide { .. }, Kind::Bool | Kind::Scalar(_)) => {
+                Some(if y.is_floating() { TypeId::scalar(promoted(y)) } else { a })
+            }
+            (Kind::Bool | Kind::Scalar(_), Kind::Wide { .. }) => self.common_type(right, left),
             (Kind::Vector(..), Kind::Vector(..)) => (a == b).then_some(a),
-            (Kind::Vector(..), Kind::Bool | Kind::Scalar(_)) => fits(right, y, x).then_some(a),
-            (Kind::Bool | Kind::Scalar(_), Kind::Vector(..)) => fits(left, x, y).then_some(b),
+            (Kind::Vector(..), Kind::Bool | Kind::Scalar(_) | Kind::Wide { .. }) => {
+                fits(right, y, x).then_some(a)
+            }
+            (Kind::Bool | Kind::Scalar(_) | Kind::Wide { .. }, Kind::Vector(..)) => {
+                fits(left, x, y).then_some(b)
+            }
             _ => None,
         }
     }
@@ -303,6 +320,7 @@ impl Checker<'_, '_> {
         };
         if !is_sound {
             self.warning(
+                Warning::PointerMix,
                 span,
                 format!("{} and {} meet without a cast", self.show(a), self.show(b)),
             );

@@ -11,6 +11,7 @@ use super::scope::{Binding, Tag};
 use crate::ast::{
     self, DeclarationId, Name, Specifier, SpecifierKeyword as Keyword, SpecifierKind,
 };
+use crate::diagnostics::Warning;
 use crate::source::Span;
 use crate::stack::with_stack;
 use crate::types::{Kind, Member, Qualified, TypeId, predeclared, space_name};
@@ -22,6 +23,8 @@ pub(super) struct Specified {
     pub operand_space: Option<Space>,
     pub storage: Option<Keyword>,
     pub is_inline: bool,
+    /// Whether an initializer is to give the type.
+    pub is_inferred: bool,
     pub is_kernel: bool,
     pub attributes: Attributes,
 }
@@ -29,11 +32,22 @@ pub(super) struct Specified {
 impl Checker<'_, '_> {
     /// `span` is that of the whole declaration.
     pub(super) fn specifiers(&mut self, specifiers: &[Specifier], span: Span) -> Specified {
+        self.specify(specifiers, false, span)
+    }
+
+    /// The same, where `__auto_type` may be allowed.
+    pub(super) fn specify(
+        &mut self,
+        specifiers: &[Specifier],
+        may_infer: bool,
+        span: Span,
+    ) -> Specified {
         let mut specified = Specified {
             base: TypeId::INT.into(),
             operand_space: None,
             storage: None,
             is_inline: false,
+            is_inferred: false,
             is_kernel: false,
             attributes: Attributes::default(),
         };
@@ -44,7 +58,7 @@ impl Checker<'_, '_> {
             match *kind {
                 SpecifierKind::Keyword(
                     word @ (Void | Bool | Char | Short | Int | Long | Half | Float | Double
-                    | Signed | Unsigned),
+                    | Signed | Unsigned | Int128 | Inferred),
                 ) => words.push(word),
                 SpecifierKind::Keyword(word @ (Typedef | Extern | Static | Auto | Register)) => {
                     if specified.storage.replace(word).is_some_and(|earlier| earlier != word) {
@@ -62,7 +76,7 @@ impl Checker<'_, '_> {
                 SpecifierKind::Enum(ref it) => named.push(self.enumeration(it).into()),
                 SpecifierKind::TypeofType(it) => named.push(self.type_name(it)),
                 SpecifierKind::TypeofExpr(operand) => {
-                    let node = self.unevaluated(operand);
+                    let node = self.expression(operand);
                     let mut ty = self.program.nodes[node].ty;
                     specified.operand_space = ty.space.take().filter(|&it| it != Space::Private);
                     named.push(Declared { ty, align: None });
@@ -73,10 +87,22 @@ impl Checker<'_, '_> {
             (&[named], []) => named,
             ([first, ..], _) if first.ty.id == TypeId::ERROR => *first,
             ([], []) => {
-                self.warning(span.first.into(), "the type is missing, and is taken to be `int`");
+                self.warning(
+                    Warning::ImplicitInt,
+                    span.first.into(),
+                    "the type is missing, and is taken to be `int`",
+                );
                 TypeId::INT.into()
             }
-            ([], words) if let Some(ty) = basic_type(words) => ty.into(),
+            ([], [Keyword::Inferred]) if may_infer => {
+                specified.is_inferred = true;
+                TypeId::INT.into()
+            }
+            ([], words)
+                if let Some(ty) = basic_type(words, self.context.options.is_from_binary_1) =>
+            {
+                ty.into()
+            }
             _ => {
                 let last = specifiers.last().map_or(span, |last| last.span);
                 self.error(span.to(last), "these specifiers do not make one type");
@@ -105,6 +131,7 @@ impl Checker<'_, '_> {
                     self.place_in(ty, Space::Constant, span)
                 }
                 SpecifierKind::Keyword(Keyword::Generic) => self.place_in(ty, Space::Generic, span),
+                SpecifierKind::Attribute(attribute) => self.place_by_attribute(ty, attribute),
                 SpecifierKind::Keyword(Keyword::ReadOnly) => {
                     self.grant(ty, ImageAccess::ReadOnly, span)
                 }
@@ -119,7 +146,7 @@ impl Checker<'_, '_> {
         }
     }
 
-    fn place_in(&mut self, ty: &mut Qualified, space: Space, span: Span) {
+    pub(super) fn place_in(&mut self, ty: &mut Qualified, space: Space, span: Span) {
         if space == Space::Generic && self.default_pointee_space() != Space::Generic {
             self.error(span, "there is no generic address space in this version of OpenCL C")
                 .note("it needs OpenCL C 2.0, or 3.0 with `__opencl_c_generic_address_space`");
@@ -327,8 +354,8 @@ impl Checker<'_, '_> {
     }
 }
 
-/// The type that words such as `unsigned long int` make. `long long` is `long`.
-fn basic_type(words: &[Keyword]) -> Option<TypeId> {
+/// The type that words such as `unsigned long int` make.
+fn basic_type(words: &[Keyword], is_from_binary_1: bool) -> Option<TypeId> {
     use Keyword::*;
     let count = |word| words.iter().filter(|&&each| each == word).count();
     let (signs, ints) = (count(Signed) + count(Unsigned), count(Int));
@@ -343,6 +370,9 @@ fn basic_type(words: &[Keyword]) -> Option<TypeId> {
         ([Char], 0..=1, 0) => Element::Char,
         ([Short], 0..=1, 0..=1) => Element::Short,
         ([], 0..=1, 0..=1) => Element::Int,
+        ([Long, Long], 0..=1, 0..=1) | ([Int128], 0..=1, 0) if !is_from_binary_1 => {
+            return Some(TypeId::wide(count(Unsigned) == 0));
+        }
         ([Long] | [Long, Long], 0..=1, 0..=1) => Element::Long,
         _ => return None,
     };

@@ -3,6 +3,7 @@
 use super::Checker;
 use super::jumps::Jumps;
 use crate::ast::{ExprId, StmtId, StmtKind};
+use crate::diagnostics::Warning;
 use crate::program::{
     FunctionId, NodeId, NodeKind, Statement, StatementId, StatementKind, VariableId,
 };
@@ -42,7 +43,11 @@ impl<'a> Checker<'a, '_> {
             && ![TypeId::VOID, TypeId::ERROR].contains(&result)
         {
             let name = self.function_name(function);
-            self.warning(span.last.into(), format!("{name} ends without returning a value"));
+            self.warning(
+                Warning::ReturnType,
+                span.last.into(),
+                format!("{name} ends without returning a value"),
+            );
         }
         self.add_statement(StatementKind::Block(statements), span)
     }

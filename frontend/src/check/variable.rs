@@ -26,6 +26,7 @@ struct Request {
     align: u32,
     storage: Option<Keyword>,
     initializer: Option<ExprId>,
+    is_weak: bool,
 }
 
 impl Checker<'_, '_> {
@@ -33,7 +34,11 @@ impl Checker<'_, '_> {
     pub(super) fn declaration(&mut self, id: DeclarationId, statements: &mut Vec<StatementId>) {
         let declaration = &self.ast.declarations[id];
         self.hide_outer_tag(declaration);
-        let specified = self.specifiers(&declaration.specifiers, declaration.span);
+        let specified = self.specify(
+            &declaration.specifiers,
+            declaration.declarators.iter().all(|it| it.initializer.is_some()),
+            declaration.span,
+        );
         for each in &declaration.declarators {
             let Some(name) = each.declarator.name else { continue };
             let is_typedef = specified.storage == Some(Keyword::Typedef);
@@ -46,8 +51,11 @@ impl Checker<'_, '_> {
                 self.function_declaration(&specified, &each.declarator, name, false);
                 continue;
             }
-            let (declared, attributes) =
+            let (mut declared, attributes) =
                 self.object_declarator(&specified, &each.declarator, name.span);
+            if specified.is_inferred {
+                declared.ty.id = self.infer(each, name.span);
+            }
             if is_typedef {
                 self.typedef(
                     name,
@@ -61,9 +69,29 @@ impl Checker<'_, '_> {
                 statements.extend(self.block_variable(name, declared.ty, storage, initializer));
                 continue;
             }
-            let request = Request { name, ty: declared.ty, align, storage, initializer };
+            let request = Request {
+                name,
+                ty: declared.ty,
+                align,
+                storage,
+                initializer,
+                is_weak: attributes.is_weak,
+            };
             statements.extend(self.variable(&specified, request));
         }
+    }
+
+    /// The type of a variable that is declared with `__auto_type`.
+    fn infer(&mut self, variable: &crate::ast::InitDeclarator, span: Span) -> TypeId {
+        let Some(initializer) =
+            variable.initializer.filter(|_| variable.declarator.derivations.is_empty())
+        else {
+            self.error(span, "`__auto_type` needs a plain name and an initializer");
+            return TypeId::ERROR;
+        };
+        let value = self.value(initializer);
+        self.checked = Some((initializer, value));
+        self.ty(value)
     }
 
     pub(super) fn add_variable(&mut self, name: Name, ty: Qualified, align: u32) -> VariableId {
@@ -239,9 +267,9 @@ impl Checker<'_, '_> {
         let is_fixed = request.ty.is_const && !request.ty.is_volatile;
         let known = initializer.filter(|_| is_fixed).and_then(|initializer| {
             let &(_, value) = self.program.initializers[initializer].parts.first()?;
-            self.as_constant(value).filter(|_| self.ty(value) == ty)
+            (self.is_constant(value) && self.ty(value) == ty).then_some(value)
         });
-        self.note_format(id, initializer);
+
         let variable = &mut self.program.variables[id];
         (variable.ty.id, variable.known) = (ty, known);
         self.add_statement(StatementKind::Declare(id, initializer), request.name.span)
@@ -265,7 +293,8 @@ impl Checker<'_, '_> {
         let object = &mut self.program.objects[id];
         object.ty.id = ty;
         if object.linkage == Linkage::Imported {
-            object.linkage = Linkage::Exported;
+            let is_weak = request.is_weak && self.context.options.is_linked_later;
+            object.linkage = if is_weak { Linkage::Weak } else { Linkage::Exported };
         }
         if data.is_some() {
             let earlier = std::mem::replace(&mut object.span, request.name.span);

@@ -114,7 +114,9 @@ impl Checker<'_, '_> {
         if from == TypeId::ERROR || to == TypeId::ERROR {
             return self.invalid(span);
         }
-        let label = match (types.shape(from), types.shape(to)) {
+        let [a, b] = [from, to]
+            .map(|it| types.cells(it).filter(|_| types.shape(it).is_some() || types.is_wide(it)));
+        let label = match (a, b) {
             (Some(_), Some(_)) if from == to => return value,
             (Some(_), Some(_)) if types.size(from) == types.size(to) => {
                 return self.add_folded(NodeKind::Reinterpret(value), to, span, &[value]);

@@ -1,7 +1,9 @@
 //! Collects errors and warnings while a build runs.
 
+mod levels;
 mod render;
 
+pub use levels::{Level, Levels, Warning};
 pub use render::{Diagnostic, render};
 
 use crate::options::Options;
@@ -33,6 +35,8 @@ pub struct Report {
 
 /// The reports of one build, under `-w`, `-Werror` and a cap on their number.
 pub struct Diagnostics {
+    /// What the options, and the pragmas that the running stage has passed, say of each warning.
+    pub levels: Levels,
     reports: Vec<Report>,
     /// The last report that was not kept, so that callers can add to it all the same.
     dropped: Option<Report>,
@@ -77,6 +81,7 @@ impl Report {
 impl Diagnostics {
     pub fn new(options: &Options) -> Self {
         Self {
+            levels: options.levels,
             reports: Vec::new(),
             dropped: None,
             errors: 0,
@@ -93,26 +98,34 @@ impl Diagnostics {
         self.add(report, self.errors <= MAX_REPORTS)
     }
 
-    pub fn warning(&mut self, span: Span, message: impl Into<String>) -> &mut Report {
-        if self.warnings_are_errors && !self.no_warnings {
-            return self.error(span, message).note("`-Werror` makes this warning an error");
-        }
-        self.add_warning(span, message)
+    pub fn warning(
+        &mut self,
+        kind: Warning,
+        span: Span,
+        message: impl Into<String>,
+    ) -> &mut Report {
+        self.add_warning(kind, self.warnings_are_errors, span, message.into())
     }
 
     /// A warning of `-Wall`. Only with that option does `-Werror` make it an error.
-    pub fn lint(&mut self, span: Span, message: impl Into<String>) -> &mut Report {
-        if self.all_warnings {
-            self.warning(span, message)
-        } else {
-            self.add_warning(span, message)
-        }
+    pub fn lint(&mut self, kind: Warning, span: Span, message: impl Into<String>) -> &mut Report {
+        self.add_warning(kind, self.warnings_are_errors && self.all_warnings, span, message.into())
     }
 
-    fn add_warning(&mut self, span: Span, message: impl Into<String>) -> &mut Report {
-        self.warnings += 1;
-        let report = Report::new(Severity::Warning, span, message.into());
-        self.add(report, !self.no_warnings && self.warnings <= MAX_REPORTS)
+    fn add_warning(
+        &mut self,
+        kind: Warning,
+        is_strict: bool,
+        span: Span,
+        message: String,
+    ) -> &mut Report {
+        let level = if self.no_warnings { Level::Ignored } else { self.levels.of(kind) };
+        if level == Level::Error || level == Level::Usual && is_strict {
+            return self.error(span, message).note("`-Werror` makes this warning an error");
+        }
+        self.warnings += usize::from(level != Level::Ignored);
+        let report = Report::new(Severity::Warning, span, message);
+        self.add(report, level != Level::Ignored && self.warnings <= MAX_REPORTS)
     }
 
     pub fn has_errors(&self) -> bool {

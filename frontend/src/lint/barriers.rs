@@ -5,6 +5,7 @@ use cranecl_ir::{Block, Function, Module, Op, Position, Terminator, passes};
 use rustc_hash::FxHashMap;
 
 use crate::Context;
+use crate::diagnostics::Warning;
 use crate::source::Span;
 
 /// Looks at each kernel once its helpers are inlined. `spans` has the span of each position.
@@ -43,7 +44,11 @@ pub fn find_divergent_barriers(
     }
     for (barrier, cause) in found {
         let Some(&span) = spans.get(&barrier) else { continue };
-        let report = context.diagnostics.lint(span, "some work-items may not reach this barrier");
+        let report = context.diagnostics.lint(
+            Warning::Barrier,
+            span,
+            "some work-items may not reach this barrier",
+        );
         report.note("all work-items of a group must reach a barrier, or none");
         if let Some(&span) = cause.and_then(|it| spans.get(&it)) {
             report.related(span, "this condition depends on the work-item");

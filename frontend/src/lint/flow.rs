@@ -8,6 +8,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::Context;
+use crate::diagnostics::Warning;
 use crate::program::{
     InitializerId, LabelId, NodeId, NodeKind, Program, StatementId, StatementKind, VariableId,
 };
@@ -64,7 +65,11 @@ pub fn follow_paths(program: &Program, context: &mut Context) {
             let name = &context.symbols[function.name];
             let name = if name.is_empty() { "this block".into() } else { format!("`{name}`") };
             let end = program.statements[body.block].span.last.into();
-            context.diagnostics.lint(end, format!("{name} may end without returning a value"));
+            context.diagnostics.lint(
+                Warning::ReturnType,
+                end,
+                format!("{name} may end without returning a value"),
+            );
         }
     }
 }
@@ -285,7 +290,7 @@ impl Walker<'_, '_> {
             let message = format!("`{name}` {verb} read before it is set");
             self.context
                 .diagnostics
-                .lint(node.span, message)
+                .lint(Warning::Uninitialized, node.span, message)
                 .related(variable.span, "declared here without a value");
         }
     }

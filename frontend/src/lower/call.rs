@@ -10,7 +10,7 @@ use super::memory::{Address, layout};
 use super::variables::Home;
 use super::{Lowerer, Unit, Words};
 use crate::arithmetic::Machine;
-use crate::program::{BuiltinId, FunctionId, List, NodeId, ObjectId, VariableId};
+use crate::program::{BuiltinId, FunctionId, List, NodeId, ObjectId, Stop, VariableId};
 use crate::source::Span;
 use crate::types::{Kind, TypeId, Types};
 
@@ -80,6 +80,13 @@ impl Unit<'_, '_> {
         lowered.linkage = match function.body {
             None => Linkage::Imported,
             Some(_) if is_hidden && function.kernel.is_none() => Linkage::Internal,
+            Some(_)
+                if function.is_weak
+                    && function.kernel.is_none()
+                    && self.context.options.is_linked_later =>
+            {
+                Linkage::Weak
+            }
             Some(_) => Linkage::Exported,
         };
         let lowered = self.module.functions.push(lowered);
@@ -147,7 +154,9 @@ impl Unit<'_, '_> {
         lowerer.open_block(body.block);
         lowerer.return_value(None);
         lowerer.prune_phis();
-        let escapes = lowerer.flow.escapes;
+        let (escapes, calls, assembly) = (lowerer.flow.escapes, lowerer.calls, lowerer.assembly);
+        self.assembly.extend(assembly.map(|span| (id, span)));
+        self.calls[id] = calls;
         self.escapes.extend((!escapes.is_empty()).then_some((lowered, escapes)));
         self.library.pair_sines(&mut self.module, &mut function);
         self.module.functions[lowered] = function;
@@ -221,6 +230,10 @@ impl Lowerer<'_, '_, '_> {
             self.pass(argument, &mut words);
         }
         self.locate(span);
+        if self.flow.is_dead {
+            return self.zeros(program.functions[callee].result);
+        }
+        self.calls.push((callee, span));
         let callee = self.unit.function(callee, Convention::Call, span);
         let results = self.builder.call(callee, words, &self.unit.module.functions[callee].results);
         if let (Passing::Cells(cells), Some(room)) = (result, room) {
@@ -251,7 +264,12 @@ impl Lowerer<'_, '_, '_> {
         results.into_iter().map(as_integer).collect()
     }
 
-    pub(super) fn printf(&mut self, format: ObjectId, arguments: List, span: Span) -> Words {
+    pub(super) fn printf(
+        &mut self,
+        format: Option<ObjectId>,
+        arguments: List,
+        span: Span,
+    ) -> Words {
         let program = self.program;
         let arguments = program.list(arguments);
         let types: Vec<_> =
@@ -259,8 +277,35 @@ impl Lowerer<'_, '_, '_> {
         let words: Vec<_> = arguments.iter().flat_map(|&argument| self.words(argument)).collect();
         self.locate(span);
         let Unit { library, module, .. } = &mut *self.unit;
-        let format = program.objects[format].text();
+        let format = format.map(|it| program.objects[it].text());
         smallvec![library.emit_printf(module, &mut self.builder, format, &types, &words)]
+    }
+
+    pub(super) fn stop(&mut self, stop: Stop, span: Span) -> Words {
+        match stop {
+            _ if self.flow.is_dead => {}
+            Stop::Assembly => _ = self.assembly.get_or_insert(span),
+            Stop::Trap => {
+                self.locate(span);
+                let (place, sources) = (self.builder.position, &self.unit.context.sources);
+                let text = format!(
+                    "{}:{}:{}",
+                    sources.file(place.file.into()).name,
+                    place.line,
+                    place.column
+                )
+                .into();
+                let call = self.unit.module.host_calls.push(ir::HostCallData {
+                    name: ir::HostCallData::TRAP.into(),
+                    text,
+                    result: Type::Void,
+                });
+                self.builder.push(ir::Op::Host(call, Vec::new()), Type::Void);
+                self.return_value(None);
+                self.enter_dead_code();
+            }
+        }
+        Words::new()
     }
 
     /// Evaluates an argument or a result into the words that carry it.

@@ -9,6 +9,7 @@ use crate::ast::BinaryOp;
 use crate::program::{NodeId, NodeKind};
 use crate::stack::with_stack;
 use crate::types::TypeId;
+use crate::wide::WideMachine;
 
 /// How many nodes an operand may have and still be evaluated where C would skip it.
 const MAX_SPECULATED_NODES: u32 = 24;
@@ -24,6 +25,10 @@ impl Lowerer<'_, '_, '_> {
         let program = self.program;
         let node = &program.nodes[id];
         with_stack(|| match node.kind {
+            NodeKind::Compare(_, left, right) if program.types.is_wide(program.ty(left)) => {
+                let (left, right) = self.operands(left, right);
+                self.wide_operation(program, id, &left, &right)
+            }
             NodeKind::Compare(op, left, right) => {
                 let element = program.element(program.ty(left));
                 let (left, right) = self.operands(left, right);
@@ -54,7 +59,10 @@ impl Lowerer<'_, '_, '_> {
                 self.merge(join, [evaluated, skipped])
             }
             _ => {
-                let (element, words) = (program.element(node.ty.id), self.words(id));
+                let (element, mut words) = (program.element(node.ty.id), self.words(id));
+                if program.types.is_wide(node.ty.id) {
+                    words = smallvec![self.binary(Instruction::Or, words[0], words[1])];
+                }
                 let test = |word| {
                     let zero = self.constant(self.builder.ty(word), 0);
                     self.relate(BinaryOp::Ne, element, word, zero)
@@ -110,7 +118,7 @@ impl Lowerer<'_, '_, '_> {
         let program = self.program;
         let node = &program.nodes[id];
         match node.kind {
-            NodeKind::Constant(_) => true,
+            NodeKind::Constant(_) | NodeKind::WideConstant(_) => true,
             NodeKind::Variable(variable) => self.is_in_registers(variable),
             NodeKind::Binary { op: BinaryOp::Div | BinaryOp::Rem, left, right, .. } => {
                 let is_by_constant = matches!(program.nodes[right].kind, NodeKind::Constant(_));

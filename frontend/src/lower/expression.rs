@@ -11,6 +11,7 @@ use crate::ast::BinaryOp;
 use crate::program::{NodeId, NodeKind};
 use crate::stack::with_stack;
 use crate::types::{Kind, TypeId};
+use crate::wide::WideMachine;
 
 impl Lowerer<'_, '_, '_> {
     /// The types of the components of a value; none for `void` or an aggregate.
@@ -38,7 +39,8 @@ impl Lowerer<'_, '_, '_> {
         let node = &self.program.nodes[id];
         match node.kind {
             NodeKind::Constant(bits) => {
-                smallvec![self.constant(self.cells(node.ty.id).0.ty(), bits)]
+                let (cell, count) = self.cells(node.ty.id);
+                [bits, 0][..count.into()].iter().map(|&it| self.constant(cell.ty(), it)).collect()
             }
             _ => with_stack(|| self.operation(id)),
         }
@@ -50,6 +52,21 @@ impl Lowerer<'_, '_, '_> {
         let (ty, element) = (node.ty.id, program.element(node.ty.id));
         match node.kind {
             NodeKind::Zero => self.zeros(ty),
+            NodeKind::WideConstant(words) => {
+                words.iter().map(|&it| self.constant(Type::I64, it)).collect()
+            }
+            NodeKind::Stop(stop) => self.stop(stop, node.span),
+            NodeKind::Convert(a) | NodeKind::Negate(a)
+                if ![TypeId::VOID, TypeId::BOOL].contains(&ty)
+                    && (program.types.is_wide(ty) || program.types.is_wide(program.ty(a))) =>
+            {
+                let words = self.words(a);
+                self.wide_operation(program, id, &words, &[])
+            }
+            NodeKind::Binary { left, right, .. } if program.types.is_wide(ty) => {
+                let (left, right) = self.operands(left, right);
+                self.wide_operation(program, id, &left, &right)
+            }
             NodeKind::Load(place) => {
                 let at = self.place(place);
                 self.load(place, at)
@@ -239,7 +256,8 @@ impl Lowerer<'_, '_, '_> {
         let (left, right) = self.operands(left, right);
         let may_invert = op == BinaryOp::Div
             && matches!(element, Element::Float | Element::Double)
-            && self.unit.context.options.unsafe_math;
+            && self.unit.context.options.unsafe_math
+            && !self.program.is_precise;
         let operate = |(a, b)| {
             if may_invert && let Some(inverse) = self.normal_inverse(b) {
                 return self.binary(Instruction::FMul, a, inverse);

@@ -64,6 +64,28 @@ impl Machine for Lowerer<'_, '_, '_> {
             None => self.builder.select(condition, a, b),
         }
     }
+
+    fn either<const N: usize>(
+        &mut self,
+        condition: Value,
+        usual: impl FnOnce(&mut Self) -> [Value; N],
+        rare: impl FnOnce(&mut Self) -> [Value; N],
+    ) -> [Value; N] {
+        if let Some(truth) = known(&self.builder, condition) {
+            return if truth != 0 { usual(self) } else { rare(self) };
+        }
+        let [first, second, join] = [(); 3].map(|()| self.add_block());
+        self.builder.function.blocks[second].cold = true;
+        self.branch(condition, first, second);
+        self.enter(first);
+        let words = usual(self)[..].into();
+        let usual = self.arrive(join, words);
+        self.enter(second);
+        let words = rare(self)[..].into();
+        let rare = self.arrive(join, words);
+        let words = self.merge(join, [usual, rare]);
+        std::array::from_fn(|index| words[index])
+    }
 }
 
 fn known(builder: &Builder, value: Value) -> Option<u64> {

@@ -9,6 +9,7 @@ mod enqueue;
 mod export;
 mod expression;
 mod flow;
+mod forbidden;
 mod machine;
 mod math_calls;
 mod memory;
@@ -55,6 +56,8 @@ pub fn lower(program: &Program, context: &mut Context) -> (Module, Vec<MathCall>
         pending_objects: Vec::new(),
         global_names: FxHashSet::default(),
         variables: Variables::default(),
+        calls: SecondaryMap::new(),
+        assembly: Vec::new(),
         escapes: Vec::new(),
         math_calls: Vec::new(),
         math_places: FxHashMap::default(),
@@ -75,8 +78,12 @@ pub fn lower(program: &Program, context: &mut Context) -> (Module, Vec<MathCall>
             unit.fill_global(global, data.clone());
         }
     }
+    unit.refuse_forbidden();
+    if unit.context.diagnostics.has_errors() {
+        return Default::default();
+    }
     ir::keep_in_loops(&mut unit.module, &unit.escapes);
-    if options.lints && !unit.context.diagnostics.has_errors() {
+    if options.lints {
         crate::lint::find_divergent_barriers(&unit.module, &unit.spans, unit.context);
     }
     (unit.module, unit.math_calls)
@@ -95,6 +102,10 @@ struct Unit<'a, 'c> {
     pending_objects: Vec<(ObjectId, ir::Global)>,
     global_names: FxHashSet<String>,
     variables: Variables,
+    /// The calls in each function that can run.
+    calls: SecondaryMap<FunctionId, Vec<(FunctionId, Span)>>,
+    /// The same for assembly.
+    assembly: Vec<(FunctionId, Span)>,
     escapes: Vec<(ir::FunctionId, Vec<ir::Escape>)>,
     math_calls: Vec<MathCall>,
     math_places: FxHashMap<(ir::Position, String), usize>,
@@ -108,6 +119,8 @@ struct Lowerer<'l, 'a, 'c> {
     unit: &'l mut Unit<'a, 'c>,
     builder: ir::Builder<'l>,
     flow: Flow,
+    calls: Vec<(FunctionId, Span)>,
+    assembly: Option<Span>,
     /// Where a large aggregate result goes.
     result_address: Option<ir::Value>,
     /// The targets of the compound assignments in progress, and what was read from each.
@@ -142,7 +155,7 @@ impl Unit<'_, '_> {
         for (id, object) in &program.objects {
             // A program's variables count toward its size even where no kernel uses them.
             let is_needed = is_linked_later || object.ty.space() == Space::Global;
-            if is_needed && object.linkage == Linkage::Exported {
+            if is_needed && matches!(object.linkage, Linkage::Exported | Linkage::Weak) {
                 self.global(id, object.span);
             }
         }
@@ -220,6 +233,8 @@ impl<'l, 'a, 'c> Lowerer<'l, 'a, 'c> {
             unit,
             builder: ir::Builder::new(function, ir::Function::ENTRY),
             flow: Flow::default(),
+            calls: Vec::new(),
+            assembly: None,
             result_address: None,
             updates: Vec::new(),
         }

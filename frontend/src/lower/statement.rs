@@ -13,6 +13,7 @@ use crate::program::{
     Case, InitializerId, NodeId, NodeKind, StatementId, StatementKind, VariableId,
 };
 use crate::stack::with_stack;
+use crate::wide::WideMachine;
 
 /// A variable with a longer constant initializer is copied from a table.
 const MAX_STORED_PARTS: usize = 128;
@@ -61,8 +62,10 @@ impl Lowerer<'_, '_, '_> {
                 let exit = self.add_block();
                 let default = default.map_or(exit, |label| self.label_block(label));
                 let element = self.program.element(self.program.ty(value));
-                let value = self.scalar(value);
-                self.dispatch(element, value, cases, default);
+                match self.words(value)[..] {
+                    [low, high] => self.dispatch_wide([low, high], cases, default),
+                    ref words => self.dispatch(element, words[0], cases, default),
+                }
                 self.enter_dead_code();
                 self.flow.break_targets.push(exit);
                 self.statement(body);
@@ -242,6 +245,19 @@ impl Lowerer<'_, '_, '_> {
             None => self.jump(head),
         }
         self.enter(exit);
+    }
+
+    fn dispatch_wide(&mut self, value: [Value; 2], cases: &[Case], default: Block) {
+        for case in cases {
+            let [low, width] = [case.low, case.high.wrapping_sub(case.low)]
+                .map(|it| [0, 64].map(|shift| self.constant(Type::I64, (it >> shift) as u64)));
+            let distance = self.operate_wide(BinaryOp::Sub, false, value, low);
+            let matches = self.relate_wide(BinaryOp::Le, false, distance, width);
+            let (target, next) = (self.label_block(case.label), self.add_block());
+            self.branch(matches, target, next);
+            self.enter(next);
+        }
+        self.jump(default);
     }
 
     /// Branches to the case that holds `value`, by a balanced tree of comparisons.

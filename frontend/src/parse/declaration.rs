@@ -12,9 +12,9 @@ use super::{
 };
 use crate::ast::{
     BinaryOp, BlockLiteral, Declaration, DeclarationId, Declarator, Derivation, InitDeclarator,
-    Item, SpecifierKeyword, SpecifierKind, Specifiers, TypeName, TypeNameId,
+    Item, Specifier, SpecifierKeyword, SpecifierKind, Specifiers, TypeName, TypeNameId,
 };
-use crate::token::{Keyword, Kind};
+use crate::token::{Keyword, Kind, Token};
 
 /// Whether a declarator names something.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -112,7 +112,11 @@ fn item(input: &mut Input) -> Parsed<Item> {
             })
         }
         _ => {
-            if first.as_ref().is_some_and(is_function) {
+            if first.as_ref().is_some_and(|it| input.state().has_bare_names(it))
+                && peek(input, 0).kind != Kind::Semicolon
+            {
+                return old_style(input);
+            } else if first.as_ref().is_some_and(is_function) {
                 let index = position(input);
                 input.state().expect(index, Expected::Token(Kind::OpenBrace));
             }
@@ -216,11 +220,27 @@ fn array(input: &mut Input) -> Parsed<Derivation> {
 
 /// `'(' (specifiers declarator),* (',' '...')? ')'`
 fn parameters(input: &mut Input) -> Parsed<Derivation> {
+    let first = peek(input, 1);
+    if (first.kind, peek(input, 2).kind, peek(input, 3).kind)
+        == (Kind::Identifier, Kind::Comma, Kind::Identifier)
+        && !input.state().is_type_name(first)
+    {
+        return old_style(input);
+    }
     let parameter = custom(|input| typed(input, Naming::Optional, "a parameter"));
     let ellipsis = lead(Kind::Comma).then(lead(Kind::Ellipsis)).or_not().map(|it| it.is_some());
     let inside = parameter.separated_by(token(Kind::Comma)).collect().then(ellipsis);
     let list = inside.delimited_by(lead(Kind::OpenParen), token(Kind::CloseParen));
     input.parse(list.map(|(params, is_variadic)| Derivation::Function { params, is_variadic }))
+}
+
+fn old_style<T>(input: &mut Input) -> Parsed<T> {
+    let span = peek(input, 0).span();
+    input.state().abandon(
+        span,
+        "old-style definitions are not supported: give each parameter its type".into(),
+    );
+    Err(EmptyErr::default())
 }
 
 fn is_function(declarator: &Declarator) -> bool {
@@ -239,6 +259,21 @@ fn finish(
 }
 
 impl State<'_> {
+    /// Whether this is a function with one parameter, which is a name and no type.
+    fn has_bare_names(&mut self, function: &Declarator) -> bool {
+        let Some(Derivation::Function { params, .. }) = function.derivations.first() else {
+            return false;
+        };
+        let &[only] = &params[..] else { return false };
+        let TypeName { specifiers, declarator, .. } = &self.ast.type_names[only];
+        let ([Specifier { kind: SpecifierKind::Named(name), span }], None) =
+            (&specifiers[..], declarator.name)
+        else {
+            return false;
+        };
+        !self.is_type_name(Token::new(Kind::Identifier, *name, span.first))
+    }
+
     /// Brings a function's parameters back into scope for its body.
     fn declare_parameters(&mut self, function: &Declarator) {
         if let Some(Derivation::Function { params, .. }) = function.derivations.first() {

@@ -235,13 +235,17 @@ fn primary(input: &mut Input) -> Parsed<ExprId> {
                 input.parse(node(parenthesized(parts).map(ExprKind::Paren)))
             };
         }
-        Kind::Keyword(Keyword::AsType | Keyword::Generic | Keyword::Offsetof) => {
+        Kind::Keyword(
+            Keyword::AsType
+            | Keyword::BitCast
+            | Keyword::ConvertVector
+            | Keyword::Generic
+            | Keyword::Offsetof
+            | Keyword::SameTypes,
+        ) => {
             return input.parse(node(builtin()));
         }
-        Kind::Keyword(Keyword::Assembly) => {
-            state.abandon(next.span(), "inline assembly is not supported".into());
-            return Err(EmptyErr::default());
-        }
+        Kind::Keyword(Keyword::Assembly) => return input.parse(node(custom(assembly))),
         _ => return fail(input, Expected::Phrase("an expression")),
     };
     input.skip();
@@ -263,6 +267,32 @@ fn strings(input: &mut Input) -> ExprId {
     finish(input, start, ExprKind::String(bytes.into()))
 }
 
+/// `'__asm__' qualifiers '(' string (':' operand,* (':' operand,* (':' string,*)?)?)? ')'`
+fn assembly(input: &mut Input) -> Parsed<ExprKind> {
+    input.skip();
+    super::specifier::qualifiers(input)?;
+    let string = custom(|input| {
+        if peek(input, 0).kind == Kind::String {
+            Ok(strings(input))
+        } else {
+            fail(input, Expected::Phrase("a string"))
+        }
+    });
+    let label = custom(name).delimited_by(lead(Kind::OpenBracket), token(Kind::CloseBracket));
+    let operand = label.or_not().ignore_then(string.then(parenthesized(custom(expression))));
+    let operands = lead(Kind::Colon)
+        .ignore_then(operand.separated_by(token(Kind::Comma)).collect())
+        .or_not()
+        .map(Option::unwrap_or_default);
+    let clobbers = lead(Kind::Colon)
+        .ignore_then(string.separated_by(token(Kind::Comma)).collect())
+        .or_not()
+        .map(Option::unwrap_or_default);
+    let (text, outputs, inputs, clobbers) =
+        input.parse(parenthesized(group((string, operands, operands, clobbers))))?;
+    Ok(ExprKind::Assembly(Box::new(crate::ast::Assembly { text, outputs, inputs, clobbers })))
+}
+
 /// The builtins that take a type.
 fn builtin<'a>() -> impl Rule<'a, ExprKind> {
     let as_type = custom(assignment).then_ignore(token(Kind::Comma)).then(custom(type_name));
@@ -271,7 +301,8 @@ fn builtin<'a>() -> impl Rule<'a, ExprKind> {
         path.push(step);
         path
     });
-    let offsetof = custom(type_name).then_ignore(token(Kind::Comma)).then(path);
+    let leading = custom(type_name).then_ignore(token(Kind::Comma));
+    let offsetof = leading.then(path);
     let case = keyword(Keyword::Default).to(None).or(custom(type_name).map(Some));
     let arm = case.then_ignore(token(Kind::Colon)).then(custom(assignment));
     let arms = arm.separated_by(token(Kind::Comma)).at_least(1).collect();
@@ -283,18 +314,30 @@ fn builtin<'a>() -> impl Rule<'a, ExprKind> {
         keyword(Keyword::AsType)
             .ignore_then(parenthesized(as_type))
             .map(|(value, target)| ExprKind::AsType(value, target)),
+        keyword(Keyword::ConvertVector)
+            .ignore_then(parenthesized(as_type))
+            .map(|(value, target)| ExprKind::ConvertVector(value, target)),
+        keyword(Keyword::BitCast)
+            .ignore_then(parenthesized(leading.then(custom(assignment))))
+            .map(|(target, value)| ExprKind::AsType(value, target)),
+        keyword(Keyword::SameTypes)
+            .ignore_then(parenthesized(leading.then(custom(type_name))))
+            .map(|(a, b)| ExprKind::SameTypes(a, b)),
         keyword(Keyword::Offsetof)
             .ignore_then(parenthesized(offsetof))
             .map(|(record, path)| ExprKind::Offsetof(record, path)),
     ))
 }
 
-/// `'.' name | '[' assignment ']'`
+/// `'.' name | '[' assignment ('...' assignment)? ']'`
 fn designator<'a>() -> impl Rule<'a, Designator> {
-    let index = custom(assignment).delimited_by(lead(Kind::OpenBracket), token(Kind::CloseBracket));
+    let last = lead(Kind::Ellipsis).ignore_then(custom(assignment)).or_not();
+    let index = custom(assignment)
+        .then(last)
+        .delimited_by(lead(Kind::OpenBracket), token(Kind::CloseBracket));
     choice((
         lead(Kind::Dot).ignore_then(custom(name)).map(Designator::Field),
-        index.map(Designator::Index),
+        index.map(|(first, last)| Designator::Index(first, last)),
     ))
 }
 

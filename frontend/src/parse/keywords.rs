@@ -7,13 +7,33 @@ use crate::preprocess::Preprocessed;
 use crate::token::{Keyword, Kind};
 use crate::{Context, Options, Version};
 
+const REFUSED: [&str; 5] = ["_Complex", "__complex__", "_Imaginary", "_BitInt", "_ExtInt"];
+
 /// Gives each keyword in `unit` its own kind.
-pub fn mark(unit: &mut Preprocessed, context: &Context) {
+pub fn mark(unit: &mut Preprocessed, context: &mut Context) {
     let mut kinds = SecondaryMap::<_, Option<Kind>>::new();
-    for token in unit.tokens.iter_mut().filter(|token| token.kind == Kind::Identifier) {
-        let find = || kind_of(&context.symbols[token.symbol], context.options);
-        token.kind = *kinds[token.symbol].get_or_insert_with(find);
+    let mut next = Kind::End;
+    for token in unit.tokens.iter_mut().rev() {
+        if token.kind == Kind::Identifier {
+            let word = &context.symbols[token.symbol];
+            token.kind = *kinds[token.symbol].get_or_insert_with(|| {
+                if REFUSED.contains(&word) && !context.options.is_from_binary_1 {
+                    context.diagnostics.error(token.span(), format!("`{word}` is not supported"));
+                }
+                kind_of(word, context.options)
+            });
+        } else if (token.kind, next) == (Kind::OpenBracket, Kind::OpenBracket) {
+            token.kind = Kind::Keyword(Keyword::Attribute);
+        }
+        next = token.kind;
     }
+}
+
+/// `__is_identifier`.
+pub fn is_identifier(word: &str) -> bool {
+    kind_of(word, &Options::default()) == Kind::Identifier
+        && !REFUSED.contains(&word)
+        && word != "_Float16"
 }
 
 fn kind_of(word: &str, options: &Options) -> Kind {
@@ -37,6 +57,9 @@ fn kind_of(word: &str, options: &Options) -> Kind {
         "union" => Keyword::Union,
         "while" => Keyword::While,
         "__builtin_astype" => Keyword::AsType,
+        "__builtin_bit_cast" => Keyword::BitCast,
+        "__builtin_convertvector" => Keyword::ConvertVector,
+        "__builtin_types_compatible_p" => Keyword::SameTypes,
         "__attribute__" | "__attribute" => Keyword::Attribute,
         "_Alignas" | "_Noreturn" => Keyword::BareAttribute,
         "__asm__" | "__asm" => Keyword::Assembly,
@@ -64,6 +87,8 @@ fn specifier(word: &str, options: &Options) -> Option<SpecifierKeyword> {
         "double" => Double,
         "signed" | "__signed" | "__signed__" => Signed,
         "unsigned" => Unsigned,
+        "__int128" if !options.is_from_binary_1 => Int128,
+        "__auto_type" => Inferred,
         "typedef" => Typedef,
         "extern" => Extern,
         "static" => Static,

@@ -26,6 +26,7 @@ use crate::source::Span;
 use crate::stack::with_stack;
 use crate::token::{Keyword, Kind, Token};
 use crate::{Context, limits};
+pub use keywords::is_identifier;
 use state::{Expected, State};
 
 type Extra<'a> = extra::Full<EmptyErr, State<'a>, ()>;
@@ -39,6 +40,9 @@ impl<'a, T, P: Parser<'a, &'a [Token], T, Extra<'a>> + Copy> Rule<'a, T> for P {
 /// Parses `unit`. The tree lacks whatever had a syntax error.
 pub fn parse(mut unit: Preprocessed, context: &mut Context) -> Ast {
     keywords::mark(&mut unit, context);
+    if context.diagnostics.has_errors() {
+        return Ast::default();
+    }
     let mut state = State::new(&unit, context);
     // It cannot fail, as it recovers from every error.
     _ = custom(declaration::translation_unit).lazy().parse_with_state(&unit.tokens[..], &mut state);

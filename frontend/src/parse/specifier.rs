@@ -73,15 +73,43 @@ pub fn qualifiers(input: &mut Input) -> Parsed<Specifiers> {
     }
 }
 
-/// `('__attribute__' '(' '(' attribute?,* ')' ')')*`
+/// `('__attribute__' '(' '(' attribute?,* ')' ')' | '[' '[' scoped-attribute?,* ']' ']')*`
 pub fn attributes(input: &mut Input) -> Parsed<Vec<Attribute>> {
     let mut all = Vec::new();
     while eat(input, Kind::Keyword(Keyword::Attribute)) {
+        if eat(input, Kind::OpenBracket) {
+            let list = custom(scoped_attribute)
+                .or_not()
+                .separated_by(token(Kind::Comma))
+                .collect::<Vec<_>>();
+            let end = token(Kind::CloseBracket);
+            all.extend(
+                nested(input, |input| input.parse(list.then_ignore(end.then(end))))?
+                    .into_iter()
+                    .flatten()
+                    .flatten(),
+            );
+            continue;
+        }
         let list = custom(attribute).or_not().separated_by(token(Kind::Comma)).collect::<Vec<_>>();
         let list = nested(input, |input| input.parse(parenthesized(parenthesized(list))))?;
         all.extend(list.into_iter().flatten());
     }
     Ok(all)
+}
+
+/// `(name ':' ':')? attribute`. Those of C itself and of other compilers change no meaning.
+fn scoped_attribute(input: &mut Input) -> Parsed<Option<Attribute>> {
+    let (scope, is_scoped) = (peek(input, 0), peek(input, 1).kind == Kind::Colon);
+    if is_scoped {
+        input.parse(custom(name).then(token(Kind::Colon)).then(token(Kind::Colon)))?;
+    }
+    let is_ours = is_scoped
+        && matches!(
+            input.state().symbols[scope.symbol].trim_matches('_'),
+            "clang" | "Clang" | "gnu"
+        );
+    attribute(input).map(|it| is_ours.then_some(it))
 }
 
 /// `word ('(' operand,* ')')?`
@@ -105,7 +133,18 @@ pub fn is_type(keyword: SpecifierKeyword) -> bool {
     use SpecifierKeyword::*;
     matches!(
         keyword,
-        Void | Bool | Char | Short | Int | Long | Half | Float | Double | Signed | Unsigned
+        Void | Bool
+            | Char
+            | Short
+            | Int
+            | Long
+            | Half
+            | Float
+            | Double
+            | Signed
+            | Unsigned
+            | Int128
+            | Inferred
     )
 }
 

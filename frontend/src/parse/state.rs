@@ -93,6 +93,9 @@ impl<'a> State<'a> {
     pub fn take_pragma(&mut self, index: usize) -> Option<Pragma> {
         let &(_, pragma) = self.pragmas.get(self.taken_pragmas).filter(|it| it.0 <= index)?;
         self.taken_pragmas += 1;
+        if let Pragma::Warnings(levels) = pragma {
+            self.diagnostics.levels = levels;
+        }
         Some(pragma)
     }
 

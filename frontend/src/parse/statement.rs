@@ -197,7 +197,13 @@ fn starts_declaration(input: &mut Input) -> bool {
             {
                 depth += 1;
             }
-            Kind::CloseParen if depth > 0 => depth -= 1,
+            Kind::OpenBracket
+                if state.token(index - 1).kind == Kind::Keyword(Keyword::Attribute) =>
+            {
+                depth += 2
+            }
+            Kind::OpenBracket if depth > 0 => depth += 1,
+            Kind::CloseParen | Kind::CloseBracket if depth > 0 => depth -= 1,
             Kind::End => return false,
             _ if depth > 0 => {}
             _ => return state.starts_specifiers(index),

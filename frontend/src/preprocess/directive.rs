@@ -2,6 +2,7 @@
 
 use super::macros::Meaning;
 use super::{Fallible, Fatal, Preprocessor};
+use crate::diagnostics::Warning;
 use crate::source::Span;
 use crate::token::{Kind, Token};
 
@@ -21,7 +22,8 @@ enum Directive {
     Endif,
     Define,
     Undef,
-    Include,
+    /// Whether it is `#include_next`.
+    Include(bool),
     Line,
     Error,
     Warning,
@@ -70,7 +72,7 @@ impl Preprocessor<'_, '_> {
                     self.end_directive();
                 }
             }
-            Directive::Include => self.include(span)?,
+            Directive::Include(is_next) => self.include(span, is_next)?,
             Directive::Line => {
                 let mut line = self.rest_of_line();
                 // `# 7 "file" 1`, as other preprocessors write it.
@@ -86,7 +88,7 @@ impl Preprocessor<'_, '_> {
             }
             Directive::Warning => {
                 let message = format!("#warning {}", self.file.lexer.skip_line());
-                self.context.diagnostics.warning(span, message);
+                self.context.diagnostics.warning(Warning::Directive, span, message);
             }
             Directive::Pragma => {
                 let line = self.rest_of_line();
@@ -107,7 +109,11 @@ impl Preprocessor<'_, '_> {
     /// Passes over the rest of a directive's line, which should be empty.
     pub fn end_directive(&mut self) {
         if let Some(extra) = self.file.lexer.next_on_line(&mut self.context.symbols) {
-            self.context.diagnostics.warning(extra.span(), "extra tokens after the directive");
+            self.context.diagnostics.warning(
+                Warning::ExtraTokens,
+                extra.span(),
+                "extra tokens after the directive",
+            );
             self.file.lexer.skip_line();
         }
     }
@@ -125,7 +131,9 @@ impl Preprocessor<'_, '_> {
             "endif" => Directive::Endif,
             "define" => Directive::Define,
             "undef" => Directive::Undef,
-            "include" => Directive::Include,
+            "include" => Directive::Include(false),
+            "include_next" => Directive::Include(true),
+            "ident" | "sccs" => Directive::Pragma,
             "line" => Directive::Line,
             "error" => Directive::Error,
             "warning" => Directive::Warning,

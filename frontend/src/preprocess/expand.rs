@@ -191,7 +191,14 @@ impl Preprocessor<'_, '_> {
         definition: &Macro,
         arguments: &mut Arguments,
     ) -> Fallible<Vec<Token>> {
-        let body = &definition.body;
+        let body = match &definition.bare_body {
+            Some(bare)
+                if self.expanded_argument(arguments, arguments.written.len() - 1)?.is_empty() =>
+            {
+                bare
+            }
+            _ => &definition.body,
+        };
         let (Some(first), Some(last)) = (body.first(), body.last()) else { return Ok(Vec::new()) };
         let bytes = last.location.since(first.location) + 1;
         let spelt =

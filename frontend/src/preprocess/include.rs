@@ -33,6 +33,8 @@ pub struct Files {
     /// Those that hold `#pragma once`.
     once: FxHashSet<usize>,
     included_bytes: usize,
+    /// For one that was found through `-I`, the number of the option after that.
+    next_directories: FxHashMap<usize, usize>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -106,7 +108,7 @@ impl Preprocessor<'_, '_> {
     }
 
     /// `#include`.
-    pub fn include(&mut self, directive: Span) -> Fallible {
+    pub fn include(&mut self, directive: Span, is_next: bool) -> Fallible {
         let header = match self.file.lexer.header_name() {
             Some(header) => header.to_owned(),
             None => {
@@ -116,7 +118,7 @@ impl Preprocessor<'_, '_> {
             }
         };
         self.end_directive();
-        match self.find_header(&header, directive)? {
+        match self.find_header(&header, is_next, directive)? {
             Some(index) if self.files.once.contains(&index) => Ok(()),
             Some(index) => self.open(index, directive),
             None => {
@@ -131,16 +133,33 @@ impl Preprocessor<'_, '_> {
 
     /// Looks for `"name"` or `<name>` in memory, beside the current file if the name is quoted,
     /// in the `-I` directories, and last in the working directory. A file that may not be read
-    /// is treated as missing, so that a source cannot tell whether it exists.
-    pub fn find_header(&mut self, header: &str, span: Span) -> Fallible<Option<usize>> {
+    /// is treated as missing, so that a source cannot tell whether it exists. `is_next` starts
+    /// after the directory in which the current file was found.
+    pub fn find_header(
+        &mut self,
+        header: &str,
+        is_next: bool,
+        span: Span,
+    ) -> Fallible<Option<usize>> {
         let between = |open: char, close: char| header.strip_prefix(open)?.strip_suffix(close);
         let Some(name) = between('"', '"').or(between('<', '>')) else {
             return Err(self.fatal(span, "expected a header name, as \"name\" or <name>"));
         };
         self.count_included(INCLUSION_BYTES, span)?;
+        let (name, is_next) = (&*name.replace('\\', "/"), is_next && !self.includers.is_empty());
+        let first = self
+            .files
+            .next_directories
+            .get(&self.file.index)
+            .copied()
+            .filter(|_| is_next)
+            .unwrap_or(0);
         let options = self.context.options;
         let includer = Path::new(&self.context.sources.file(self.file.index).name);
-        let beside = includer.parent().filter(|_| header.starts_with('"')).map(|it| it.join(name));
+        let beside = includer
+            .parent()
+            .filter(|_| header.starts_with('"') && !is_next)
+            .map(|it| it.join(name));
 
         let in_memory = |path: &Path| {
             options
@@ -148,11 +167,18 @@ impl Preprocessor<'_, '_> {
                 .iter()
                 .position(|(name, _)| without_dots(name.as_ref()) == without_dots(path))
         };
-        if let Some(header) = beside.as_deref().and_then(in_memory).or(in_memory(name.as_ref())) {
+        if let Some(header) =
+            beside.as_deref().and_then(in_memory).or(in_memory(name.as_ref())).filter(|_| !is_next)
+        {
             let (name, bytes) = &options.headers[header];
             return self.load(Origin::Memory(header), name, span, || Ok(bytes.to_vec())).map(Some);
         }
-        let listed = options.include_directories.iter().map(|directory| directory.join(name));
+        let listed = options
+            .include_directories
+            .iter()
+            .map(|directory| directory.join(name))
+            .zip(1..)
+            .skip(first);
         let is_readable = |real: &Path| {
             options.readable.as_ref().is_none_or(|folders| {
                 folders
@@ -162,16 +188,24 @@ impl Preprocessor<'_, '_> {
             })
         };
         // Only regular files: a pipe or a device might never end.
-        let files = beside.into_iter().chain(listed).chain([name.into()]).filter(|it| it.is_file());
-        let mut files = files.filter_map(|path| Some((path.canonicalize().ok()?, path)));
-        let Some((real, path)) = files.find(|it| is_readable(&it.0)) else { return Ok(None) };
+        let files = beside
+            .into_iter()
+            .zip([0])
+            .chain(listed)
+            .chain([(name.into(), usize::MAX)])
+            .filter(|it| it.0.is_file());
+        let mut files =
+            files.filter_map(|(path, next)| Some((path.canonicalize().ok()?, path, next)));
+        let Some((real, path, next)) = files.find(|it| is_readable(&it.0)) else { return Ok(None) };
         let origin = Origin::Disk(real.clone());
         let read = || {
             let mut bytes = Vec::new();
             let most = limits::SOURCE_BYTES as u64 + 1;
             std::fs::File::open(&real)?.take(most).read_to_end(&mut bytes).map(|_| bytes)
         };
-        self.load(origin, &path.to_string_lossy(), span, read).map(Some)
+        let index = self.load(origin, &path.to_string_lossy(), span, read)?;
+        self.files.next_directories.insert(index, next);
+        Ok(Some(index))
     }
 
     /// `#line`.

@@ -6,6 +6,7 @@ use cranelift_entity::EntityRef;
 
 use super::Preprocessor;
 use super::predefined::{self, Computed, Predefined};
+use crate::diagnostics::Warning;
 use crate::lexer::Lexer;
 use crate::limits;
 use crate::source::{Location, Span};
@@ -39,6 +40,8 @@ pub struct Macro {
     pub is_variadic: bool,
     /// With `#` and `##` folded into their operands.
     pub body: Vec<Token>,
+    /// If it has `__VA_OPT__`, the body for a call with no further arguments.
+    pub bare_body: Option<Vec<Token>>,
 }
 
 /// Why a definition is refused.
@@ -70,7 +73,8 @@ impl Preprocessor<'_, '_> {
             && !earlier.is_same_as(&definition)
         {
             let message = format!("the macro `{}` is redefined", self.spelling(name));
-            let report = self.context.diagnostics.warning(name.span(), message);
+            let report =
+                self.context.diagnostics.warning(Warning::MacroRedefined, name.span(), message);
             report.related(earlier.span, "the earlier definition is here");
         }
         self.bindings[name.symbol].meaning = Meaning::Macro(Rc::new(definition));
@@ -93,7 +97,7 @@ impl Preprocessor<'_, '_> {
             None => return Meaning::Plain,
             Some(Predefined::Computed(computed)) => return Meaning::Computed(computed),
             Some(Predefined::Object(body)) => self.lex(&format!(" {body}")),
-            Some(Predefined::Number(value)) => self.lex(&format!(" {value}")),
+            Some(Predefined::Text(value)) => self.lex(&format!(" {value}")),
             Some(Predefined::Function(definition)) => self.lex(definition),
         };
         let definition = self.read_macro(Span::default(), &tokens);
@@ -102,7 +106,8 @@ impl Preprocessor<'_, '_> {
 
     /// Reads what follows a macro's name.
     fn read_macro(&mut self, span: Span, mut tokens: &[Token]) -> Result<Macro, Malformed> {
-        let mut definition = Macro { span, parameters: None, is_variadic: false, body: Vec::new() };
+        let mut definition =
+            Macro { span, parameters: None, is_variadic: false, body: Vec::new(), bare_body: None };
         if let [open, rest @ ..] = tokens
             && open.kind == Kind::OpenParen
             && !open.has(Token::SPACED)
@@ -112,8 +117,54 @@ impl Preprocessor<'_, '_> {
             self.read_parameters(&rest[..=close], &mut definition)?;
             tokens = &rest[close + 1..];
         }
-        definition.read_body(tokens)?;
+        if definition.is_variadic
+            && let Some([bare, full]) = self.read_options(tokens)?
+        {
+            definition.read_body(&bare)?;
+            definition.bare_body = Some(std::mem::take(&mut definition.body));
+            definition.read_body(&full)?;
+        } else {
+            definition.read_body(tokens)?;
+        }
         Ok(definition)
+    }
+
+    /// A body without what each `__VA_OPT__` holds, and with it. `None` if there is no such thing.
+    fn read_options(&self, mut tokens: &[Token]) -> Result<Option<[Vec<Token>; 2]>, Malformed> {
+        let (mut bodies, mut has_any) = ([Vec::new(), Vec::new()], false);
+        while let Some(&token) = tokens.split_off_first() {
+            if self.spelling(token) != "__VA_OPT__" {
+                bodies.iter_mut().for_each(|it: &mut Vec<Token>| it.push(token));
+                continue;
+            }
+            let mut depth = 0;
+            let close = tokens.iter().position(|it| {
+                depth +=
+                    i32::from(it.kind == Kind::OpenParen) - i32::from(it.kind == Kind::CloseParen);
+                depth <= 0
+            });
+            let close = close.filter(|&it| it > 0).ok_or_else(|| {
+                (token, "`__VA_OPT__` needs its tokens in parentheses".to_owned())
+            })?;
+            if bodies[1].last().is_some_and(|it| it.kind == Kind::Hash) {
+                return Err((token, "`#` before `__VA_OPT__` is not supported".into()));
+            }
+            let inside = &tokens[1..close];
+            (tokens, has_any) = (&tokens[close + 1..], true);
+            let paste = tokens.first().copied().filter(|it| it.kind == Kind::HashHash);
+            tokens = &tokens[paste.iter().len()..];
+            for (body, inside) in bodies.iter_mut().zip([&[], inside]) {
+                // Nothing is pasted to nothing.
+                if let [first, rest @ ..] = inside {
+                    body.extend(
+                        [Token { flags: token.flags, ..*first }].iter().chain(rest).chain(&paste),
+                    );
+                } else if paste.is_none() {
+                    body.pop_if(|it| it.kind == Kind::HashHash);
+                }
+            }
+        }
+        Ok(has_any.then_some(bodies))
     }
 
     /// Reads a parameter list, which ends with its only `)`.

@@ -13,6 +13,7 @@ mod macros;
 mod pragma;
 mod predefined;
 mod print;
+mod target;
 #[cfg(test)]
 mod tests;
 
@@ -64,7 +65,7 @@ struct Preprocessor<'a, 'o> {
     most_tokens: usize,
     /// The next value of `__COUNTER__`.
     counter: u32,
-    packing: pragma::Packing,
+    stacks: pragma::Stacks,
     output: Preprocessed,
 }
 
@@ -88,7 +89,7 @@ pub fn run(name: &str, source: &[u8], context: &mut Context) -> Option<Preproces
         depth: 0,
         held: 0,
         counter: 0,
-        packing: Default::default(),
+        stacks: Default::default(),
         output: Preprocessed::default(),
     };
     preprocessor.output.tokens.reserve(preprocessor.most_tokens.min(source.len() / 3));

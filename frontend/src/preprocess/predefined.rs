@@ -12,7 +12,7 @@ pub enum Predefined {
     Object(&'static str),
     /// The parameter list and the body.
     Function(&'static str),
-    Number(u32),
+    Text(String),
     Computed(Computed),
 }
 
@@ -20,29 +20,18 @@ pub enum Predefined {
 #[derive(Clone, Copy)]
 pub enum Computed {
     File,
+    FileName,
+    BaseFile,
+    IncludeLevel,
     Line,
     Counter,
     Date,
     Time,
-    HasInclude,
+    /// Whether it is `__has_include_next`.
+    HasInclude(bool),
     /// `__has_builtin` and the like, with the test of a name.
     Has(fn(&str) -> bool),
 }
-
-const ATTRIBUTES: &[&str] = &[
-    "aligned",
-    "always_inline",
-    "endian",
-    "ext_vector_type",
-    "intel_reqd_sub_group_size",
-    "noinline",
-    "opencl_unroll_hint",
-    "overloadable",
-    "packed",
-    "reqd_work_group_size",
-    "vec_type_hint",
-    "work_group_size_hint",
-];
 
 const FEATURES: &[&str] = &["c_alignas", "c_alignof", "c_generic_selections", "c_static_assert"];
 
@@ -56,13 +45,28 @@ pub fn find(name: &str, options: &Options) -> Option<Predefined> {
     }
     let computed = match name {
         "__FILE__" => Computed::File,
+        "__FILE_NAME__" => Computed::FileName,
+        "__BASE_FILE__" => Computed::BaseFile,
+        "__INCLUDE_LEVEL__" => Computed::IncludeLevel,
+        "_LP64" => return Some(Predefined::Object("1")),
+        "__TIMESTAMP__" => {
+            return Some(Predefined::Object("\"?\\?\\? ?\\?\\? ?\\? ?\\?:?\\?:?\\? ?\\?\\?\\?\""));
+        }
         "__LINE__" => Computed::Line,
         "__COUNTER__" => Computed::Counter,
         "__DATE__" => Computed::Date,
         "__TIME__" => Computed::Time,
-        "__has_include" => Computed::HasInclude,
+        "__has_include" => Computed::HasInclude(false),
+        "__has_include_next" => Computed::HasInclude(true),
+        "__has_warning" => {
+            Computed::Has(|name| crate::diagnostics::Levels::is_known(name.trim_matches('"')))
+        }
+        "__has_declspec_attribute" => Computed::Has(|_| false),
+        "__is_identifier" => Computed::Has(crate::parse::is_identifier),
         "__has_builtin" => Computed::Has(crate::check::is_intrinsic),
-        "__has_attribute" => Computed::Has(|name| ATTRIBUTES.contains(&name.trim_matches('_'))),
+        "__has_attribute" | "__has_c_attribute" => {
+            Computed::Has(|name| crate::check::is_honoured(name.rsplit(':').next().unwrap_or(name)))
+        }
         "__has_feature" | "__has_extension" => {
             Computed::Has(|name| FEATURES.contains(&name.trim_matches('_')))
         }
@@ -85,14 +89,15 @@ pub fn find(name: &str, options: &Options) -> Option<Predefined> {
         }
         _ if name.starts_with("CLK_") => {
             let constant = cranecl_stdlib::CONSTANTS.iter().find(|(known, _)| *known == name);
-            return constant.map(|&(_, value)| Predefined::Number(value));
+            return constant.map(|&(_, value)| Predefined::Text(value.to_string()));
         }
         _ => {
             let body = environment(name, options)
                 .or_else(|| name.strip_prefix("M_").and_then(mathematical))
-                .or_else(|| limit(name))
-                .or_else(|| target(name.strip_prefix("__")?.strip_suffix("__")?));
-            return body.map(Predefined::Object);
+                .or_else(|| limit(name));
+            return body.map(Predefined::Object).or_else(|| {
+                super::target::find(name.strip_prefix("__")?, options).map(Predefined::Text)
+            });
         }
     };
     Some(Predefined::Computed(computed))
@@ -102,8 +107,12 @@ impl Preprocessor<'_, '_> {
     /// The token that a use of a computed macro gives.
     pub fn compute(&mut self, computed: Computed, name: Token) -> Fallible<Token> {
         let position = self.context.sources.position(name.span());
+        let path = &self.context.sources.file(position.file.into()).name;
         let text = match computed {
-            Computed::File => literal::quote(&self.context.sources.file(position.file.into()).name),
+            Computed::File => literal::quote(path),
+            Computed::FileName => literal::quote(path.rsplit('/').next().unwrap_or(path)),
+            Computed::BaseFile => literal::quote(&self.context.sources.file(0).name),
+            Computed::IncludeLevel => self.includers.len().to_string(),
             Computed::Line => position.line.to_string(),
             Computed::Counter => {
                 self.counter += 1;
@@ -114,11 +123,11 @@ impl Preprocessor<'_, '_> {
                 let second = seconds_since_1970() % SECONDS_PER_DAY;
                 format!("\"{:02}:{:02}:{:02}\"", second / 3600, second / 60 % 60, second % 60)
             }
-            Computed::HasInclude => {
+            Computed::HasInclude(is_next) => {
                 let operand = self.operand(name)?;
                 let operand = self.expand_alone(&operand)?;
                 let header = self.join(&operand, false);
-                u8::from(self.find_header(&header, name.span())?.is_some()).to_string()
+                u8::from(self.find_header(&header, is_next, name.span())?.is_some()).to_string()
             }
             Computed::Has(is_known) => {
                 let operand = self.operand(name)?;
@@ -192,31 +201,6 @@ fn environment(name: &str, options: &Options) -> Option<&'static str> {
     is_set.then_some("1")
 }
 
-/// `__name__`, by which clang describes its target to headers that are shared with C. Left
-/// undefined, `#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__` would hold.
-fn target(name: &str) -> Option<&'static str> {
-    Some(match name {
-        "BYTE_ORDER" | "ORDER_LITTLE_ENDIAN" => "1234",
-        "ORDER_BIG_ENDIAN" => "4321",
-        "ORDER_PDP_ENDIAN" => "3412",
-        "LITTLE_ENDIAN" | "LP64" => "1",
-        "SIZEOF_SHORT" => "2",
-        "SIZEOF_INT" | "SIZEOF_FLOAT" => "4",
-        "SIZEOF_LONG" | "SIZEOF_DOUBLE" | "SIZEOF_POINTER" | "SIZEOF_SIZE_T" => "8",
-        "INT8_TYPE" => "signed char",
-        "INT16_TYPE" => "short",
-        "INT32_TYPE" => "int",
-        "INT64_TYPE" | "INTPTR_TYPE" | "PTRDIFF_TYPE" => "long",
-        "UINT8_TYPE" => "unsigned char",
-        "UINT16_TYPE" => "unsigned short",
-        "UINT32_TYPE" => "unsigned int",
-        "UINT64_TYPE" | "UINTPTR_TYPE" | "SIZE_TYPE" => "unsigned long",
-        "CHAR_BIT" | "SCHAR_MAX" | "SHRT_MAX" | "INT_MAX" | "LONG_MAX" => limit(name)?,
-        _ if name.starts_with("FLT_") || name.starts_with("DBL_") => limit(name)?,
-        _ => return None,
-    })
-}
-
 /// The constants of device queues and their events.
 fn enqueuing(name: &str) -> Option<&'static str> {
     Some(match name {
@@ -268,7 +252,7 @@ fn mathematical(name: &str) -> Option<&'static str> {
 }
 
 /// The ranges and precisions of the types.
-fn limit(name: &str) -> Option<&'static str> {
+pub fn limit(name: &str) -> Option<&'static str> {
     Some(match name {
         "CHAR_BIT" => "8",
         "CHAR_MAX" | "SCHAR_MAX" => "127",

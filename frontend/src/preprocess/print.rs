@@ -92,6 +92,11 @@ fn write_pragma(text: &mut String, pragma: Pragma) {
             let setting = setting.map_or("DEFAULT", |is_on| if is_on { "ON" } else { "OFF" });
             writeln!(text, "#pragma OPENCL FP_CONTRACT {setting}")
         }
+        Pragma::Precise => writeln!(text, "#pragma float_control(precise, on)"),
+        Pragma::Warnings(levels) => levels.list().rev().try_for_each(|(name, level)| {
+            let level = format!("{level:?}").to_lowercase();
+            writeln!(text, "#pragma clang diagnostic {level} \"-W{name}\"")
+        }),
         Pragma::Unroll(count) => writeln!(text, "#pragma unroll {count}"),
         Pragma::Pack(None) => writeln!(text, "#pragma pack()"),
         Pragma::Pack(Some(alignment)) => writeln!(text, "#pragma pack({alignment})"),

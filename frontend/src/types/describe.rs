@@ -47,6 +47,9 @@ impl Types {
                 Kind::Error => break "{unknown}".to_owned(),
                 Kind::Void => break "void".to_owned(),
                 Kind::Bool => break "bool".to_owned(),
+                Kind::Wide { is_signed } => {
+                    break format!("{}long long", if is_signed { "" } else { "unsigned " });
+                }
                 Kind::Sampler => break "sampler_t".to_owned(),
                 Kind::Event => break "event_t".to_owned(),
                 Kind::Scalar(element) => break element.name().to_owned(),

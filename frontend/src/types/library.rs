@@ -1,5 +1,6 @@
 //! Translates types to and from those of the builtin library.
 
+use cranecl_ir::Element;
 use cranecl_stdlib::{Pointee, Pointer, Ty};
 
 use super::{Handle, Kind, Qualified, TypeId, Types};
@@ -11,6 +12,9 @@ impl Types {
             Kind::Bool => Ty::Bool,
             Kind::Scalar(element) => Ty::Number(element, 1),
             Kind::Vector(element, count) => Ty::Number(element, count),
+            Kind::Wide { is_signed } => {
+                Ty::Number(if is_signed { Element::Long } else { Element::Ulong }, 1)
+            }
             Kind::Image(shape, access) => Ty::Image(shape, access),
             Kind::Sampler => Ty::Sampler,
             Kind::Event => Ty::Event,

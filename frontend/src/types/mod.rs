@@ -46,6 +46,10 @@ pub enum Kind {
     Void,
     Bool,
     Scalar(Element),
+    /// An integer of 128 bits, which is two words.
+    Wide {
+        is_signed: bool,
+    },
     Vector(Element, u8),
     Pointer(Qualified),
     Array(TypeId, Option<u64>),
@@ -121,6 +125,10 @@ impl TypeId {
         Self(element as u32)
     }
 
+    pub const fn wide(is_signed: bool) -> Self {
+        Self(Self::BOOL.0 + 1 + is_signed as u32)
+    }
+
     /// This type as that of an object in `space`.
     pub fn within(self, space: Space) -> Qualified {
         Qualified { space: Some(space), ..self.into() }
@@ -160,7 +168,8 @@ impl Types {
             signature_ids: FxHashMap::default(),
         };
         let scalars = ELEMENTS.into_iter().map(Kind::Scalar);
-        for kind in scalars.chain([Kind::Error, Kind::Void, Kind::Bool]) {
+        let wides = [false, true].map(|is_signed| Kind::Wide { is_signed });
+        for kind in scalars.chain([Kind::Error, Kind::Void, Kind::Bool]).chain(wides) {
             types.intern(kind);
         }
         types
@@ -175,6 +184,7 @@ impl Types {
         let (size, align, depth) = match kind {
             Kind::Void | Kind::Record(_) => (0, 1, 0),
             Kind::Error | Kind::Bool => flat(1),
+            Kind::Wide { .. } => flat(16),
             Kind::Scalar(element) | Kind::Atomic(element) => flat(element.cell().bytes()),
             Kind::Vector(element, count) => {
                 flat(element.cell().bytes() * u32::from(count).next_power_of_two())
@@ -267,20 +277,25 @@ impl Types {
         if pointee == TypeId::VOID { 1 } else { self.size(pointee) }
     }
 
+    pub fn is_wide(&self, id: TypeId) -> bool {
+        id == TypeId::wide(false) || id == TypeId::wide(true)
+    }
+
     /// Whether this is `bool` or an integer scalar.
     pub fn is_integer(&self, id: TypeId) -> bool {
         id == TypeId::BOOL
+            || self.is_wide(id)
             || matches!(self.kind(id), Kind::Scalar(element) if !element.is_floating())
     }
 
     /// Whether this is `bool`, an integer scalar or a floating-point scalar.
     pub fn is_arithmetic(&self, id: TypeId) -> bool {
-        matches!(self.kind(id), Kind::Bool | Kind::Scalar(_))
+        matches!(self.kind(id), Kind::Bool | Kind::Scalar(_) | Kind::Wide { .. })
     }
 
     /// Whether this can be a condition.
     pub fn is_scalar(&self, id: TypeId) -> bool {
-        matches!(self.kind(id), Kind::Bool | Kind::Scalar(_) | Kind::Pointer(_))
+        self.is_arithmetic(id) || self.pointee(id).is_some()
     }
 
     pub fn is_vector(&self, id: TypeId) -> bool {
@@ -313,6 +328,7 @@ impl Types {
             Kind::Scalar(element) | Kind::Atomic(element) => (element.cell(), 1),
             Kind::Vector(element, count) => (element.cell(), count),
             Kind::Pointer(_) => (Cell::Ptr, 1),
+            Kind::Wide { .. } => (Cell::I64, 2),
             Kind::Sampler | Kind::AtomicFlag => (Cell::I32, 1),
             Kind::Event | Kind::Handle(_) => (Cell::I64, 1),
             _ => return None,

@@ -50,6 +50,8 @@ pub fn find_type(name: &str, options: &Options) -> Option<Kind> {
         "size_t" | "uintptr_t" => Kind::Scalar(Element::Ulong),
         "ptrdiff_t" | "intptr_t" => Kind::Scalar(Element::Long),
         "cl_mem_fence_flags" => Kind::Scalar(Element::Uint),
+        "_Float16" | "__fp16" => Kind::Scalar(Element::Half),
+        "__int128_t" | "__uint128_t" => Kind::Wide { is_signed: name == "__int128_t" },
         "sampler_t" => Kind::Sampler,
         "event_t" => Kind::Event,
         "memory_order" | "memory_scope" if has_atomics => Kind::Scalar(Element::Int),

@@ -51,11 +51,6 @@ pub(super) extern "C" fn clCreateProgramWithBuiltInKernels(
     produce(code, || context.get().and(devices.check(count)).and(Err(CL_INVALID_VALUE)))
 }
 
-#[unsafe(no_mangle)]
-pub(super) extern "C" fn clCreateSubDevices(device: Handle<Device>) -> cl_int {
-    status(|| device.check().and(Err(CL_INVALID_VALUE)))
-}
-
 /// Stands in the dispatch table for a call of an extension that we do not report.
 pub(super) extern "C" fn no_extension() -> cl_int {
     CL_INVALID_OPERATION

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use crate::device::{DEVICE, Device};
+use crate::device::Device;
 use crate::object::{Header, Kind, Object, Ref};
 use crate::platform::{PLATFORM, Platform};
 use crate::properties::Properties;
@@ -45,13 +45,14 @@ unsafe impl Send for Opaque {}
 // SAFETY: as above.
 unsafe impl Sync for Opaque {}
 
-/// A kind whose objects are all made by [`Object::new`]: any but the platform and the device.
+/// A kind whose objects are all made by [`Object::new`]: any but the platform.
 pub(super) trait Counted: Kind {}
 impl Counted for crate::context::Context {}
 impl Counted for crate::event::Event {}
 impl Counted for crate::kernel::Kernel {}
 impl Counted for crate::memory::Memory {}
 impl Counted for crate::program::Program {}
+impl Counted for Device {}
 impl Counted for Queue {}
 impl Counted for crate::sampler::Sampler {}
 
@@ -141,7 +142,7 @@ impl Handle<Platform> {
 
 impl Handle<Device> {
     pub(super) fn check(self) -> Result {
-        ensure(ptr::eq(self.0, &DEVICE), CL_INVALID_DEVICE)
+        self.get().map(drop)
     }
 
     /// Like [`Self::check`], where null stands for the only device.
@@ -197,6 +198,13 @@ impl<T: Counted> In<Handle<T>> {
 impl In<Handle<Device>> {
     pub(super) fn check(self, count: cl_uint) -> Result {
         self.list(count)?.iter().try_for_each(|device| device.check())
+    }
+}
+
+impl In<isize> {
+    /// A word of a list that the call implies to be so long.
+    pub(super) fn word(self, index: usize) -> Option<isize> {
+        self.field(index * size_of::<isize>())
     }
 }
 

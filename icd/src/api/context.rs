@@ -25,8 +25,7 @@ pub(super) extern "C" fn clCreateContext(
 ) -> Handle<Context> {
     create(code, || {
         ensure(count != 0, CL_INVALID_VALUE)?;
-        devices.check(count)?;
-        Context::create(properties.properties(), listener(notify, data)?)
+        Context::create(&devices.objects(count)?, properties.properties(), listener(notify, data)?)
     })
 }
 
@@ -39,7 +38,11 @@ pub(super) extern "C" fn clCreateContextFromType(
     code: Out<cl_int>,
 ) -> Handle<Context> {
     create(code, || {
-        let context = Context::create(properties.properties(), listener(notify, data)?)?;
+        let context = Context::create(
+            std::slice::from_ref(&device::DEVICE),
+            properties.properties(),
+            listener(notify, data)?,
+        )?;
         device::ensure_type(wanted).map(|()| context)
     })
 }

@@ -26,7 +26,7 @@ macro_rules! table {
 
 table!({
     absent: [
-        clCreateSubDevices clCreateProgramWithBuiltInKernels clCreateProgramWithIL
+        clCreateProgramWithBuiltInKernels clCreateProgramWithIL
         clSetProgramReleaseCallback clSetProgramSpecializationConstant
     ]
     buffer: [
@@ -60,7 +60,7 @@ table!({
     ]
     platform: [
         clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clUnloadCompiler
-        clGetExtensionFunctionAddress clRetainDevice clReleaseDevice clUnloadPlatformCompiler
+        clGetExtensionFunctionAddress clRetainDevice clReleaseDevice clCreateSubDevices clUnloadPlatformCompiler
         clGetExtensionFunctionAddressForPlatform clGetDeviceAndHostTimer clGetHostTimer
     ]
     program: [

@@ -2,7 +2,7 @@
 
 use opencl_sys::*;
 
-use super::c::{Handle, Opaque, Out, Text};
+use super::c::{Handle, In, Opaque, Out, Text};
 use super::kernel::clGetKernelSubGroupInfoKHR;
 use super::{answer, status};
 use crate::device::{self, DEVICE, Device};
@@ -96,17 +96,36 @@ pub(super) extern "C" fn clGetDeviceInfo(
     value: Out<u8>,
     size: Out<usize>,
 ) -> cl_int {
-    answer(room, value, size, || device.check().and_then(|()| DEVICE.info(name)))
+    answer(room, value, size, || device.get()?.info(name))
 }
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clRetainDevice(device: Handle<Device>) -> cl_int {
-    status(|| device.check())
+    status(|| device.get()?.0.as_ref().map_or(Ok(()), |_| device.retain()))
 }
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clReleaseDevice(device: Handle<Device>) -> cl_int {
-    status(|| device.check())
+    status(|| device.get()?.0.as_ref().map_or(Ok(()), |_| device.release()))
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clCreateSubDevices(
+    device: Handle<Device>,
+    properties: In<isize>,
+    room: cl_uint,
+    devices: Out<Handle<Device>>,
+    count: Out<cl_uint>,
+) -> cl_int {
+    status(|| {
+        let parts = crate::partition::divide(&device.get()?, |index| properties.word(index))?;
+        ensure(devices.is_null() || parts.len() <= room as usize, CL_INVALID_VALUE)?;
+        count.write(parts.len() as cl_uint);
+        if !devices.is_null() {
+            devices.write_all(&parts.into_iter().map(Handle::give).collect::<Vec<_>>());
+        }
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -151,12 +151,16 @@ pub(super) extern "C" fn clGetProgramInfo(
         if name != CL_PROGRAM_BINARIES {
             return program.info(name);
         }
-        // The value is the caller's own pointer, which the binary is written through.
-        ensure(value.is_null() || room >= size_of::<usize>(), CL_INVALID_VALUE)?;
-        if let Some(target) = value.contents::<Out<u8>>().read() {
+        // The value is the caller's own pointers, which the binary is written through for each device.
+        let offsets = (0..program.context.devices.len()).map(|it| it * size_of::<usize>());
+        ensure(value.is_null() || room >= offsets.len() * size_of::<usize>(), CL_INVALID_VALUE)?;
+        let targets = value.contents::<u8>();
+        for target in offsets.clone().filter_map(|it| targets.field::<Out<u8>>(it)) {
             target.write_all(&program.binary()?);
         }
-        Ok(Info::size(value.contents().read().unwrap_or(0)))
+        Ok(Info::list(
+            &offsets.map(|it| targets.field::<usize>(it).unwrap_or(0)).collect::<Vec<_>>(),
+        ))
     })
 }
 

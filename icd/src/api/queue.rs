@@ -69,8 +69,8 @@ pub(super) extern "C" fn clCreateCommandQueue(
 ) -> Handle<Queue> {
     create(code, || {
         let context = context.get()?;
-        device.check()?;
-        Queue::with_modes(context, modes)
+        let device = context.member(device.get()?)?;
+        Queue::with_modes(context, device, modes)
     })
 }
 
@@ -83,8 +83,8 @@ pub(super) extern "C" fn clCreateCommandQueueWithProperties(
 ) -> Handle<Queue> {
     create(code, || {
         let context = context.get()?;
-        device.check()?;
-        Queue::with_properties(context, properties.properties())
+        let device = context.member(device.get()?)?;
+        Queue::with_properties(context, device, properties.properties())
     })
 }
 

@@ -5,6 +5,7 @@ mod client;
 
 mod buffers;
 mod device_queues;
+mod devices;
 mod events;
 mod guarded;
 mod guest;

@@ -44,7 +44,7 @@ keywords! {
     Space as "an address space" {
         Private "private" Local "local" Global "global" Constant "constant" Generic "generic"
     }
-    Linkage as "a linkage" { Internal "internal" Exported "export" Imported "import" }
+    Linkage as "a linkage" { Internal "internal" Exported "export" Weak "weak" Imported "import" }
     Inlining as "an inlining rule" { Auto "auto" Always "inline" Never "noinline" Cold "cold" }
     UnaryOp as "an operation" {
         Not "not" Clz "clz" Ctz "ctz" Popcount "popcount" Extend8 "extend8" Extend16 "extend16"

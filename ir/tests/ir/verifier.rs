@@ -19,7 +19,7 @@ fn wrong_instructions_are_refused() {
         ("%x: i64 = not global_id.3", "4:1: operand 1: the dimensions are 0, 1 and 2"),
         ("%x: i32 = not %x", "4:1: operand 1 is not defined on every path that leads here"),
         ("%x: i32 = sub_group scan sub %i", "4:1: a sub-group cannot combine by `sub`"),
-        ("%x: i32 = sub_group reduce(3) add %i", "4:1: a cluster is a power of two up to 16"),
+        ("%x: i32 = sub_group reduce(3) add %i", "4:1: a cluster is a power of two up to 64"),
         ("%x: f32 = sub_group shuffle %f, %f", "4:1: operand 2 is f32, but must be i32"),
         ("%x: bool = sub_group scan or true", "4:1: the result is bool, but must be i32 or i64"),
         ("call @g()", "4:1: `g` takes 1 arguments, but is given 0"),

@@ -23,6 +23,9 @@ pub(super) struct Output<'a> {
     host: Option<&'a SharedHost>,
     parent: Option<Parent<'a>>,
     pub(super) detector: Option<Hearing<'a>>,
+    printer: cranecl_stdlib::Printer,
+    /// Where the first trap was met.
+    trap: OnceLock<String>,
     pending: Mutex<Vec<u8>>,
     /// The name of the first host function that failed. None is called after it.
     failed: OnceLock<String>,
@@ -41,6 +44,8 @@ impl<'a> Output<'a> {
             host,
             parent,
             detector: None,
+            printer: Default::default(),
+            trap: OnceLock::new(),
             pending: Mutex::default(),
             failed: OnceLock::new(),
             unwritten: OnceLock::new(),
@@ -54,7 +59,9 @@ impl<'a> Output<'a> {
         if !pending.is_empty() {
             self.deliver(&pending);
         }
-        if let Some(error) = self.unwritten.get() {
+        if let Some(place) = self.trap.get() {
+            return Err(Error::System(format!("the kernel called `__builtin_trap` at {place}")));
+        } else if let Some(error) = self.unwritten.get() {
             return Err(Error::System(format!("cannot write the output of `printf`: {error}")));
         }
         self.failed.get().map_or(Ok(()), |name| {
@@ -73,11 +80,11 @@ impl<'a> Output<'a> {
         true
     }
 
-    fn print(&self, call: &HostCallData, arguments: &[u64]) -> bool {
-        let text = cranecl_stdlib::render_printf(call, arguments);
+    fn print(&self, call: &HostCallData, arguments: &[u64]) -> Option<u64> {
+        let (result, text) = self.printer.call(call, arguments);
         let mut pending = lock(&self.pending);
         pending.extend(text);
-        pending.len() < BATCH || self.deliver(&std::mem::take(&mut *pending))
+        (pending.len() < BATCH || self.deliver(&std::mem::take(&mut *pending))).then_some(result)
     }
 }
 
@@ -93,7 +100,11 @@ impl Host for Output<'_> {
         let _mode = FloatMode::enter(false);
         // A panic cannot unwind through compiled code.
         let serve = AssertUnwindSafe(|| match call.name.as_str() {
-            "printf" => self.print(call, arguments).then_some(0),
+            "printf" => self.print(call, arguments),
+            HostCallData::TRAP => {
+                self.trap.get_or_init(|| String::from_utf8_lossy(&call.text).into());
+                Some(0)
+            }
             sanitize::EVENT => {
                 let (operands, results) =
                     ([1, 2, 3].map(|it| Column::Steps(arguments[it], 0)), &mut [0]);

@@ -15,6 +15,13 @@ const BOOL: Pattern = Pattern::Exactly(Ty::Bool);
 const ORDER: Pattern = Pattern::INT;
 const SCOPE: Pattern = Pattern::INT;
 const PLAIN: Pattern = shared(Target::Number(ElementRule::Same, Some(1)));
+const LOADED: Pattern = Pattern::Pointer {
+    target: Target::Number(ElementRule::Same, Some(1)),
+    spaces: &[Space::Global, Space::Local, Space::Generic],
+    is_const: true,
+    is_volatile: true,
+};
+const GIVEN: Pattern = T.pointer(crate::table::READABLE, true);
 const ATOMIC: Pattern = shared(Target::Atomic);
 const FLAG: Pattern = shared(Target::Exactly(Pointee::AtomicFlag));
 
@@ -61,9 +68,7 @@ pub(super) const LEGACY: &[Builtin] = legacy! {
     "inc" [PLAIN] |call| smallvec![call.pointer(0).atomic(AtomicOp::Add, 1)];
     "dec" [PLAIN] |call| smallvec![call.pointer(0).atomic(AtomicOp::Sub, 1)];
     "xchg" [PLAIN, T] exchange;
-    "cmpxchg" [PLAIN, T, T] |call| {
-        smallvec![call.pointer(0).compare_exchange(call.scalar(1), call.scalar(2))]
-    };
+    "cmpxchg" [PLAIN, T, T] swap_if;
 };
 
 pub(super) const C11: &[Builtin] = c11! {
@@ -89,11 +94,93 @@ pub(super) const C11: &[Builtin] = c11! {
     "atomic_flag_test_and_set" Types(&[Element::Int]), BOOL [FLAG] ORDER, |call| {
         smallvec![call.pointer(0).atomic(AtomicOp::Exchange, 1)]
     };
-    "atomic_flag_clear" Types(&[Element::Int]), VOID [FLAG] ORDER, |call| {
-        call.pointer(0).atomic(AtomicOp::Exchange, 0);
-        Exprs::new()
-    };
+    "atomic_flag_clear" Types(&[Element::Int]), VOID [FLAG] ORDER, clear;
 };
+
+/// Each update under its four names: giving the old or the new value, and with or without an order.
+macro_rules! gnu {
+    ($($name:literal $template:expr, $combine:expr;)+ : $($other:expr,)+) => {&[
+        $(
+            entry(concat!("__sync_fetch_and_", $name), INTEGERS, T, &[PLAIN, T], |call| c11(call, 0, $template)),
+            entry(concat!("__atomic_fetch_", $name), INTEGERS, T, &[PLAIN, T, ORDER], |call| c11(call, 1, $template)),
+            entry(concat!("__sync_", $name, "_and_fetch"), INTEGERS, T, &[PLAIN, T], |call| renewed(call, 0, $template, $combine)),
+            entry(concat!("__atomic_", $name, "_fetch"), INTEGERS, T, &[PLAIN, T, ORDER], |call| renewed(call, 1, $template, $combine)),
+        )+
+        $($other,)+
+    ]};
+}
+
+/// Clang's builtins for plain objects.
+pub(crate) const GNU: &[Builtin] = gnu! {
+    "add" |call| update(call, AtomicOp::Add), |a, b| a + b;
+    "sub" |call| update(call, AtomicOp::Sub), |a, b| a - b;
+    "and" |call| update(call, AtomicOp::And), |a, b| a & b;
+    "or" |call| update(call, AtomicOp::Or), |a, b| a | b;
+    "xor" |call| update(call, AtomicOp::Xor), |a, b| a ^ b;
+    "nand" |call| retry(call, |a, b| !(a & b)), |a, b| !(a & b);
+    "min" minimum, |a, b| a.min(b);
+    "max" maximum, |a, b| a.max(b);
+    :
+    entry("__atomic_fetch_add", FLOATS, T, &[PLAIN, T, ORDER], |call| c11(call, 1, |call| compute(call, |a, b| a + b))),
+    entry("__atomic_fetch_sub", FLOATS, T, &[PLAIN, T, ORDER], |call| c11(call, 1, |call| compute(call, |a, b| a - b))),
+    entry("__atomic_load_n", NUMBERS, T, &[LOADED, ORDER], |call| c11(call, 1, load)),
+    entry("__atomic_store_n", NUMBERS, VOID, &[PLAIN, T, ORDER], |call| c11(call, 1, store)),
+    entry("__atomic_exchange_n", NUMBERS, T, &[PLAIN, T, ORDER], |call| c11(call, 1, exchange)),
+    entry("__atomic_compare_exchange_n", NUMBERS, BOOL, &[PLAIN, T.out(), T, ORDER, ORDER, ORDER], |call| c11(call, 2, compare_exchange)),
+    entry("__atomic_compare_exchange", NUMBERS, BOOL, &[PLAIN, T.out(), GIVEN, ORDER, ORDER, ORDER], |call| c11(call, 2, compare_exchange)),
+    entry("__atomic_load", NUMBERS, VOID, &[LOADED, T.out(), ORDER], |call| {
+        call.pointer(1).store(call.pointer(0).volatile().load());
+        synchronize(call)
+    }),
+    entry("__atomic_store", NUMBERS, VOID, &[PLAIN, GIVEN, ORDER], |call| c11(call, 1, store)),
+    entry("__atomic_exchange", NUMBERS, VOID, &[PLAIN, GIVEN, T.out(), ORDER], |call| {
+        call.pointer(2).store(c11(call, 1, exchange)[0]);
+        Exprs::new()
+    }),
+    entry("__sync_lock_test_and_set", INTEGERS, T, &[PLAIN, T], |call| c11(call, 0, exchange)),
+    entry("__sync_swap", INTEGERS, T, &[PLAIN, T], |call| c11(call, 0, exchange)),
+    entry("__sync_lock_release", INTEGERS, VOID, &[PLAIN], |call| c11(call, 0, clear)),
+    entry("__sync_val_compare_and_swap", INTEGERS, T, &[PLAIN, T, T], |call| c11(call, 0, swap_if)),
+    entry("__sync_bool_compare_and_swap", INTEGERS, BOOL, &[PLAIN, T, T], |call| {
+        smallvec![c11(call, 0, swap_if)[0].eq(call.scalar(1)).to_number(Element::Int)]
+    }),
+    Builtin::whole("__sync_synchronize", VOID, &[], synchronize),
+    Builtin::whole("__atomic_thread_fence", VOID, &[ORDER], synchronize),
+    Builtin::whole("__atomic_signal_fence", VOID, &[ORDER], |_| Exprs::new()),
+};
+
+/// For a call that gives the value after its update.
+fn renewed<'b>(
+    call: &Call<'b>,
+    orders: usize,
+    template: WholeTemplate,
+    combine: fn(Expr<'b>, Expr<'b>) -> Expr<'b>,
+) -> Exprs<'b> {
+    smallvec![combine(c11(call, orders, template)[0], call.scalar(1))]
+}
+
+fn synchronize<'b>(call: &Call<'b>) -> Exprs<'b> {
+    let everything = Ordering::BOTH_WAYS | Ordering::DEVICE | Ordering::LOCAL | Ordering::GLOBAL;
+    call.emitter.ordered(|_| Some(everything), || fence_unless_relaxed(call.emitter, None));
+    Exprs::new()
+}
+
+fn swap_if<'b>(call: &Call<'b>) -> Exprs<'b> {
+    smallvec![call.pointer(0).compare_exchange(call.scalar(1), call.scalar(2))]
+}
+
+fn clear<'b>(call: &Call<'b>) -> Exprs<'b> {
+    call.pointer(0).atomic(AtomicOp::Exchange, 0);
+    Exprs::new()
+}
+
+/// An argument that some builtins pass by its address.
+fn given<'b>(call: &Call<'b>, index: usize) -> Expr<'b> {
+    match call.overload.params[index] {
+        Ty::Pointer(_) => call.pointer(index).load(),
+        _ => call.scalar(index),
+    }
+}
 
 /// A pointer to an object that work-items share.
 const fn shared(target: Target) -> Pattern {
@@ -154,7 +241,7 @@ fn order<'b>(call: &Call<'b>, index: usize) -> Option<Expr<'b>> {
 }
 
 fn update<'b>(call: &Call<'b>, op: AtomicOp) -> Exprs<'b> {
-    let operand = call.scalar(1);
+    let operand = given(call, 1);
     smallvec![object_bits(call).atomic(op, operand.bits()).bitcast(operand.element())]
 }
 
@@ -181,7 +268,7 @@ fn retry<'b>(call: &Call<'b>, combine: impl Fn(Expr<'b>, Expr<'b>) -> Expr<'b>) 
 }
 
 fn exchange<'b>(call: &Call<'b>) -> Exprs<'b> {
-    match call.scalar(1).element() {
+    match call.pointer(0).element() {
         // For 16 bits the IR can only compare and exchange.
         Element::Half => retry(call, |_, new| new),
         _ => update(call, AtomicOp::Exchange),
@@ -197,7 +284,7 @@ fn maximum<'b>(call: &Call<'b>) -> Exprs<'b> {
 }
 
 fn initialize<'b>(call: &Call<'b>) -> Exprs<'b> {
-    call.pointer(0).volatile().store(call.scalar(1));
+    call.pointer(0).volatile().store(given(call, 1));
     Exprs::new()
 }
 
@@ -210,7 +297,7 @@ fn load<'b>(call: &Call<'b>) -> Exprs<'b> {
 fn store<'b>(call: &Call<'b>) -> Exprs<'b> {
     if is_relaxed(order(call, 2)) {
         return initialize(call);
-    } else if call.scalar(1).element() == Element::Half {
+    } else if call.pointer(0).element() == Element::Half {
         // An exchange of 16 bits would have to read what may never have been written.
         fence_unless_relaxed(call.emitter, None);
         initialize(call);
@@ -225,7 +312,7 @@ fn compare_exchange<'b>(call: &Call<'b>) -> Exprs<'b> {
     let object = object_bits(call);
     let expectation = call.pointer(1).cast(object.element());
     let expected = expectation.load();
-    let found = object.compare_exchange(expected, call.scalar(2).bits());
+    let found = object.compare_exchange(expected, given(call, 2).bits());
     // After a success, the expected value's memory may belong to another work-item.
     found.ne(expected).then(|| expectation.store(found));
     smallvec![found.eq(expected).to_number(Element::Int)]

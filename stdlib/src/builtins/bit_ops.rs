@@ -52,13 +52,14 @@ pub(super) const TABLE: &[Builtin] = table! {
 };
 
 /// Swaps neighbouring bits, then pairs, and so on up to halves.
-fn reverse(x: Expr<'_>) -> Expr<'_> {
+pub(super) fn reverse(x: Expr<'_>) -> Expr<'_> {
     let spans = (0..x.element().width().ilog2()).map(|level| 1u32 << level);
-    let reversed = spans.fold(x.bits(), |bits, span| {
-        let lower_spans = u64::MAX / ((1 << span) + 1);
-        ((bits >> span) & lower_spans) | ((bits & lower_spans) << span)
-    });
-    reversed.bitcast(x.element())
+    spans.fold(x.bits(), swap_spans).bitcast(x.element())
+}
+
+pub(super) fn swap_spans(bits: Expr<'_>, span: u32) -> Expr<'_> {
+    let lower_spans = u64::MAX / ((1 << span) + 1);
+    ((bits >> span) & lower_spans) | ((bits & lower_spans) << span)
 }
 
 fn insert<'b>(base: Expr<'b>, field: Expr<'b>, offset: Expr<'b>, count: Expr<'b>) -> Expr<'b> {

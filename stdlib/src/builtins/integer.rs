@@ -92,7 +92,7 @@ fn mad_sat<'b>(x: Expr<'b>, y: Expr<'b>, z: Expr<'b>) -> Expr<'b> {
     high.eq(sign_of(low)).select(low, limit_with_sign_of(high))
 }
 
-fn clz(x: Expr<'_>) -> Expr<'_> {
+pub(super) fn clz(x: Expr<'_>) -> Expr<'_> {
     let in_register = x.bits().unary(UnaryOp::Clz);
     match x.element().width() {
         width @ ..32 => in_register.assume(Element::Int) - (32 - width),
@@ -101,7 +101,7 @@ fn clz(x: Expr<'_>) -> Expr<'_> {
     .assume(x.element())
 }
 
-fn ctz(x: Expr<'_>) -> Expr<'_> {
+pub(super) fn ctz(x: Expr<'_>) -> Expr<'_> {
     match x.element().width() {
         width @ ..32 => x.cast(Element::Int) | (1 << width),
         _ => x,
@@ -110,7 +110,7 @@ fn ctz(x: Expr<'_>) -> Expr<'_> {
     .assume(x.element())
 }
 
-fn rotate<'b>(x: Expr<'b>, count: Expr<'b>) -> Expr<'b> {
+pub(super) fn rotate<'b>(x: Expr<'b>, count: Expr<'b>) -> Expr<'b> {
     let width = x.element().width();
     if width >= 32 {
         return x.derive(Op::Binary(BinaryOp::RotateLeft, x.value(), count.value()));

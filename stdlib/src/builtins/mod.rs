@@ -2,6 +2,7 @@
 
 mod atomic;
 mod bit_ops;
+pub(crate) mod clang;
 pub(crate) mod collective;
 mod common;
 mod composed;
@@ -14,6 +15,7 @@ mod shuffle;
 mod work_group;
 mod work_item;
 
+pub(crate) use atomic::GNU as GNU_ATOMICS;
 pub use collective::MAX_GROUP_SIZE;
 pub(crate) use composed::{Suffixes, composed_forms, composed_names, parse_name};
 pub(crate) use work_group::wait_at;

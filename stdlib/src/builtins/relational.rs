@@ -42,7 +42,7 @@ pub(super) const TABLE: &[Builtin] = &[
     SELECT_EACH.params(&[T, T, Pattern::UNSIGNED]),
 ];
 
-fn is_normal(x: Expr<'_>) -> Cond<'_> {
+pub(super) fn is_normal(x: Expr<'_>) -> Cond<'_> {
     let least = match x.element() {
         Element::Half => half::f16::MIN_POSITIVE.into(),
         Element::Float => f32::MIN_POSITIVE.into(),

@@ -24,6 +24,8 @@ pub(super) struct Spec {
     pub plus: &'static str,
     pub width: usize,
     pub precision: Option<usize>,
+    /// Whether an argument gives the width, and whether one gives the precision.
+    pub stars: [bool; 2],
     /// 1 for a scalar.
     pub components: u8,
     /// The size that the length modifier gives.
@@ -43,6 +45,25 @@ pub(super) enum Class {
 }
 
 impl Spec {
+    /// Fills in each star from an argument. A negative width aligns left, and such a precision is none.
+    pub fn with_stars(mut self, mut argument: impl FnMut() -> i32) -> Self {
+        if self.stars[0] {
+            let width = argument();
+            (self.width, self.left_aligned) =
+                ((width.unsigned_abs() as usize).min(MOST_DIGITS), self.left_aligned || width < 0);
+        }
+        if self.stars[1] {
+            let most = if self.class() == Class::String { usize::MAX } else { MOST_DIGITS };
+            self.precision = usize::try_from(argument()).ok().map(|it| it.min(most));
+        }
+        self
+    }
+
+    /// The size that an integer is printed at. A vector is not promoted, so its own size may count.
+    pub fn integer_bits(&self, element: cranecl_ir::Element) -> u32 {
+        self.bits.unwrap_or(if self.components > 1 { 8 * element.cell().bytes() } else { 32 })
+    }
+
     pub fn class(&self) -> Class {
         match self.conversion {
             b'd' | b'i' => Class::Signed,
@@ -84,8 +105,14 @@ pub(super) fn until_zero(mut bytes: &[u8]) -> &[u8] {
 
 fn parse_spec(rest: &mut &[u8]) -> Option<Spec> {
     let flags = take_while(rest, |byte| b"-+ #0".contains(&byte));
+    let mut stars = [take(rest, b"*"), false];
     let width = number(rest)?;
-    let precision = if take(rest, b".") { Some(number(rest)?) } else { None };
+    let precision = if take(rest, b".") {
+        stars[1] = take(rest, b"*");
+        Some(number(rest)?)
+    } else {
+        None
+    };
     let components = match take(rest, b"v").then(|| number(rest)) {
         None => 1,
         Some(Some(count @ (2 | 3 | 4 | 8 | 16))) => count as u8,
@@ -108,6 +135,7 @@ fn parse_spec(rest: &mut &[u8]) -> Option<Spec> {
         alternate: flags.contains(&b'#'),
         plus: ["+", " "].into_iter().find(|sign| flags.contains(&sign.as_bytes()[0])).unwrap_or(""),
         width,
+        stars,
         precision,
         components,
         bits,

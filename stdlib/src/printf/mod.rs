@@ -2,22 +2,26 @@
 //!
 //! Invariant: the host never follows a pointer. Its format has only conversions that fit their
 //! arguments, and each component arrives as a `long`, a `ulong` or a `double`. A string that is
-//! known at compile time becomes part of the format; any other is read by the kernel's own loads
-//! and arrives as [`STRING_WORDS`] words.
+//! known at compile time becomes part of the format. A call with any other goes through `stream`.
 
 mod format;
 mod render;
+mod stream;
 
 use cranecl_ir::{Element, HostCallData, Linkage, Op, Space, Type, Value};
 
 use self::format::{Class, MOST_DIGITS, Piece, Spec, pieces, until_zero};
-pub use self::render::render_printf;
+pub use self::stream::Printer;
 use crate::call::split_words;
-use crate::template::{Emitter, Expr, Ptr};
+use crate::template::{Emitter, Expr};
 use crate::{ElementFacts, Ty};
 
-/// A string that is chosen at run time is cut off after eight times this many bytes.
-const STRING_WORDS: usize = 32;
+const TEXT: Ty = Ty::Pointer(crate::Pointer {
+    space: Space::Constant,
+    pointee: crate::Pointee::Void,
+    is_const: true,
+    is_volatile: false,
+});
 
 /// A fault in a call of `printf`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,7 +49,10 @@ pub fn check_printf(format: &[u8], arguments: &[Ty]) -> Vec<FormatProblem> {
                 let (source, hint) = (source.escape_ascii(), if is_long { &limit } else { "" });
                 problems.push(warning(None, format!("`{source}` is not a conversion{hint}")));
             }
-            Piece::Conversion(spec, source) => match (arguments.next(), source.escape_ascii()) {
+            Piece::Conversion(spec, source) => match (
+                arguments.nth(spec.stars.iter().filter(|&&it| it).count()),
+                source.escape_ascii(),
+            ) {
                 (None, source) => {
                     problems.push(warning(None, format!("`{source}` has no argument")))
                 }
@@ -95,12 +102,20 @@ fn expected(spec: &Spec) -> String {
     }
 }
 
-/// Emits the host call.
-pub(crate) fn emit(b: &Emitter, format: &[u8], types: &[Ty], words: &[Value]) -> Value {
+/// Emits a call. The first argument is the format, whose text may be known.
+pub(crate) fn emit(b: &Emitter, format: Option<&[u8]>, types: &[Ty], words: &[Value]) -> Value {
+    format
+        .and_then(|it| emit_whole(b, it, &types[1..], &words[1..]))
+        .unwrap_or_else(|| stream::emit(b, types, words))
+}
+
+/// Emits one host call, if all of the text is known but for the numbers.
+fn emit_whole(b: &Emitter, format: &[u8], types: &[Ty], words: &[Value]) -> Option<Value> {
     let mut arguments = types.iter().copied().zip(split_words(types, words));
     let (mut text, mut operands) = (Vec::new(), Vec::new());
     for piece in pieces(format) {
         let (spec, source) = match piece {
+            Piece::Conversion(spec, _) if spec.stars.contains(&true) => return None,
             Piece::Conversion(spec, source) => (spec, source),
             Piece::Text(literal) | Piece::Malformed(literal) => {
                 push_literal(&mut text, literal);
@@ -109,14 +124,8 @@ pub(crate) fn emit(b: &Emitter, format: &[u8], types: &[Ty], words: &[Value]) ->
         };
         match arguments.next().filter(|&(ty, _)| accepts(&spec, ty)) {
             None => push_literal(&mut text, source),
-            Some((Ty::Pointer(pointer), &[address])) if spec.class() == Class::String => {
-                if let Some(string) = known_string(b, address) {
-                    push_literal(&mut text, &render::string(&spec, &string));
-                } else {
-                    text.extend(source);
-                    let start = Ptr::new(b, address, pointer.space, Element::Uchar);
-                    operands.extend(read_string(b, start, spec.precision));
-                }
+            Some((_, &[address])) if spec.class() == Class::String => {
+                push_literal(&mut text, &render::string(&spec, &known_string(b, address)?))
             }
             Some((ty, words)) => {
                 text.extend(source);
@@ -126,7 +135,7 @@ pub(crate) fn emit(b: &Emitter, format: &[u8], types: &[Ty], words: &[Value]) ->
     }
     let data = HostCallData { name: "printf".into(), text, result: Type::I32 };
     let call = b.with_module(|module| module.host_calls.push(data));
-    b.push(Op::Host(call, operands), Type::I32)
+    Some(b.push(Op::Host(call, operands), Type::I32))
 }
 
 fn push_literal(format: &mut Vec<u8>, literal: &[u8]) {
@@ -144,9 +153,7 @@ fn widen<'b>(b: &'b Emitter, spec: &Spec, ty: Ty, word: Value) -> Expr<'b> {
         Ty::Bool => to_long(ZeroExtend),
         _ => to_long(Bitcast),
     };
-    // A vector is not promoted, so without a length modifier its own size counts.
-    let own_bits = if spec.components > 1 { x.element().width() } else { 32 };
-    let integer = match spec.bits.unwrap_or(own_bits) {
+    let integer = match spec.integer_bits(x.element()) {
         8 => Element::Char,
         16 => Element::Short,
         32 => Element::Int,
@@ -168,26 +175,8 @@ fn known_string(b: &Emitter, address: Value) -> Option<Vec<u8>> {
     b.with_module(|module| {
         let data = &module.globals[global];
         // An object without bytes may be defined further down.
-        let is_known = data.linkage != Linkage::Imported && !data.initial.is_empty();
+        let is_known =
+            !matches!(data.linkage, Linkage::Imported | Linkage::Weak) && !data.initial.is_empty();
         (is_known && data.space == Space::Constant).then(|| until_zero(&data.initial).to_vec())
     })
-}
-
-/// Reads a string into words, and no byte past its end or its precision.
-fn read_string<'b>(b: &'b Emitter, start: Ptr<'b>, precision: Option<usize>) -> Vec<Value> {
-    let words = b.array("printf", Element::Ulong, STRING_WORDS as u32);
-    let first = b.constant(Element::Uint, 0);
-    let limit = precision.unwrap_or(usize::MAX).min(8 * STRING_WORDS);
-    let clear = |[index]: [Expr<'b>; 1]| {
-        words.at(index).store(0);
-        [index + 1]
-    };
-    let copy = |[index]: [Expr<'b>; 1]| {
-        let byte = start.at(index).load();
-        words.cast(Element::Uchar).at(index).store(byte);
-        [byte.eq(0).select(limit, index + 1)]
-    };
-    b.repeat([first], |[index]| index.lt(STRING_WORDS), clear);
-    b.repeat([first], |[index]| index.lt(limit), copy);
-    (0..STRING_WORDS).map(|index| words.at(index).load().value()).collect()
 }

@@ -2,11 +2,13 @@
 
 use cranecl_ir::HostCallData;
 
-use super::STRING_WORDS;
 use super::format::{Class, Piece, Spec, pieces, until_zero};
 
-/// What a `printf` host call prints. Arguments that are missing count as zero.
-pub fn render_printf(call: &HostCallData, arguments: &[u64]) -> Vec<u8> {
+/// The words in which IR text of version 1 passes a string.
+const STRING_WORDS: usize = 32;
+
+/// What a host call with a whole format prints. Arguments that are missing count as zero.
+pub(super) fn whole(call: &HostCallData, arguments: &[u64]) -> Vec<u8> {
     let mut words = arguments.iter().copied().chain(std::iter::repeat(0));
     let mut out = Vec::new();
     for piece in pieces(&call.text) {
@@ -30,7 +32,7 @@ pub(super) fn string(spec: &Spec, text: &[u8]) -> Vec<u8> {
     pad(spec, "", &text[..text.len().min(spec.precision.unwrap_or(usize::MAX))], false)
 }
 
-fn scalar(spec: &Spec, word: u64) -> Vec<u8> {
+pub(super) fn scalar(spec: &Spec, word: u64) -> Vec<u8> {
     let mut text = match spec.class() {
         Class::Character | Class::String => return pad(spec, "", &[word as u8], false),
         Class::Address => pad(spec, "0x", format!("{word:x}").as_bytes(), true),

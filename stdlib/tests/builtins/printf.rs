@@ -8,9 +8,7 @@ use cranecl_ir::interpreter::{self, Bytes};
 use cranecl_ir::{
     Builder, Function, Geometry, Host, HostCallData, Kernel, Launch, Module, Space, verifier,
 };
-use cranecl_stdlib::{
-    ElementFacts, Library, Options, Pointee, Pointer, Ty, check_printf, render_printf,
-};
+use cranecl_stdlib::{ElementFacts, Library, Options, Pointee, Pointer, Ty, check_printf};
 
 use crate::harness::allocate;
 use crate::numbers::Number;
@@ -30,19 +28,22 @@ enum Argument<'a> {
 use Argument::{Numbers, Text};
 
 #[derive(Default)]
-struct Printer(Mutex<Vec<u8>>);
+struct Printer(Mutex<Vec<u8>>, cranecl_stdlib::Printer);
 
 impl Host for Printer {
     fn call(&self, call: &HostCallData, arguments: &[u64]) -> u64 {
-        self.0.lock().unwrap().extend(render_printf(call, arguments));
-        0
+        let (result, text) = self.1.call(call, arguments);
+        self.0.lock().unwrap().extend(text);
+        result
     }
 }
 
 fn printf(format: &str, arguments: &[Argument]) -> String {
     let (mut module, mut function) = (Module::default(), Function::new("print", vec![], vec![]));
     let builder = &mut Builder::new(&mut function, Function::ENTRY);
-    let (mut types, mut words) = (Vec::new(), Vec::new());
+    let start =
+        allocate(&mut module, builder, Space::Constant, &[format.as_bytes(), &[0]].concat());
+    let (mut types, mut words) = (vec![STRING], vec![start]);
     for argument in arguments {
         match *argument {
             Numbers(element, numbers) => {
@@ -62,7 +63,7 @@ fn printf(format: &str, arguments: &[Argument]) -> String {
         }
     }
     let mut library = Library::new(Options::default());
-    library.emit_printf(&mut module, builder, format.as_bytes(), &types, &words);
+    library.emit_printf(&mut module, builder, Some(format.as_bytes()), &types, &words);
     let kernel = Kernel {
         name: "print".into(),
         function: module.functions.push(function),
@@ -180,8 +181,8 @@ fn strings_stay_text() {
     );
     let long = [b"x".repeat(300), vec![0]].concat();
     assert_eq!(printf("%s", &[Text(&long, 0)]).len(), 300);
-    assert_eq!(printf("%s", &[Text(&long, 1)]).len(), 256);
-    assert_eq!(printf("%p", &[Text(b"a", 1)]), "0x100001");
+    assert_eq!(printf("%s", &[Text(&long, 1)]).len(), 299);
+    assert_eq!(printf("%p", &[Text(b"a", 1)]), "0x200001");
 }
 
 #[test]

@@ -43,7 +43,7 @@ pub fn generate(random: &mut Rng) -> Case {
             (false, _) => step + "\n",
         };
     }
-    let size = pick(random, &["8", "16", "16"]);
+    let size = pick(random, &["8", "8", "16", "16", "32", "64"]);
     let kernel = format!(
         "__attribute__((intel_reqd_sub_group_size({size})))\n\
          kernel void k(global uint *out, global const uint *in, uint a) {{\n\

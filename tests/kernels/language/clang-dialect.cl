@@ -28,7 +28,7 @@ float dot(Line a, Line b) { return a.x * b.x; }
 
 TEST(intrinsics) {
     CHECK(__builtin_clz((char)one) == 31 && __builtin_clzl(one) == 63 && __builtin_ctz(8 * one) == 3);
-    CHECK(__builtin_popcount(-one) == 32 && __builtin_popcountll(-one) == 64 && __builtin_clz(one) - 32 < 0);
+    CHECK(__builtin_popcount(-one) == 32 && __builtin_popcountl(-one) == 64 && __builtin_clz(one) - 32 < 0);
     CHECK(__builtin_floorf(2.5 * one) == 2 && __builtin_fmax(one, 3) == 3 && sizeof __builtin_sqrtf(1) == 4);
     CHECK(fabs(-2.f * one) == 2);
     CHECK(dot((Line){2}, (Line){3}) == 6 && dot((float2)(one, 2), (float2)(3, 4)) == 11);

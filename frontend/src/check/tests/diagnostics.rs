@@ -35,7 +35,7 @@ fn faulty_declarations() {
             ("^long float f(void);", "these specifiers do not make one type"),
             ("typedef int __attribute__((^mode(QI))) B;", "the attribute `mode` is not supported"),
             ("int f(void) { return sizeof ^L\"a\"; }", "wide strings are not supported"),
-            ("void f(void) { ^__asm__ volatile(\"\"); }", "inline assembly is not supported"),
+            ("kernel void k() { ^__asm__ volatile(\"nop\"); }", "inline assembly is not supported"),
             ("int f(void) { return ^_Generic(1.f, int: 1); }", "`_Generic` has no arm for `float`"),
             ("struct S { int a; ^_Static_assert(0); };", "this static assertion fails"),
             ("static ^extern int f(void);", "a declaration can have only one storage class"),
@@ -50,7 +50,7 @@ fn faulty_declarations() {
             ("void f(void) {} void ^f(void) {}", "`f` is defined twice"),
             ("int f(void) { ^}", "`f` ends without returning a value"),
             ("int f(void) { ^return; }", "this `return` needs a value"),
-            ("int f(void) { return ^f(); }", "`f` calls itself"),
+            ("int f(void) { return ^f(); } kernel void k() { f(); }", "`f` calls itself"),
             ("int f(void); kernel void k() { ^f(); }", "`f` is declared but never defined"),
             (
                 "extern constant int x; kernel void k() { (void)^x; }",
@@ -142,7 +142,7 @@ fn faulty_expressions() {
             ("^i(1)", "`i` is not a function"),
             ("i = ^f", "`f` is a function, and can only be called"),
             ("^max(v, p)", "no overload of `max` takes `(float4, global int *)`"),
-            ("printf(^(constant char *)c)", "the format of `printf` must be known when compiling"),
+            ("printf(^i)", "the format of `printf` must be a string, not `int`"),
             ("^1.5q", "`1.5q` is not a valid number"),
         ],
     );
@@ -179,7 +179,8 @@ fn a_misspelt_name_gets_a_suggestion() {
 
 #[test]
 fn recursion_shows_its_cycle() {
-    let source = "void b(void);\nvoid a(void) { b(); }\nvoid b(void) { a(); }\n";
+    let source =
+        "void b(void);\nvoid a(void) { b(); }\nvoid b(void) { a(); }\nkernel void k() { b(); }";
     assert_eq!(
         log(source).trim_end(),
         "\

@@ -31,8 +31,8 @@ fn faulty_declarations() {
         ("void f(@pipe struct S p);", "a packet has the incomplete type `struct S`"),
         ("kernel void k(clk_event_t @e) {}", "a kernel cannot take `clk_event_t`"),
         (
-            "__attribute__((@intel_reqd_sub_group_size(32))) kernel void k() {}",
-            "a sub-group has 8 or 16 work-items, not 32",
+            "__attribute__((@intel_reqd_sub_group_size(12))) kernel void k() {}",
+            "a sub-group has 8, 16, 32 or 64 work-items, not 12",
         ),
     ];
     check_with(VERSION, '@', "", "", &cases);
@@ -78,10 +78,6 @@ fn faulty_statements() {
             "no overload of `write_pipe` takes `(read_only pipe int, global int *)`",
         ),
         ("@in = in;", "cannot assign to this"),
-        (
-            r#"constant char *f = "a"; printf(@f); f = "b";"#,
-            "the format of `printf` must be known when compiling",
-        ),
     ];
     check_with(VERSION, '@', BODY, "}", &cases);
 }

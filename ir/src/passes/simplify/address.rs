@@ -124,7 +124,7 @@ impl Simplifier<'_> {
         let end = start + u64::from(access.cell.bytes());
         if access.volatile
             || global.space != Space::Constant
-            || global.linkage == Linkage::Imported
+            || matches!(global.linkage, Linkage::Imported | Linkage::Weak)
             || global.relocations.len() > MAX_RELOCATIONS
             || end > global.size
         {
