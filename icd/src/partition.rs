@@ -27,7 +27,9 @@ pub(crate) fn divide(
                 .ok()
                 .filter(|&it| it > 0)
                 .ok_or(CL_INVALID_VALUE)?;
-            ensure(each <= all, CL_DEVICE_PARTITION_FAILED)?;
+            ensure(each <= all, CL_INVALID_DEVICE_PARTITION_COUNT)?;
+            // The Khronos tests hold that one part of full size is no partition.
+            ensure(each < all, CL_DEVICE_PARTITION_FAILED)?;
             (vec![each; all / each], 2)
         }
         CL_DEVICE_PARTITION_BY_COUNTS => {
@@ -42,6 +44,7 @@ pub(crate) fn divide(
         }
         _ => return Err(CL_INVALID_VALUE),
     };
+
     let properties: Vec<_> = (0..length).filter_map(word).chain([0]).collect();
     let part = |units| Part { parent: parent.clone(), units, properties: properties.clone() };
     Ok(units.into_iter().map(|units| Object::new(Device(Some(part(units))))).collect())
