@@ -39,7 +39,7 @@ pub fn wrap_build_options(words: impl IntoIterator<Item = OsString>) -> Vec<OsSt
         let text = word.to_string_lossy().into_owned();
         let is_option = matches!(&*previous, "-D" | "-U" | "-I")
             || matches!(&*text, "-w" | "-g")
-            || ["-D", "-U", "-I", "-W", "-cl-"].iter().any(|start| text.starts_with(start));
+            || ["-D", "-U", "-I", "-O", "-W", "-cl-"].iter().any(|start| text.starts_with(start));
         let is_wrapped = is_option && !flags_have_ended && previous != "--versus";
         wrapped.push(if is_wrapped { format!("--build-option={text}").into() } else { word });
         flags_have_ended |= text == "--";

@@ -84,6 +84,7 @@ fn a_trap_fails_the_launch_and_names_its_place() {
 fn what_is_left_out_is_refused_by_name() {
     for (source, text) in [
         ("float _Complex z;", "`_Complex` is not supported"),
+        ("kernel void k(global char *p) { __sync_fetch_and_add(p, 1); }", "32 or 64 bits"),
         ("_BitInt(7) x;", "`_BitInt` is not supported"),
         ("int f(a, b) int a, b; { return a; }", "old-style"),
         ("int f(a) int a; { return a; }", "old-style"),

@@ -1,8 +1,8 @@
 //! Checks calls to what the program does not declare: the library, `as_type` and the address
 //! space functions.
 
-use cranecl_ir::Space;
-use cranecl_stdlib::{self as stdlib, Ty};
+use cranecl_ir::{Builder, Element, Function, Space};
+use cranecl_stdlib::{self as stdlib, ElementFacts, Ty};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -35,7 +35,7 @@ impl Checker<'_, '_> {
         // The library takes a `long long` as two words.
         let (wide, pair) = (
             self.convert(value, TypeId::wide(false)),
-            self.program.types.vector(cranecl_ir::Element::Ulong, 2),
+            self.program.types.vector(Element::Ulong, 2),
         );
         let pair = self.reinterpret(wide, pair, span);
         self.call_library(name, &[pair], span)
@@ -53,6 +53,11 @@ impl Checker<'_, '_> {
             return self.invalid(span);
         }
         match family.resolve(&self.library_types(arguments)) {
+            Ok(overload) if self.is_of_another_size(&overload, arguments) => {
+                self.error(span, self.mismatch_message(name, arguments, false))
+                    .note("its object is a number of 32 or 64 bits");
+                self.invalid(span)
+            }
             Ok(overload) => {
                 let builtin = self.program.builtins.push(overload);
                 self.resolved_builtins.insert(key, builtin);
@@ -67,6 +72,39 @@ impl Checker<'_, '_> {
                 self.invalid(span)
             }
         }
+    }
+
+    /// Clang's atomic builtins take their type from their object, so they convert no pointer.
+    fn is_of_another_size(&self, overload: &stdlib::Overload, arguments: &[NodeId]) -> bool {
+        let pairs = || overload.params.iter().zip(self.library_types(arguments));
+        ["__sync_", "__atomic_"].iter().any(|it| overload.name().starts_with(it))
+&& pairs().any(|it| matches!(it, (Ty::Pointer(wanted), Ty::Pointer(given)) if wanted.pointee != given.pointee))
+    }
+
+    /// Clang's builtins on integers give constant expressions, as in `int a[__builtin_ctz(N)]`.
+    fn fold_builtin(&self, builtin: BuiltinId, arguments: &[NodeId]) -> Option<u64> {
+        let overload = &self.program.builtins[builtin];
+        let is_integer = |ty: &Ty| matches!(ty, Ty::Number(element, _) if !element.is_floating());
+        if !overload.name().starts_with("__builtin_")
+            || !overload.params.iter().all(is_integer)
+            || !matches!(overload.result, Ty::Number(_, 1))
+        {
+            return None;
+        }
+        let (mut function, mut words) = (Function::new("", Vec::new(), Vec::new()), Vec::new());
+        for &argument in arguments {
+            words.extend(
+                self.program.evaluate(argument)?.iter().map(|it| function.constant(it.0, it.1)),
+            );
+        }
+        let builder = &mut Builder::new(&mut function, Function::ENTRY);
+        let results = stdlib::Library::new(Default::default()).emit(
+            &mut Default::default(),
+            builder,
+            overload,
+            &words,
+        );
+        function.as_constant(results[0])
     }
 
     pub(super) fn has_builtin_for(&self, name: Name, arguments: &[NodeId]) -> bool {
@@ -99,7 +137,7 @@ impl Checker<'_, '_> {
     ) -> NodeId {
         let (types, result) = (&self.program.types, self.program.builtins[builtin].result);
         // Nothing but a wide argument has chosen this overload, and clang finds the call ambiguous.
-        if matches!(result, Ty::Number(cranecl_ir::Element::Long | cranecl_ir::Element::Ulong, 1))
+        if matches!(result, Ty::Number(Element::Long | Element::Ulong, 1))
             && matches!(self.program.builtins[builtin].params[..], [first, ..] if first == result)
             && arguments.iter().all(|&it| types.is_wide(self.ty(it)))
             && !arguments.iter().all(|&it| self.as_constant(it).is_some())
@@ -128,6 +166,9 @@ impl Checker<'_, '_> {
         };
         let arguments: SmallVec<[_; 4]> = arguments.iter().enumerate().map(convert).collect();
         let result = self.program.types.intern_library(self.program.builtins[builtin].result);
+        if let Some(bits) = self.fold_builtin(builtin, &arguments) {
+            return self.add(NodeKind::Constant(bits), result, span);
+        }
         let arguments = self.program.add_list(&arguments);
         self.add(NodeKind::Builtin(builtin, arguments), result, span)
     }

@@ -302,6 +302,7 @@ impl Lowerer<'_, '_, '_> {
                 });
                 self.builder.push(ir::Op::Host(call, Vec::new()), Type::Void);
                 self.return_value(None);
+                self.note_escape();
                 self.enter_dead_code();
             }
         }

@@ -19,6 +19,8 @@
 #endif
 
 TEST(bits) {
+    char sized[__builtin_ctz(64) + __builtin_popcountll(7) + __builtin_bswap16(0x100)];
+    CHECK(sizeof sized == 10);
     CHECK(__builtin_bswap16(0x1234 * one) == 0x3412 && __builtin_bswap32(0x12345678 * one) == 0x78563412);
     CHECK(__builtin_bswap64(0x0102030405060708 * one) == 0x0807060504030201);
     CHECK(__builtin_bitreverse8(3 * one) == 0xc0 && __builtin_bitreverse64(one) == 1ul << 63);
