@@ -326,7 +326,8 @@ impl Emitter<'_, '_> {
 
     /// Writes the running packet's local id to the frame, for helpers and fault reports.
     pub(super) fn publish_ids(&mut self) {
-        let Some((local, _)) = self.scope.ids else { return };
+        // In a loop's body the id only numbers the lanes, and the frame keeps the work-item's.
+        let Some((local, _)) = self.scope.ids.filter(|_| self.bail.is_none()) else { return };
         for (dimension, id) in local.into_iter().enumerate() {
             // One that is constant along y or z is zero in every region, as the frame starts.
             if dimension == 0 || self.out.function.as_constant(id).is_none() {

@@ -1,7 +1,7 @@
 //! Runs iterations of one work-item's loop in packets. See `prepare::loops`.
 
 use cranecl_ir::{
-    BinaryOp, Block, Builder, Condition, ConvertOp, PacketOp, Terminator, Type, Value,
+    BinaryOp, Block, Builder, Condition, ConvertOp, Op, PacketOp, Terminator, Type, Value,
 };
 
 use super::atomics::identity;
@@ -31,6 +31,9 @@ impl Emitter<'_, '_> {
         let operands: Vec<Value> = operands.iter().map(|&it| self.lowered(it)).collect();
         let (count, (starts, invariants)) =
             (operands[0], operands[1..].split_at(body.function.results.len()));
+        if body.function.values.values().any(|it| matches!(it.op, Op::Call(..))) {
+            self.publish_ids();
+        }
         if body.is_serial {
             return self.serial_strip(body, count, starts, invariants);
         }

@@ -49,7 +49,8 @@ pub fn generate(random: &mut Rng) -> Case {
         .chain(numbers)
         .collect();
     let options = pick(random, &["", "", "-cl-unsafe-math-optimizations"]);
-    Case { units: vec![source], options, global: vec![items], local: vec![1], offset: None, inputs }
+    let local = vec![pick(random, &[1, items])];
+    Case { units: vec![source], options, global: vec![items], local, offset: None, inputs }
 }
 
 fn write_loop(body: &mut String, random: &mut Rng) {
