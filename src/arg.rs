@@ -107,7 +107,10 @@ impl<'a> Arg<'a> {
             let message = format!("parameter `{}` ({}) {reason}", param.name, param.type_name);
             Err(runtime::Error::Argument(ArgumentProblem::Kind, message).into())
         };
-        let (numbers, differs) = (layout.numbers(), |element| layout.differs_from(element));
+        let (numbers, is_signless) = (layout.numbers(), param.qualifiers.is_signless);
+        let differs = |it: Element| {
+            layout.differs_from(it) && (!is_signless || layout.differs_from(it.other_sign()))
+        };
         if !param.kind.is_local()
             && let Err(difference) = layout.compare(&param.content)
         {
@@ -132,7 +135,7 @@ impl<'a> Arg<'a> {
                 (pointee, stride as usize, bytes as usize)
             }
             (ParamKind::Pipe { packet_bytes, .. }, runtime::Argument::Pipe(_, given))
-                if given != packet_bytes =>
+                if given != packet_bytes && !is_signless =>
             {
                 return refuse(format!(
                     "takes packets of {packet_bytes} bytes, but `{name}` has {size}"

@@ -113,6 +113,24 @@ impl Source {
         }
     }
 
+    /// A SPIR-V module for a 64-bit OpenCL device. It can be linked with OpenCL C.
+    #[cfg(feature = "spirv")]
+    pub fn spirv(module: impl AsRef<[u8]>) -> Self {
+        Self::new(module)
+            .name("<module>")
+            .change(|it| it.language = runtime::Language::SpirV(Vec::new()))
+    }
+
+    /// Sets the specialization constant with this `SpecId`, which has to be of `value`'s size. A
+    /// `bool` constant takes a `u8`.
+    #[cfg(feature = "spirv")]
+    pub fn specialize<T: crate::Data>(self, id: u32, value: T) -> Self {
+        let inner = self
+            .inner
+            .and_then(|it| runtime::spirv::specialize(it, id, bytemuck::bytes_of(&value)));
+        Self { inner, ..self }
+    }
+
     /// Sets the file name in diagnostics. `#include "..."` looks beside it, if it may read there.
     pub fn name(self, name: &str) -> Self {
         self.change(|source| source.name = name.into())

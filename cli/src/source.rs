@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use cranecl_runtime::ir::{Module, Position, SourceFile, text};
-use cranecl_runtime::{Error, Kernel, Log, Options, Program, Source};
+use cranecl_runtime::{Error, Kernel, Language, Log, Options, Program, Source};
 
 use crate::failure::{Failure, Outcome};
 use crate::{listing, terminal};
@@ -16,7 +16,7 @@ OpenCL's build options are taken as they are: -D NAME[=VALUE], -U NAME, -I FOLDE
 #[derive(Clone, clap::Args)]
 #[group(args = ["file"])]
 pub struct Input {
-    /// OpenCL C, or IR text if the name ends in .cir
+    /// OpenCL C, or SPIR-V if the name ends in .spv, or IR text if it ends in .cir
     #[arg(value_hint = clap::ValueHint::FilePath)]
     pub file: PathBuf,
 
@@ -60,6 +60,11 @@ impl BuildOptions {
         Options::from_arguments(&self.words).map_err(Failure::usage)?;
         Ok(Source {
             options: self.words.clone(),
+            language: if has_extension(&name, "spv") {
+                Language::SpirV(Vec::new())
+            } else {
+                Language::C
+            },
             coloured: terminal::is_coloured(),
             ..Source::new(name, text)
         })
@@ -67,8 +72,8 @@ impl BuildOptions {
 }
 
 impl Input {
-    pub fn is_ir(&self) -> bool {
-        is_ir(&Source::new(self.file.to_string_lossy(), ""))
+    pub fn is_opencl_c(&self) -> bool {
+        !["cir", "spv"].iter().any(|it| has_extension(&self.file, it))
     }
 
     pub fn read(&self) -> Outcome<Source> {
@@ -82,9 +87,11 @@ impl Input {
 }
 
 pub fn is_ir(source: &Source) -> bool {
-    Path::new(&source.name)
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("cir"))
+    has_extension(&source.name, "cir")
+}
+
+fn has_extension(path: impl AsRef<Path>, wanted: &str) -> bool {
+    path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 pub fn build(source: Source) -> Result<Program, Error> {

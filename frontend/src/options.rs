@@ -47,6 +47,7 @@ pub enum Version {
     V1_2 = 120,
     V2_0 = 200,
     V3_0 = 300,
+    V3_1 = 310,
 }
 
 /// Everything but the source that a build depends on.
@@ -139,7 +140,7 @@ pub enum OptionError {
     #[error("the build option `{0}` needs a value")]
     MissingValue(String),
     /// `-cl-std` names no version that we compile.
-    #[error("unknown language version `{0}`; use CL1.1, CL1.2, CL2.0 or CL3.0")]
+    #[error("unknown language version `{0}`; use CL1.1, CL1.2, CL2.0, CL3.0 or CL3.1")]
     UnknownVersion(String),
     /// A double quote has no partner.
     #[error("the build options have an unclosed quote")]
@@ -147,6 +148,18 @@ pub enum OptionError {
 }
 
 impl Options {
+    /// What the builtins depend on.
+    pub fn library(&self) -> cranecl_stdlib::Options {
+        cranecl_stdlib::Options {
+            version: self.version as u16,
+            has_fma: self.has_fma,
+            relaxed_math: self.unsafe_math,
+            finite_math: self.finite_math_only,
+            denorms_are_zero: self.denorms_are_zero,
+            replaced: self.replaced_builtins.clone(),
+        }
+    }
+
     /// The option that gives a unit the meaning that it had in a program binary of version 1: `long long`
     /// has 64 bits, and attributes that were not known then are ignored.
     pub const BINARY_1: &str = "-cranecl-binary=1";
@@ -236,6 +249,7 @@ impl Options {
                 "CL1.2" => Version::V1_2,
                 "CL2.0" => Version::V2_0,
                 "CL3.0" => Version::V3_0,
+                "CL3.1" => Version::V3_1,
                 _ => return Err(OptionError::UnknownVersion(name.to_owned())),
             };
             return Ok(());

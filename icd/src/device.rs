@@ -1,8 +1,9 @@
 //! The one device, which is the host's processor, and all that it reports.
 
+use std::ffi::CString;
 use std::sync::LazyLock;
 
-use cranecl_runtime::{EXTENSIONS, FEATURES, Memory, SUB_GROUP_SIZES, limits};
+use cranecl_runtime::{EXTENSIONS, FEATURES, Memory, SUB_GROUP_SIZES, limits, spirv};
 use opencl_sys::*;
 
 use crate::info::Info;
@@ -23,6 +24,19 @@ const FLOAT_BASICS: cl_device_fp_config = CL_FP_DENORM
     | CL_FP_ROUND_TO_ZERO
     | CL_FP_ROUND_TO_INF
     | CL_FP_FMA;
+
+/// The extensions that change nothing in OpenCL C.
+const DRIVER_EXTENSIONS: &[&str] = &[
+    "cl_intel_spirv_subgroups",
+    "cl_intel_unified_shared_memory",
+    "cl_khr_device_uuid",
+    "cl_khr_expect_assume",
+    "cl_khr_il_program",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
+    "cl_khr_suggested_local_work_size",
+];
 
 // The queries of `cl_ext_float_atomics`, which `opencl_sys` lacks.
 const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
@@ -65,8 +79,7 @@ impl Object<Device> {
     }
 
     pub(crate) fn info(&self, name: cl_device_info) -> Result<Info> {
-        let topics =
-            [identity, execution, arithmetic, memory, images, communication, absent_features];
+        let topics = [identity, execution, arithmetic, memory, images, communication, programs];
         topics
             .iter()
             .find_map(|topic| topic(name))
@@ -85,6 +98,11 @@ fn identity(name: cl_device_info) -> Option<Info> {
         }
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
         CL_DEVICE_VENDOR_ID => Info::uint(0),
+        CL_DEVICE_UUID_KHR => uuid("cranecl device"),
+        CL_DRIVER_UUID_KHR => uuid(concat!("cranecl ", env!("CARGO_PKG_VERSION"))),
+        CL_DEVICE_LUID_VALID_KHR => Info::flag(false),
+        CL_DEVICE_LUID_KHR => Info::ulong(0),
+        CL_DEVICE_NODE_MASK_KHR => Info::uint(0),
         CL_DEVICE_PROFILE => Info::text(platform::PROFILE),
         CL_DEVICE_VERSION => Info::text(platform::VERSION),
         CL_DEVICE_NUMERIC_VERSION => Info::uint(platform::NUMERIC_VERSION),
@@ -93,11 +111,11 @@ fn identity(name: cl_device_info) -> Option<Info> {
         // This names the newest version that needs no optional feature.
         CL_DEVICE_OPENCL_C_VERSION => Info::text("OpenCL C 1.2 cranecl"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => Info::versioned(
-            [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0)]
+            [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)]
                 .map(|(major, minor)| ("OpenCL C", make_version(major, minor, 0))),
         ),
         CL_DEVICE_OPENCL_C_FEATURES => {
-            Info::versioned(FEATURES.iter().map(|&name| (name, platform::NUMERIC_VERSION)))
+            Info::versioned(FEATURES.iter().map(|&name| (name, make_version(3, 0, 0))))
         }
         CL_DEVICE_EXTENSIONS => Info::text(extensions().collect::<Vec<_>>().join(" ")),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::versioned(extensions().map(|name| {
@@ -192,6 +210,12 @@ fn memory(name: cl_device_info) -> Option<Info> {
         CL_DEVICE_GLOBAL_MEM_SIZE => Info::ulong(usable_memory()),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::ulong(largest_allocation()),
         CL_DEVICE_SVM_CAPABILITIES => Info::ulong(crate::svm::CAPABILITIES),
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL
+            ..=CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL => {
+            Info::ulong(crate::svm::UNIFIED_CAPABILITIES)
+        }
+        // A guarded launch keeps kernels out of the host's other memory.
+        CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => Info::ulong(0),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => Info::uint(8 * Memory::ALIGN as u32),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Info::uint(Memory::ALIGN as u32),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Info::uint(CL_READ_WRITE_CACHE),
@@ -251,17 +275,42 @@ fn communication(name: cl_device_info) -> Option<Info> {
     })
 }
 
-/// The answers by which OpenCL 3.0 says that an optional feature is missing.
-fn absent_features(name: cl_device_info) -> Option<Info> {
+/// What programs can be made from, besides source.
+fn programs(name: cl_device_info) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_IL_VERSION | CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
-        CL_DEVICE_ILS_WITH_VERSION | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::NONE,
+        CL_DEVICE_IL_VERSION => Info::text(
+            spirv::MINOR_VERSIONS.map(|it| format!("SPIR-V_1.{it}")).collect::<Vec<_>>().join(" "),
+        ),
+        CL_DEVICE_ILS_WITH_VERSION => {
+            Info::versioned(spirv::MINOR_VERSIONS.map(|it| ("SPIR-V", make_version(1, it, 0))))
+        }
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => {
+            static NAMES: LazyLock<Vec<CString>> =
+                LazyLock::new(|| c_strings(spirv::INSTRUCTION_SETS));
+            Info::addresses(&NAMES)
+        }
+        CL_DEVICE_SPIRV_EXTENSIONS => {
+            static NAMES: LazyLock<Vec<CString>> = LazyLock::new(|| c_strings(spirv::EXTENSIONS));
+            Info::addresses(&NAMES)
+        }
+        CL_DEVICE_SPIRV_CAPABILITIES => Info::list(spirv::CAPABILITIES),
+        CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::NONE,
         _ => return None,
     })
 }
 
+fn c_strings(names: &[&str]) -> Vec<CString> {
+    names.iter().flat_map(|&name| CString::new(name)).collect()
+}
+
+/// Sixteen bytes that start with some text.
+fn uuid(text: &str) -> Info {
+    Info::list(&text.bytes().chain([0; 16]).take(16).collect::<Vec<_>>())
+}
+
 fn extensions() -> impl Iterator<Item = &'static str> {
-    [platform::EXTENSION].into_iter().chain(EXTENSIONS.iter().copied())
+    [platform::EXTENSION].iter().chain(DRIVER_EXTENSIONS).chain(EXTENSIONS).copied()
 }
 
 fn usable_memory() -> u64 {

@@ -20,14 +20,20 @@ const MOST_NAMED: usize = 100;
 pub(crate) struct Guardian<'a> {
     context: &'a Context,
     arguments: &'a [Value<Ref<Memory>>],
+    /// The allocations when the launch was enqueued, if it may reach them all.
+    held: Option<&'a Snapshot>,
     /// Taken when it is first needed.
     shared: OnceLock<Snapshot>,
     reports: Mutex<Vec<String>>,
 }
 
 impl<'a> Guardian<'a> {
-    pub(crate) fn new(context: &'a Context, arguments: &'a [Value<Ref<Memory>>]) -> Self {
-        Self { context, arguments, shared: OnceLock::new(), reports: Mutex::default() }
+    pub(crate) fn new(
+        context: &'a Context,
+        arguments: &'a [Value<Ref<Memory>>],
+        held: Option<&'a Snapshot>,
+    ) -> Self {
+        Self { context, arguments, held, shared: OnceLock::new(), reports: Mutex::default() }
     }
 
     /// Gives the context's callback what has been printed. No kernel thread waits for it then.
@@ -41,8 +47,7 @@ impl runtime::Guardian for Guardian<'_> {
         let holds = |room: &Room| {
             (room.contents.start - room.spare..room.contents.end + room.spare).contains(&address)
         };
-        let shared = || {
-            let shared = self.shared.get_or_init(|| self.context.svm.snapshot());
+        let search = |shared: &Snapshot| {
             let last = shared
                 .range(..=(address as usize).saturating_add(runtime::Memory::SPARE))
                 .next_back()?;
@@ -53,7 +58,8 @@ impl runtime::Guardian for Guardian<'_> {
             Value::Shared(allocation, _) => Some(allocated(&allocation.memory)),
             _ => None,
         });
-        shared().or_else(|| arguments.find(holds))
+        let shared = || search(self.shared.get_or_init(|| self.context.svm.snapshot()));
+        self.held.and_then(search).or_else(shared).or_else(|| arguments.find(holds))
     }
 
     fn hear(&self, report: &FaultReport) {

@@ -42,6 +42,10 @@ impl Info {
         Self(bytemuck::cast_slice(values).to_vec())
     }
 
+    pub(crate) fn addresses(strings: &'static [std::ffi::CString]) -> Self {
+        Self::list(&strings.iter().map(|it| it.as_ptr().expose_provenance()).collect::<Vec<_>>())
+    }
+
     pub(crate) fn handle<T>(object: &Object<T>) -> Self {
         Self::size(object.address())
     }

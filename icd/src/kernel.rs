@@ -1,5 +1,6 @@
 //! Kernel objects: a kernel of a program, with the arguments that have been set.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use cranecl_runtime::process::lock;
@@ -25,8 +26,16 @@ pub(crate) struct Kernel {
     attachment: Arc<()>,
     /// Setting an argument must not keep a memory object from being freed.
     arguments: Mutex<Vec<Option<WeakValue>>>,
-    /// The allocations that it may reach through stored pointers, each once.
-    indirect: Mutex<Vec<Weak<Allocation>>>,
+    indirect: Mutex<Indirect>,
+}
+
+/// What a kernel may reach through stored pointers.
+#[derive(Clone, Default)]
+struct Indirect {
+    /// The allocations that the application has listed, under the name of each list.
+    lists: BTreeMap<cl_kernel_exec_info, Vec<Weak<Allocation>>>,
+    /// Whether it has allowed every allocation of a kind, under the name for that kind.
+    kinds: BTreeMap<cl_kernel_exec_info, bool>,
 }
 
 type WeakValue = Value<Weak<Object<Memory>>, Weak<Allocation>>;
@@ -38,7 +47,8 @@ pub(crate) enum Value<M, A = Arc<Allocation>> {
     Memory(M),
     /// A pointer at an offset in shared virtual memory.
     Shared(A, usize),
-    Null,
+    /// Null, or a pointer that leads into no memory of ours.
+    Address(usize),
     Local(usize),
     Sampler(u32),
     Queue(DeviceQueue),
@@ -106,12 +116,11 @@ impl Kernel {
             }
             ParamKind::Pointer { space: Space::Local, .. } => {
                 ensure(given.is_null(), CL_INVALID_ARG_VALUE)?;
-                ensure(given.size() != 0, CL_INVALID_ARG_SIZE)?;
                 Value::Local(given.size())
             }
             ParamKind::Pointer { .. } => match ensure_handle().and_then(|()| given.memory())? {
                 Some(memory) => memory.ensure_buffer().and_then(|()| hold(memory))?,
-                None => Value::Null,
+                None => Value::Address(0),
             },
             ParamKind::Image(shape, access) => {
                 ensure_handle()?;
@@ -150,32 +159,50 @@ impl Kernel {
     }
 
     pub(crate) fn set_shared_pointer(&self, index: cl_uint, address: usize) -> Result {
+        self.param(index)?;
+        ensure(
+            address == 0 || self.program.context.svm.find(address).is_some(),
+            CL_INVALID_ARG_VALUE,
+        )?;
+        self.set_unified_pointer(index, address)
+    }
+
+    /// Takes any address, since programs pass some that their kernels never follow.
+    pub(crate) fn set_unified_pointer(&self, index: cl_uint, address: usize) -> Result {
         Argument::Buffer(runtime::Buffer::NULL)
             .check(self.param(index)?)
             .map_err(|_| CL_INVALID_ARG_VALUE)?;
         let value = match self.program.context.svm.find(address) {
             Some((allocation, offset)) => Value::Shared(Arc::downgrade(&allocation), offset),
-            None if address == 0 => Value::Null,
-            None => return Err(CL_INVALID_ARG_VALUE),
+            None => Value::Address(address),
         };
         lock(&self.arguments)[index as usize] = Some(value);
         Ok(())
     }
 
-    pub(crate) fn set_indirect(&self, addresses: &[usize]) -> Result {
+    pub(crate) fn set_indirect(&self, list: cl_kernel_exec_info, addresses: &[usize]) -> Result {
         let svm = &self.program.context.svm;
         let find = |&address: &usize| svm.find(address).map(|(found, _)| Arc::downgrade(&found));
         let found = addresses.iter().filter(|&&address| address != 0).map(find);
         let mut allocations = found.collect::<Option<Vec<_>>>().ok_or(CL_INVALID_VALUE)?;
         allocations.sort_unstable_by_key(Weak::as_ptr);
         allocations.dedup_by_key(|allocation| allocation.as_ptr());
-        *lock(&self.indirect) = allocations;
+        lock(&self.indirect).lists.insert(list, allocations);
         Ok(())
+    }
+
+    pub(crate) fn allow_all(&self, kind: cl_kernel_exec_info, is_allowed: bool) {
+        lock(&self.indirect).kinds.insert(kind, is_allowed);
+    }
+
+    /// Whether it may follow a stored pointer into any allocation. The kinds are not told apart.
+    pub(crate) fn reaches_all(&self) -> bool {
+        lock(&self.indirect).kinds.values().any(|&is_allowed| is_allowed)
     }
 
     /// Those of the allocations behind stored pointers that have not been freed.
     pub(crate) fn indirect(&self) -> Vec<Arc<Allocation>> {
-        lock(&self.indirect).iter().filter_map(Weak::upgrade).collect()
+        lock(&self.indirect).lists.values().flatten().filter_map(Weak::upgrade).collect()
     }
 
     /// The arguments as they are now, holding their memory objects.
@@ -185,7 +212,7 @@ impl Kernel {
                 Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
                 Value::Memory(memory) => Value::Memory(memory.upgrade()?),
                 Value::Shared(allocation, offset) => Value::Shared(allocation.upgrade()?, *offset),
-                Value::Null => Value::Null,
+                Value::Address(address) => Value::Address(*address),
                 Value::Local(size) => Value::Local(*size),
                 Value::Sampler(bits) => Value::Sampler(*bits),
                 Value::Queue(queue) => Value::Queue(*queue),

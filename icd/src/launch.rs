@@ -24,6 +24,7 @@ pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
     let (code, values, indirect) = (kernel.code.clone(), kernel.arguments()?, kernel.indirect());
     code.check(&range, &arguments(&values))
         .map_err(|error| fail(kernel.as_ref(), &code, &error, is_checked()))?;
+    let held = kernel.reaches_all().then(|| kernel.as_ref().svm.snapshot());
     let default_queue = kernel.as_ref().default_queue();
     let default_queue = default_queue.map_or(DeviceQueue::NULL, |queue| queue.for_kernels());
     Ok(Box::new(move |event| {
@@ -33,8 +34,11 @@ pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
             .as_ref()
             .and_then(|it| Some(it.device.0.as_ref()?.units))
             .or(launch.threads);
-        let reached: Vec<_> = indirect.iter().map(|allocation| whole(allocation)).collect();
-        let guardian = Guardian::new(&event.context, &values);
+        // A guarded launch asks its guardian for the few that it uses, so it needs no list of all.
+        let all = held.iter().filter(|_| is_checked()).flat_map(|it| it.values());
+        let reached: Vec<_> =
+            indirect.iter().chain(all).map(|allocation| whole(allocation)).collect();
+        let guardian = Guardian::new(&event.context, &values, held.as_ref());
         let tracked = values
             .iter()
             .filter_map(|it| if let Value::Memory(memory) = it { memory.tracked() } else { None });
@@ -56,6 +60,15 @@ pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
         event.set_span(report.started, report.own_end);
         Ok(())
     }))
+}
+
+/// The local size that a launch of `range` shows to `kernel`.
+pub(crate) fn suggest(kernel: &Kernel, range: &NdRange) -> Result<[u64; 3]> {
+    kernel.arguments()?;
+    kernel
+        .code
+        .local_size(range)
+        .map_err(|error| fail(kernel.as_ref(), &kernel.code, &error, false))
 }
 
 /// Calls `function` with a copy of `block`, in which each offset gets its buffer's address.
@@ -96,14 +109,17 @@ fn argument(value: &Value<Ref<Memory>>) -> Argument<'_> {
             memory.layout.map_or(Argument::Buffer(buffer), |it| Argument::Image(it, buffer))
         }
         Value::Shared(allocation, offset) => Argument::Within(whole(allocation), *offset),
-        Value::Null => Argument::Buffer(Buffer::NULL),
-        Value::Local(size) => Argument::Local(*size as u64),
+        Value::Address(address) => Argument::Buffer(Buffer {
+            address: std::ptr::with_exposed_provenance_mut(*address),
+            ..Buffer::NULL
+        }),
+        Value::Local(size) => Argument::Local(*size.max(&1) as u64),
         Value::Sampler(bits) => Argument::Sampler(*bits),
         Value::Queue(queue) => Argument::Queue(*queue),
     }
 }
 
-fn whole(Allocation { memory, flags }: &Allocation) -> Buffer {
+fn whole(Allocation { memory, flags, .. }: &Allocation) -> Buffer {
     Buffer { address: memory.as_ptr(), size: memory.size(), writable: is_writable(*flags, false) }
 }
 

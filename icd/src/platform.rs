@@ -11,9 +11,9 @@ pub(crate) static PLATFORM: Object<Platform> = Object::fixed(Platform);
 
 pub(crate) const NAME: &str = "cranecl";
 pub(crate) const PROFILE: &str = "FULL_PROFILE";
-pub(crate) const VERSION: &str = concat!("OpenCL 3.0 cranecl ", env!("CARGO_PKG_VERSION"));
-pub(crate) const NUMERIC_VERSION: cl_version = make_version(3, 0, 0);
-/// The extension that the driver provides. The others are the compiler's.
+pub(crate) const VERSION: &str = concat!("OpenCL 3.1 cranecl ", env!("CARGO_PKG_VERSION"));
+pub(crate) const NUMERIC_VERSION: cl_version = make_version(3, 1, 0);
+/// The platform's own extension.
 pub(crate) const EXTENSION: &str = "cl_khr_icd";
 
 pub(crate) struct Platform;

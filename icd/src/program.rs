@@ -1,9 +1,10 @@
 //! Programs: where they came from, and how their last build went.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use cranecl_runtime::process::lock;
-use cranecl_runtime::{self as runtime, Error, Options, ProgramKind, Source};
+use cranecl_runtime::{self as runtime, Error, Language, Options, ProgramKind, Source, spirv};
 use opencl_sys::*;
 
 use crate::context::Context;
@@ -24,8 +25,16 @@ pub(crate) struct Program {
 
 enum Origin {
     Source(Arc<[u8]>),
+    Module(Module),
     Binary(runtime::Program),
     Link,
+}
+
+/// SPIR-V, with its specialization constants.
+struct Module {
+    bytes: Vec<u8>,
+    sizes: Vec<(u32, usize)>,
+    values: Mutex<BTreeMap<u32, u64>>,
 }
 
 struct Build {
@@ -50,6 +59,29 @@ impl Kind for Program {
 impl Program {
     pub(crate) fn with_source(context: Ref<Context>, text: Vec<u8>) -> Ref<Self> {
         Self::create(context, Origin::Source(text.into()), None)
+    }
+
+    pub(crate) fn with_module(context: Ref<Context>, bytes: &[u8]) -> Result<Ref<Self>> {
+        let sizes = spirv::specialization_constants(bytes).map_err(|error| {
+            context.report(&error.to_string());
+            CL_INVALID_VALUE
+        })?;
+        let module = Module { bytes: bytes.into(), sizes, values: Mutex::default() };
+        Ok(Self::create(context, Origin::Module(module), None))
+    }
+
+    /// Sets a specialization constant for later builds. `value` is read once `size` is known to fit.
+    pub(crate) fn specialize<'a>(
+        &self,
+        id: u32,
+        size: usize,
+        value: impl FnOnce() -> Option<&'a [u8]>,
+    ) -> Result {
+        let Origin::Module(module) = &self.origin else { return Err(CL_INVALID_PROGRAM) };
+        let wanted = module.sizes.iter().find(|it| it.0 == id).ok_or(CL_INVALID_SPEC_ID)?.1;
+        ensure(size == wanted, CL_INVALID_VALUE)?;
+        lock(&module.values).insert(id, spirv::bits(value().ok_or(CL_INVALID_VALUE)?));
+        Ok(())
     }
 
     pub(crate) fn with_binary(context: Ref<Context>, binary: &[u8]) -> Result<Ref<Self>> {
@@ -97,9 +129,12 @@ impl Program {
         let failures =
             Failures { options: CL_INVALID_BUILD_OPTIONS, source: CL_BUILD_PROGRAM_FAILURE };
         match &self.origin {
-            Origin::Source(text) => self.make(options, failures, || {
-                runtime::Program::build(Source::new(SOURCE_NAME, &**text).with_options(options)?)
-            }),
+            Origin::Source(_) | Origin::Module(_) => {
+                let source = self.input()?;
+                self.make(options, failures, || {
+                    runtime::Program::build(source.with_options(options)?)
+                })
+            }
             Origin::Binary(product) => self.make(options, failures, || {
                 // A binary keeps the options that it was compiled with.
                 Options::parse(options).map_err(|error| Error::Options(error.to_string()))?;
@@ -114,7 +149,7 @@ impl Program {
 
     /// `headers` are programs with the names by which the source includes them.
     pub(crate) fn compile(&self, options: &str, headers: Vec<(String, Ref<Self>)>) -> Result {
-        let mut source = Source::new(SOURCE_NAME, &**self.source()?);
+        let mut source = self.input()?;
         for (name, header) in headers {
             source.headers.push((name, header.source()?.clone()));
         }
@@ -166,6 +201,15 @@ impl Program {
             }
             _ => return Err(CL_INVALID_VALUE),
         })
+    }
+
+    /// What a build or a compilation starts from.
+    fn input(&self) -> Result<Source> {
+        let Origin::Module(module) = &self.origin else {
+            return Ok(Source::new(SOURCE_NAME, &**self.source()?));
+        };
+        let language = Language::SpirV(lock(&module.values).clone().into_iter().collect());
+        Ok(Source { language, ..Source::new("<module>", &*module.bytes) })
     }
 
     fn source(&self) -> Result<&Arc<[u8]>> {
@@ -234,7 +278,10 @@ impl Object<Program> {
             CL_PROGRAM_NUM_DEVICES => Info::uint(self.context.devices.len() as u32),
             CL_PROGRAM_DEVICES => Info::handles(&self.context.devices),
             CL_PROGRAM_SOURCE => Info::text(self.source().map_or(&[][..], |text| text)),
-            CL_PROGRAM_IL => Info::NONE,
+            CL_PROGRAM_IL => match &self.origin {
+                Origin::Module(module) => Info::list(&module.bytes),
+                _ => Info::NONE,
+            },
             CL_PROGRAM_BINARY_SIZES => {
                 Info::list(&vec![self.binary()?.len(); self.context.devices.len()])
             }

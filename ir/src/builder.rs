@@ -2,7 +2,7 @@
 
 use crate::{
     Access, BinaryOp, Block, Condition, ConvertOp, Function, FunctionId, Op, PacketOp, Position,
-    Query, Slot, SlotData, Terminator, Type, UnaryOp, Value,
+    Query, Slot, SlotData, Space, Terminator, Type, UnaryOp, Value,
 };
 
 /// A cursor at the end of a block.
@@ -167,6 +167,23 @@ impl<'f> Builder<'f> {
         } else {
             Terminator::Branch(condition, if_true, if_false)
         });
+    }
+
+    /// Whether a generic pointer points into `space`, as a `Bool`.
+    pub fn points_into(&mut self, pointer: Value, space: Space) -> Value {
+        let address = self.convert(ConvertOp::Bitcast, pointer, Type::I64);
+        // The bounds rise, so an address is between two if it has reached just one of them.
+        let (bounds, is_outside): (&[u8], _) = match space {
+            Space::Private => (&[0, 1, 2, 3], false),
+            Space::Local => (&[1, 2, 3, 4], false),
+            _ => (&[0, 4], true),
+        };
+        let start = self.int(Type::Bool, is_outside.into());
+        bounds.iter().fold(start, |parity, &index| {
+            let bound = self.query(Query::SpaceBound(index));
+            let has_reached = self.compare(Condition::ULe, bound, address);
+            self.binary(BinaryOp::Xor, parity, has_reached)
+        })
     }
 
     /// Converts a float to an unsigned integer, rounding toward zero.

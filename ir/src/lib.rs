@@ -3,6 +3,7 @@
 //! Invariant: the IR defines the result of every operation on every input (see [`eval`]), so no
 //! pass, packet width or target may change what a race-free kernel computes.
 
+pub mod aggregate;
 pub mod analysis;
 mod builder;
 mod content;

@@ -172,6 +172,8 @@ pub struct Qualifiers {
     pub is_const: bool,
     pub is_restrict: bool,
     pub is_volatile: bool,
+    /// Whether its integers have no sign, so that it takes data of either.
+    pub is_signless: bool,
 }
 
 /// What a kernel parameter takes.
@@ -253,11 +255,25 @@ pub enum ImageAccess {
     ReadWrite,
 }
 
+impl KernelParam {
+    /// A parameter without qualifiers, of whose fields nothing is known.
+    pub fn new(name: impl Into<String>, type_name: impl Into<String>, kind: ParamKind) -> Self {
+        let (qualifiers, content) = Default::default();
+        Self { name: name.into(), type_name: type_name.into(), kind, qualifiers, content }
+    }
+}
+
 impl Kernel {
     /// What the name of an exported function's kernel starts with. The function's own name follows.
     pub const EXPORT_PREFIX: &str = "^^";
     /// The name of such a kernel's last parameter, if that points to room for the function's result.
     pub const RESULT: &str = "return";
+
+    /// A kernel without attributes.
+    pub fn new(name: String, function: FunctionId, params: Vec<KernelParam>) -> Self {
+        let (required_local_size, required_sub_group_size, attributes) = Default::default();
+        Self { name, function, params, required_local_size, required_sub_group_size, attributes }
+    }
 
     /// The work-items in each sub-group but a work-group's last, for any local size.
     pub fn sub_group_size(&self) -> u8 {
@@ -303,6 +319,17 @@ impl Element {
             Self::Float => Cell::F32,
             Self::Double => Cell::F64,
         }
+    }
+
+    /// The integer of the same size and the other sign. A float stays as it is.
+    pub fn other_sign(self) -> Self {
+        use Element::*;
+        let pairs = [(Char, Uchar), (Short, Ushort), (Int, Uint), (Long, Ulong)];
+        pairs
+            .into_iter()
+            .flat_map(|(a, b)| [(a, b), (b, a)])
+            .find(|it| it.0 == self)
+            .map_or(self, |it| it.1)
     }
 
     /// The name in OpenCL C.

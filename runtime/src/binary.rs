@@ -5,7 +5,7 @@ use cranecl_ir::text;
 use crate::process::shielded;
 use crate::program::{ProgramState, Units};
 use crate::source::Origin;
-use crate::{Error, Options, Program, ProgramKind, Readable, Source};
+use crate::{Error, Language, Options, Program, ProgramKind, Readable, Source};
 
 const MAGIC: &[u8; 8] = b"cranecl\0";
 const VERSION: u32 = 2;
@@ -16,6 +16,7 @@ const FLUSHES_SUBNORMALS: u64 = 1;
 const NEEDS_UNIFORM_GROUPS: u64 = 2;
 const OPENCL_C: u64 = 0;
 const IR_TEXT: u64 = 1;
+const SPIR_V: u64 = 2;
 const DAMAGED: Error = Error::Binary("it is damaged or cut short");
 
 pub(crate) fn write(program: &ProgramState) -> Result<Vec<u8>, Error> {
@@ -30,7 +31,7 @@ pub(crate) fn write(program: &ProgramState) -> Result<Vec<u8>, Error> {
     for origin in &program.origins {
         match &**origin {
             Origin::Plain(source) => body.source(source, source.preprocess()?.0.as_bytes()),
-            Origin::Preprocessed(source) => body.source(source, &source.text),
+            Origin::Complete(source) => body.source(source, &source.text),
             Origin::Ir(module) => {
                 body.number(IR_TEXT);
                 body.bytes(text::print(module).as_bytes());
@@ -59,6 +60,13 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Program, Error> {
     for _ in 0..count {
         match reader.number()? {
             OPENCL_C => units.add_source(reader.source(version)?, is_linked_later)?,
+            SPIR_V => {
+                let source = reader.source(version)?;
+                let constants =
+                    (0..reader.number()?).map(|_| Ok((reader.number()? as u32, reader.number()?)));
+                let language = Language::SpirV(constants.collect::<Result<_, Error>>()?);
+                units.add_source(Source { language, ..source }, is_linked_later)?;
+            }
             IR_TEXT => {
                 let ir = reader.text()?;
                 units.add_module(shielded(|| text::parse("binary", ir))?.or(Err(DAMAGED))?)?;
@@ -84,12 +92,19 @@ impl Writer {
         self.0.extend(bytes);
     }
 
-    fn source(&mut self, source: &Source, preprocessed: &[u8]) {
-        self.number(OPENCL_C);
+    fn source(&mut self, source: &Source, text: &[u8]) {
+        self.number(if source.language == Language::C { OPENCL_C } else { SPIR_V });
         self.bytes(source.name.as_bytes());
         self.number(source.options.len() as u64);
         source.options.iter().for_each(|option| self.bytes(option.as_bytes()));
-        self.bytes(preprocessed);
+        self.bytes(text);
+        if let Language::SpirV(constants) = &source.language {
+            self.number(constants.len() as u64);
+            constants
+                .iter()
+                .flat_map(|&(id, bits)| [id.into(), bits])
+                .for_each(|number| self.number(number));
+        }
     }
 }
 

@@ -27,6 +27,8 @@ mod range;
 mod sanitize;
 mod settings;
 mod source;
+#[cfg(feature = "spirv")]
+pub mod spirv;
 mod stop;
 mod symbols;
 mod timing;
@@ -56,7 +58,7 @@ pub use program::{Program, ProgramKind};
 pub use range::{NdRange, RangeProblem};
 pub use sanitize::{Finding, FindingKind, Place, Tracked, Unwritten};
 pub use settings::{Listener, Pool, Printer, Settings, SharedHost, Specialization, Tuning};
-pub use source::{EXTENSIONS, FEATURES, Readable, Source};
+pub use source::{EXTENSIONS, FEATURES, Language, Readable, Source};
 pub use stop::{Cancel, Patience};
 pub use symbols::record_for_perf;
 pub use timing::{Spread, Timings};

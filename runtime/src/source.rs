@@ -44,6 +44,7 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
     "cl_khr_subgroups",
+    "cl_khr_work_group_uniform_arithmetic",
 ];
 
 /// The optional features of OpenCL C 3.0 that work.
@@ -81,13 +82,15 @@ pub const FEATURES: &[&str] = &[
     "__opencl_c_work_group_collective_functions",
 ];
 
-/// OpenCL C text, with everything that its build depends on.
+/// OpenCL C text or a SPIR-V module, with everything that its build depends on.
 #[derive(Clone, Debug, Default)]
 pub struct Source {
     /// What diagnostics call it. `#include "..."` looks beside it.
     pub name: String,
     /// The bytes as they were saved.
     pub text: Vec<u8>,
+    /// What they are.
+    pub language: Language,
     /// OpenCL's build options, one argument each.
     pub options: Vec<String>,
     /// Headers in memory, by the name that `#include` gives.
@@ -102,6 +105,16 @@ pub struct Source {
     pub readable: Readable,
     /// What the build and the launches may use.
     pub caps: Caps,
+}
+
+/// What a [`Source`] is written in.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Language {
+    /// OpenCL C.
+    #[default]
+    C,
+    /// SPIR-V, with the `SpecId` and the bits of each specialization constant that is set.
+    SpirV(Vec<(u32, u64)>),
 }
 
 /// The files that a source may include.
@@ -132,7 +145,8 @@ pub(crate) struct Translation {
 pub(crate) enum Origin {
     /// Text that includes nothing, so preprocessing can wait until a binary is asked for.
     Plain(Source),
-    Preprocessed(Source),
+    /// Preprocessed text, or SPIR-V.
+    Complete(Source),
     Ir(Module),
 }
 
@@ -150,6 +164,9 @@ impl Source {
 
     /// The text after preprocessing, and the log of warnings.
     pub fn preprocess(&self) -> Result<(String, Log), Error> {
+        if self.language != Language::C {
+            return Err(Error::Options("SPIR-V is not preprocessed".into()));
+        }
         let options = self.front_end_options()?;
         self.logged(shielded(|| cranecl_frontend::preprocess(&self.name, &self.text, &options))?)
     }
@@ -157,22 +174,40 @@ impl Source {
     pub(crate) fn translate(self, is_linked_later: bool) -> Result<Translation, Error> {
         let mut options = self.front_end_options()?;
         options.is_linked_later = is_linked_later;
-        // An included file may have changed by the time that a binary is asked for.
-        options.keep_preprocessed = self.text.windows(7).any(|word| word == b"include");
-        let outcome = shielded(|| cranecl_frontend::compile(&self.name, &self.text, &options))?;
-        let (unit, log) = self.logged(outcome)?;
-        let origin = match unit.preprocessed {
-            Some(text) => Origin::Preprocessed(Self { text: text.into(), headers: vec![], ..self }),
-            None => Origin::Plain(self),
+        let is_old = self.language == Language::C && (options.version as u32) < 200;
+        let (module, log, math_calls, origin) = match &self.language {
+            Language::C => {
+                // An included file may have changed by the time that a binary is asked for.
+                options.keep_preprocessed = self.text.windows(7).any(|word| word == b"include");
+                let outcome =
+                    shielded(|| cranecl_frontend::compile(&self.name, &self.text, &options))?;
+                let (unit, log) = self.logged(outcome)?;
+                let origin = match unit.preprocessed {
+                    Some(text) => {
+                        Origin::Complete(Self { text: text.into(), headers: vec![], ..self })
+                    }
+                    None => Origin::Plain(self),
+                };
+                (unit.module, log, unit.math_calls, origin)
+            }
+            #[cfg(feature = "spirv")]
+            Language::SpirV(constants) => {
+                let module = crate::spirv::translate(&self, constants, &options)?;
+                (module, Log::default(), Vec::new(), Origin::Complete(self))
+            }
+            #[cfg(not(feature = "spirv"))]
+            Language::SpirV(_) => {
+                return Err(Error::Binary("it holds SPIR-V, which needs the feature `spirv`"));
+            }
         };
         Ok(Translation {
-            module: unit.module,
+            module,
             log,
             origin,
+            math_calls,
             keeps_lines: options.debug,
-            math_calls: unit.math_calls,
             flushes_subnormals: options.denorms_are_zero,
-            needs_uniform_groups: options.uniform_work_group_size || (options.version as u32) < 200,
+            needs_uniform_groups: options.uniform_work_group_size || is_old,
         })
     }
 

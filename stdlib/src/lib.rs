@@ -5,12 +5,13 @@
 //! emits the call.
 //!
 //! Invariant: this crate knows the IR and nothing else, does no work at start-up, and emits no call
-//! that leaves the module but `printf`.
+//! that leaves the module but `printf` and those of [`enqueue`].
 
 mod builtins;
 mod call;
 mod catalogue;
 mod constants;
+pub mod enqueue;
 pub mod image;
 mod library;
 pub mod manual;

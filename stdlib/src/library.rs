@@ -1,8 +1,8 @@
 //! Puts builtins into a module.
 
 use cranecl_ir::{
-    Builder, Element, Function, FunctionId, Kernel, KernelParam, Module, ParamKind, Qualifiers,
-    Query, Space, Terminator, Type, Value,
+    Builder, Element, Function, FunctionId, Kernel, KernelParam, Module, ParamKind, Query, Space,
+    Terminator, Type, Value,
 };
 
 use crate::call::Call;
@@ -143,14 +143,8 @@ impl Library {
                 out.at(index).store(b.expr(out.element(), word));
             }
         });
-        let kernel = Kernel {
-            name,
-            function: module.functions.push(function),
-            params: shapes.into_iter().enumerate().map(buffer_param).collect(),
-            required_local_size: None,
-            required_sub_group_size: None,
-            attributes: String::new(),
-        };
+        let params = shapes.into_iter().enumerate().map(buffer_param).collect();
+        let kernel = Kernel::new(name, module.functions.push(function), params);
         module.kernels.push(kernel.clone());
         kernel
     }
@@ -158,11 +152,6 @@ impl Library {
 
 fn buffer_param((index, (element, n)): (usize, (Element, u8))) -> KernelParam {
     let (space, pointee, stride) = (Space::Global, Some((element, n)), stride(element, n).into());
-    KernelParam {
-        name: format!("buffer{index}"),
-        type_name: format!("{}*", Ty::Number(element, n)),
-        kind: ParamKind::Pointer { space, pointee, stride },
-        qualifiers: Qualifiers::default(),
-        content: Default::default(),
-    }
+    let kind = ParamKind::Pointer { space, pointee, stride };
+    KernelParam::new(format!("buffer{index}"), format!("{}*", Ty::Number(element, n)), kind)
 }

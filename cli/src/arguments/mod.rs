@@ -4,7 +4,8 @@ mod buffer;
 mod image;
 
 use cranecl_runtime::{
-    Argument, Buffer, DeviceQueue, ImageLayout, Kernel, KernelParam, ParamKind, Pipe, Space,
+    Argument, Buffer, DeviceQueue, Element, ImageLayout, Kernel, KernelParam, ParamKind, Pipe,
+    Space,
 };
 
 use crate::data::compare::Layout;
@@ -32,6 +33,10 @@ enum Value {
 impl Arguments {
     pub fn new(kernel: &Kernel, given: &[(String, String)]) -> Outcome<Self> {
         let params = kernel.params();
+        let given: Vec<_> = given
+            .iter()
+            .map(|(name, text)| (name_of(params, name).to_owned(), text.clone()))
+            .collect();
         for (index, (name, _)) in given.iter().enumerate() {
             if !params.iter().any(|param| param.name == *name) {
                 return Err(no_such_parameter(kernel.name(), params, name));
@@ -53,7 +58,7 @@ impl Arguments {
         }
         let values = params.iter().zip(params.iter().filter_map(text_of)).map(|(param, given)| {
             let text = given.1.strip_prefix("unset:").map(|size| format!("zeros:{size}"));
-            match Value::parse(param, text.as_ref().unwrap_or(&given.1)) {
+            match Value::of_either_sign(param, text.as_ref().unwrap_or(&given.1)) {
                 Ok(value) => Ok((param.clone(), value)),
                 Err(problem) => Err(Failure::usage(format!("{}: {problem}", describe(param)))),
             }
@@ -93,6 +98,7 @@ impl Arguments {
     }
 
     pub fn array(&self, name: &str) -> Outcome<&Array> {
+        let name = name_of(self.0.iter().map(|it| &it.0), name);
         self.arrays().find(|array| array.0 == name).map(|array| array.1).ok_or_else(|| {
             let names: Vec<_> = self.arrays().map(|array| array.0).collect();
             let names = if names.is_empty() { "none".into() } else { names.join(", ") };
@@ -147,7 +153,33 @@ impl Arguments {
     }
 }
 
+/// The name of the parameter at a position, counted from 0. Any other word stays as it is.
+fn name_of<'a>(params: impl IntoIterator<Item = &'a KernelParam>, word: &'a str) -> &'a str {
+    word.parse().ok().and_then(|index| params.into_iter().nth(index)).map_or(word, |it| &it.name)
+}
+
 impl Value {
+    /// A parameter without a sign takes what one of its type would, or else one of the other sign.
+    fn of_either_sign(param: &KernelParam, text: &str) -> Result<Self, Problem> {
+        let retyped = |element| {
+            let mut param = param.clone();
+            match &mut param.kind {
+                ParamKind::Value { element: own, .. }
+                | ParamKind::Pointer { pointee: Some((own, _)), .. } => *own = own.other_sign(),
+                ParamKind::Pointer { pointee, stride: 1, .. } => *pointee = Some((element, 1)),
+                _ => {}
+            }
+            Self::parse(&param, text).ok()
+        };
+        let others = || {
+            [Element::Uchar, Element::Char]
+                .into_iter()
+                .filter(|_| param.qualifiers.is_signless)
+                .find_map(retyped)
+        };
+        Self::parse(param, text).or_else(|problem| others().ok_or(problem))
+    }
+
     fn parse(param: &KernelParam, text: &str) -> Result<Self, Problem> {
         let seed =
             param.name.bytes().fold(0, |seed: u64, byte| seed.rotate_left(7) ^ u64::from(byte));

@@ -103,8 +103,10 @@ impl Emit {
     }
 
     fn preprocess(&self) -> Outcome<String> {
-        if self.input.is_ir() {
-            return Err(Failure::usage("IR text is not preprocessed, so it has no stage `pp`"));
+        if !self.input.is_opencl_c() {
+            return Err(Failure::usage(
+                "only OpenCL C is preprocessed, so this file has no stage `pp`",
+            ));
         }
         let (text, warnings) = self.input.read()?.preprocess()?;
         terminal::remark(&warnings.text);

@@ -114,6 +114,7 @@ impl Checker<'_, '_> {
             }
         });
         let qualifiers = self.program.types.pointee(param.ty.id).map(|pointee| Qualifiers {
+            is_signless: false,
             is_const: pointee.is_read_only(),
             is_volatile: pointee.is_volatile,
             is_restrict: param.ty.is_restrict,

@@ -1,8 +1,6 @@
 //! Functions: their signatures, their entries and exits, and calls to them.
-//!
-//! A small aggregate is passed and returned as its cells. For a large one the caller passes the
-//! address of a copy, or of room for the result, which comes first.
 
+use cranecl_ir::aggregate::MAX_SCALARIZED_BYTES;
 use cranecl_ir::{self as ir, Cell, ConvertOp, ImageShape, Linkage, Space, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -13,9 +11,6 @@ use crate::arithmetic::Machine;
 use crate::program::{BuiltinId, FunctionId, List, NodeId, ObjectId, Stop, VariableId};
 use crate::source::Span;
 use crate::types::{Kind, TypeId, Types};
-
-/// The largest aggregate that is passed as its cells.
-const MAX_SCALARIZED_BYTES: u64 = 64;
 
 /// Who calls a function. The two differ only for a kernel that takes an aggregate.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

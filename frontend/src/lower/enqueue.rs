@@ -1,29 +1,18 @@
-//! Lowers the functions of device queues to host calls, and enqueued blocks to kernels.
-//!
-//! Invariant: whatever passes to the host, and through it to a block's kernel, is a 64-bit integer.
-//! The kernel's own loads and stores read wait lists and write events, so they can be checked.
+//! Evaluates the arguments of device queues' functions into words, and turns blocks into kernels.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use cranecl_ir::{
-    self as ir, BinaryOp, Cell, Condition, ConvertOp, Element, HostCallData, KernelParam, Linkage,
-    Op, ParamKind, Space, Type, Value,
-};
+use cranecl_ir::{Space, Type, Value};
+use cranecl_stdlib::enqueue::{self, Command, narrow, widen};
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
 use super::call::{Convention, Passing, passing, word_types};
 use super::memory::{Address, layout};
 use super::{Lowerer, Unit, Words};
-use crate::arithmetic::Machine;
 use crate::program::{FunctionId, List, NodeId, Request};
 use crate::source::Span;
 use crate::types::TypeId;
-
-/// `CLK_ENQUEUE_FAILURE`.
-const FAILURE: i64 = -101;
-/// A wait list that the host is to refuse.
-const INVALID_LIST: i64 = -1;
 
 /// The blocks that need a kernel.
 #[derive(Default)]
@@ -57,11 +46,7 @@ impl Unit<'_, '_> {
     pub(super) fn define_block_kernel(&mut self, block: FunctionId) {
         let program = self.program;
         let (source, types) = (&program.functions[block], &program.types);
-        let local = ParamKind::Pointer { space: Space::Local, pointee: None, stride: 1 };
-        let mut params: Vec<_> = (0..source.own_params().len())
-            .map(|index| kernel_param(format!("local{index}"), "void*", local))
-            .collect();
-        let locals = params.len();
+        let (locals, mut names) = (source.own_params().len(), Vec::new());
         for capture in &source.captures {
             let variable = &program.variables[capture.copy];
             let ty = capture.array.unwrap_or(variable.ty.id);
@@ -70,18 +55,19 @@ impl Unit<'_, '_> {
                 false => word_types(types, ty).len(),
             };
             for _ in 0..count {
-                let name = format!("{}.{}", &self.context.symbols[variable.name], params.len());
-                let word = ParamKind::Value { element: Element::Ulong, components: 1 };
-                params.push(kernel_param(name, "ulong", word));
+                names.push(format!(
+                    "{}.{}",
+                    &self.context.symbols[variable.name],
+                    locals + names.len()
+                ));
             }
         }
 
         let name = self.block_kernel(block);
-        let words = params.iter().flat_map(|param| param.kind.words()).collect();
-        let mut function = ir::Function::new(&name, words, Vec::new());
-        function.linkage = Linkage::Internal;
+        let id = enqueue::add_block_kernel(&mut self.module, name, locals, names);
+        let mut function = self.module.functions[id].clone();
         let mut words =
-            (0..params.len()).map(|it| function.param(it)).collect::<Vec<_>>().into_iter();
+            (0..function.params.len()).map(|it| function.param(it)).collect::<Vec<_>>().into_iter();
         let mut arguments: Vec<_> = words.by_ref().take(locals).collect();
         let mut lowerer = Lowerer::new(self, &mut function);
         lowerer.locate(source.span);
@@ -92,24 +78,7 @@ impl Unit<'_, '_> {
         let callee = lowerer.unit.function(block, Convention::Call, source.span);
         lowerer.builder.call(callee, arguments, &[]);
         lowerer.leave(Vec::new());
-        self.module.kernels.push(ir::Kernel {
-            name,
-            function: self.module.functions.push(function),
-            params,
-            required_local_size: None,
-            required_sub_group_size: None,
-            attributes: String::new(),
-        });
-    }
-}
-
-fn kernel_param(name: String, type_name: &str, kind: ParamKind) -> KernelParam {
-    KernelParam {
-        name,
-        type_name: type_name.into(),
-        kind,
-        qualifiers: Default::default(),
-        content: Default::default(),
+        self.module.functions[id] = function;
     }
 }
 
@@ -138,96 +107,38 @@ impl Lowerer<'_, '_, '_> {
                 self.pack(range, &mut tail);
                 let events = [count, list, event].map(|it| self.scalar(it));
                 self.pack_block(block, rest, &mut tail);
-                self.command(request, &kernel, words, events, tail, span)
+                self.command(Some(&kernel), words, events, tail, span)
             }
             (Request::Marker, &[queue, count, list, event], _) => {
                 self.pack(queue, &mut words);
                 let events = [count, list, event].map(|it| self.scalar(it));
-                self.command(request, &kernel, words, events, Vec::new(), span)
+                self.command(None, words, events, Vec::new(), span)
             }
             _ => {
                 arguments.iter().for_each(|&argument| self.pack(argument, &mut words));
                 self.locate(span);
-                let types = self.word_types(result);
-                let ty = if types.is_empty() { Type::Void } else { Type::I64 };
-                let answer = self.host(request, &kernel, words, ty);
-                types.into_iter().map(|ty| self.narrow_word(answer, ty)).collect()
+                let ty = self.word_types(result).first().copied();
+                let Unit { library, module, .. } = &mut *self.unit;
+                let answer = library.template(module, &mut self.builder, |b| {
+                    enqueue::request(b, request, &kernel, words, ty.unwrap_or(Type::Void))
+                });
+                ty.map(|_| answer).into_iter().collect()
             }
         }
     }
 
-    /// Enqueues a kernel or a marker, stores its event if one is wanted, and gives the status.
     fn command(
         &mut self,
-        request: Request,
-        kernel: &str,
-        mut words: Vec<Value>,
-        [count, list, event]: [Value; 3],
+        kernel: Option<&str>,
+        head: Vec<Value>,
+        events: [Value; 3],
         tail: Vec<Value>,
         span: Span,
     ) -> Words {
         self.locate(span);
-        let (null, zero) = (self.constant(Type::Ptr, 0), self.constant(Type::I64, 0));
-        let wants_event = self.compare(Condition::Ne, event, null);
-        words.push(self.wait_list(count, list));
-        words.push(self.convert(ConvertOp::ZeroExtend, wants_event, Type::I64));
-        words.extend(tail);
-        let answer = self.host(request, kernel, words, Type::I64);
-
-        if event != null {
-            let (store, next) = (self.add_block(), self.add_block());
-            let has_event = self.compare(Condition::SLt, zero, answer);
-            self.branch(has_event, store, next);
-            self.enter(store);
-            self.store_cell(Address::new(event, Space::Generic), Cell::I64, answer);
-            self.jump(next);
-            self.enter(next);
-        }
-        let has_failed = self.compare(Condition::SLt, answer, zero);
-        let is_exact = self.unit.context.options.debug;
-        let error = if is_exact { answer } else { self.builder.int(Type::I64, FAILURE) };
-        let status = self.select(has_failed, error, zero);
-        smallvec![self.narrow_word(status, Type::I32)]
-    }
-
-    /// Hands the host `count` events one by one, and gives the list that it has made of them.
-    fn wait_list(&mut self, count: Value, events: Value) -> Value {
-        let (null, zero) = (self.constant(Type::Ptr, 0), self.constant(Type::I64, 0));
-        let invalid = self.builder.int(Type::I64, INVALID_LIST);
-        let count = self.convert(ConvertOp::ZeroExtend, count, Type::I64);
-        let is_empty = self.compare(Condition::Eq, count, zero);
-        let is_null = self.compare(Condition::Eq, events, null);
-        let disagree = self.binary(BinaryOp::Xor, is_empty, is_null);
-        let first = self.select(disagree, invalid, zero);
-        if count == zero {
-            return first;
-        }
-        let [head, body, exit] = [(); 3].map(|()| self.add_block());
-        self.jump(head);
-        let entry = self.builder.block;
-        self.enter(head);
-        let [index, list] = [zero, first].map(|it| self.builder.phi(Type::I64, vec![(entry, it)]));
-        let has_more = self.compare(Condition::ULt, index, count);
-        let is_valid = self.compare(Condition::Ne, list, invalid);
-        let goes_on = self.binary(BinaryOp::And, has_more, is_valid);
-        self.branch(goes_on, body, exit);
-        self.enter(body);
-        let offset = self.builder.binary_constant(BinaryOp::Mul, index, 8);
-        let address = Address::new(self.builder.ptr_add(events, offset), Space::Generic);
-        let event = self.load_cell(address, Cell::I64);
-        let longer = self.host(Request::WaitFor, "", vec![list, event], Type::I64);
-        let next = self.builder.binary_constant(BinaryOp::Add, index, 1);
-        self.builder.add_incoming(index, body, next);
-        self.builder.add_incoming(list, body, longer);
-        self.jump(head);
-        self.enter(exit);
-        list
-    }
-
-    fn host(&mut self, request: Request, text: &str, words: Vec<Value>, result: Type) -> Value {
-        let data = HostCallData { name: request.name().into(), text: text.into(), result };
-        let call = self.unit.module.host_calls.push(data);
-        self.builder.push(Op::Host(call, words), result)
+        let Unit { library, module, context, .. } = &mut *self.unit;
+        let command = Command { kernel, head, events, tail, is_exact: context.options.debug };
+        smallvec![library.template(module, &mut self.builder, |b| command.emit(b))]
     }
 
     /// Evaluates a block, its sizes and its captures. An array outlives the caller only as a copy.
@@ -253,13 +164,13 @@ impl Lowerer<'_, '_, '_> {
             let source = self.address(value);
             return self.pack_memory(source, ty, words);
         }
-        words.extend(self.words(value).into_iter().map(|word| self.widen_word(word)));
+        words.extend(self.words(value).into_iter().map(|word| widen(&mut self.builder, word)));
     }
 
     fn pack_memory(&mut self, source: Address, ty: TypeId, words: &mut Vec<Value>) {
         for (offset, cell) in layout(&self.program.types, ty) {
             let word = self.load_cell(source.plus(offset), cell);
-            words.push(self.widen_word(word));
+            words.push(widen(&mut self.builder, word));
         }
     }
 
@@ -273,7 +184,10 @@ impl Lowerer<'_, '_, '_> {
     ) {
         let types = &self.program.types;
         let mut take = |lowerer: &mut Self, types: &mut dyn Iterator<Item = Type>| -> Vec<Value> {
-            types.zip(&mut *words).map(|(ty, word)| lowerer.narrow_word(word, ty)).collect()
+            types
+                .zip(&mut *words)
+                .map(|(ty, word)| narrow(&mut lowerer.builder, word, ty))
+                .collect()
         };
         match passing(types, ty, Convention::Call) {
             Passing::Words => arguments.extend(take(self, &mut word_types(types, ty).into_iter())),
@@ -286,30 +200,6 @@ impl Lowerer<'_, '_, '_> {
                 self.store_cells(room, &cells, &mut contents.into_iter());
                 arguments.push(self.pointer_to(room));
             }
-        }
-    }
-
-    fn widen_word(&mut self, word: Value) -> Value {
-        match self.builder.ty(word) {
-            Type::I64 => word,
-            Type::I32 => self.convert(ConvertOp::SignExtend, word, Type::I64),
-            Type::F32 => {
-                let bits = self.convert(ConvertOp::Bitcast, word, Type::I32);
-                self.widen_word(bits)
-            }
-            _ => self.convert(ConvertOp::Bitcast, word, Type::I64),
-        }
-    }
-
-    fn narrow_word(&mut self, word: Value, to: Type) -> Value {
-        match to {
-            Type::I64 => word,
-            Type::I32 => self.convert(ConvertOp::Truncate, word, to),
-            Type::F32 => {
-                let bits = self.narrow_word(word, Type::I32);
-                self.convert(ConvertOp::Bitcast, bits, to)
-            }
-            _ => self.convert(ConvertOp::Bitcast, word, to),
         }
     }
 }

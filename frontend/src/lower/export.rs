@@ -42,13 +42,6 @@ impl Unit<'_, '_> {
         }
         builder.terminate(Terminator::Return(Vec::new()));
         let function = self.module.functions.push(wrapper);
-        self.module.kernels.push(ir::Kernel {
-            name,
-            function,
-            params: params.to_vec(),
-            required_local_size: None,
-            required_sub_group_size: None,
-            attributes: String::new(),
-        });
+        self.module.kernels.push(ir::Kernel::new(name, function, params.to_vec()));
     }
 }

@@ -88,7 +88,7 @@ impl Lowerer<'_, '_, '_> {
             NodeKind::Narrow(pointer) => {
                 let space = program.types.pointee(ty).map_or(Space::Global, |it| it.space());
                 let (pointer, null) = (self.scalar(pointer), self.constant(Type::Ptr, 0));
-                let is_inside = self.points_into(pointer, space);
+                let is_inside = self.builder.points_into(pointer, space);
                 smallvec![self.select(is_inside, pointer, null)]
             }
             NodeKind::Reinterpret(operand) => {

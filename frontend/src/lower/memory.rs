@@ -1,8 +1,7 @@
 //! Places, and the loads, stores and copies that act on them.
 
-use cranecl_ir::{
-    Access, BinaryOp, Cell, Condition, ConvertOp, Op, Ordering, Query, Space, Type, Value,
-};
+use cranecl_ir::aggregate::{add_bytes, add_union, join_narrow};
+use cranecl_ir::{Access, BinaryOp, Cell, Condition, Op, Ordering, Space, Type, Value};
 
 use super::variables::Home;
 use super::{Lowerer, Words};
@@ -136,23 +135,6 @@ impl Lowerer<'_, '_, '_> {
 
     pub(super) fn pointer_to(&mut self, address: Address) -> Value {
         self.builder.ptr_offset(address.base, address.offset)
-    }
-
-    /// Whether a generic pointer points into `space`, as a `Bool`.
-    pub(super) fn points_into(&mut self, pointer: Value, space: Space) -> Value {
-        let address = self.convert(ConvertOp::Bitcast, pointer, Type::I64);
-        // The bounds rise, so an address is between two if it has reached just one of them.
-        let (bounds, is_outside): (&[u8], _) = match space {
-            Space::Private => (&[0, 1, 2, 3], false),
-            Space::Local => (&[1, 2, 3, 4], false),
-            _ => (&[0, 4], true),
-        };
-        let start = self.constant(Type::Bool, is_outside.into());
-        bounds.iter().fold(start, |parity, &index| {
-            let bound = self.builder.query(Query::SpaceBound(index));
-            let has_reached = self.compare(Condition::ULe, bound, address);
-            self.binary(BinaryOp::Xor, parity, has_reached)
-        })
     }
 
     pub(super) fn temporary(&mut self, ty: TypeId) -> Address {
@@ -301,21 +283,11 @@ impl Lowerer<'_, '_, '_> {
     }
 }
 
-/// Cells that cover every byte of a small aggregate but for padding, in order. Fields of four bytes
-/// or more keep their own cells, so that no value changes its type by being copied.
+/// Cells that cover every byte of a small aggregate but for padding, in order.
 pub(super) fn layout(types: &Types, ty: TypeId) -> Vec<(u64, Cell)> {
     let mut fields = Vec::new();
     add_fields(types, ty, 0, &mut fields);
-    let mut cells = Vec::with_capacity(fields.len());
-    let end = |&(offset, cell): &(u64, Cell)| offset + u64::from(cell.bytes());
-    let is_narrow = |field: &(u64, Cell)| field.1.bytes() < 4;
-    for run in fields.chunk_by(|a, b| is_narrow(a) && is_narrow(b) && end(a) == b.0) {
-        match run {
-            [first, .., last] => add_bytes(first.0, end(last), &mut cells),
-            _ => cells.extend(run),
-        }
-    }
-    cells
+    join_narrow(&fields)
 }
 
 fn holds_union(types: &Types, ty: TypeId) -> bool {
@@ -340,9 +312,7 @@ fn add_fields(types: &Types, ty: TypeId, start: u64, cells: &mut Vec<(u64, Cell)
             }
         }
         Kind::Record(record) if types.records[record].is_union => {
-            let pointers = if types.holds_pointer(ty) { size / 8 } else { 0 };
-            cells.extend((0..pointers).map(|index| (start + 8 * index, Cell::Ptr)));
-            add_bytes(start + 8 * pointers, start + size, cells);
+            add_union(start, size, types.holds_pointer(ty), cells);
         }
         Kind::Record(record) => {
             for field in &types.records[record].fields {
@@ -353,16 +323,6 @@ fn add_fields(types: &Types, ty: TypeId, start: u64, cells: &mut Vec<(u64, Cell)
             let Some((cell, count)) = types.cells(ty) else { return };
             let starts = (start..).step_by(cell.bytes() as usize);
             cells.extend(starts.take(count.into()).map(|start| (start, cell)));
-        }
-    }
-}
-
-/// Covers a range of bytes with integer cells.
-fn add_bytes(mut start: u64, end: u64, cells: &mut Vec<(u64, Cell)>) {
-    for cell in [Cell::I32, Cell::U16, Cell::U8] {
-        while start + u64::from(cell.bytes()) <= end {
-            cells.push((start, cell));
-            start += u64::from(cell.bytes());
         }
     }
 }

@@ -40,14 +40,7 @@ pub fn lower(program: &Program, context: &mut Context) -> (Module, Vec<MathCall>
     let mut unit = Unit {
         program,
         module: Module::default(),
-        library: Library::new(cranecl_stdlib::Options {
-            version: options.version as u16,
-            has_fma: options.has_fma,
-            relaxed_math: options.unsafe_math,
-            finite_math: options.finite_math_only,
-            denorms_are_zero: options.denorms_are_zero,
-            replaced: options.replaced_builtins.clone(),
-        }),
+        library: Library::new(options.library()),
         context,
         functions: FxHashMap::default(),
         pending_functions: Vec::new(),

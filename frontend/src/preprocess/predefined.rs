@@ -169,7 +169,8 @@ pub fn date(mut days: u64) -> String {
 /// The macros that describe the language, the device and the options.
 fn environment(name: &str, options: &Options) -> Option<&'static str> {
     let is_set = match name {
-        "__OPENCL_VERSION__" | "CL_VERSION_3_0" => return Some("300"),
+        "__OPENCL_VERSION__" | "CL_VERSION_3_1" => return Some("310"),
+        "CL_VERSION_3_0" => return Some("300"),
         "CL_VERSION_2_0" => return Some("200"),
         "CL_VERSION_1_2" => return Some("120"),
         "CL_VERSION_1_1" => return Some("110"),
@@ -181,6 +182,7 @@ fn environment(name: &str, options: &Options) -> Option<&'static str> {
                 Version::V1_2 => "120",
                 Version::V2_0 => "200",
                 Version::V3_0 => "300",
+                Version::V3_1 => "310",
             });
         }
         "__STDC_VERSION__" => return Some("199901L"),

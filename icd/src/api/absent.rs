@@ -5,39 +5,18 @@
 
 use opencl_sys::*;
 
-use super::c::{Counted, Handle, In, Opaque, Out};
+use super::c::{Handle, In, Opaque, Out};
 use super::{produce, status};
 use crate::context::Context;
 use crate::device::Device;
 use crate::program::Program;
-use crate::status::Result;
 
 /// An integer or pointer argument that is not looked at.
 type Unused = usize;
 
-/// Defines calls that test their first handle and then fail with `CL_INVALID_OPERATION`.
-macro_rules! refused {
-    ($($name:ident($kind:ty);)*) => {$(
-        #[unsafe(no_mangle)]
-        pub(super) extern "C" fn $name(handle: Handle<$kind>) -> cl_int {
-            status(|| refuse(handle))
-        }
-    )*};
-}
-
-refused! {
-    clSetProgramReleaseCallback(Program);
-    clSetProgramSpecializationConstant(Program);
-}
-
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn clCreateProgramWithIL(
-    context: Handle<Context>,
-    _il: Unused,
-    _length: Unused,
-    code: Out<cl_int>,
-) -> Opaque {
-    produce(code, || refuse(context))
+pub(super) extern "C" fn clSetProgramReleaseCallback(program: Handle<Program>) -> cl_int {
+    status(|| program.get().and(Err(CL_INVALID_OPERATION)))
 }
 
 #[unsafe(no_mangle)]
@@ -70,8 +49,4 @@ no_extension_objects! {
     no_extension_object_3(_a _b _c);
     no_extension_object_4(_a _b _c _d);
     no_extension_object_5(_a _b _c _d _e);
-}
-
-fn refuse<T: Counted, U>(handle: Handle<T>) -> Result<U> {
-    handle.get().and(Err(CL_INVALID_OPERATION))
 }

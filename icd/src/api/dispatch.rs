@@ -26,8 +26,7 @@ macro_rules! table {
 
 table!({
     absent: [
-        clCreateProgramWithBuiltInKernels clCreateProgramWithIL
-        clSetProgramReleaseCallback clSetProgramSpecializationConstant
+        clCreateProgramWithBuiltInKernels clSetProgramReleaseCallback
     ]
     buffer: [
         clCreateBuffer clRetainMemObject clReleaseMemObject clGetMemObjectInfo clEnqueueReadBuffer
@@ -53,7 +52,7 @@ table!({
         clCreateKernel clCreateKernelsInProgram clRetainKernel clReleaseKernel clSetKernelArg
         clGetKernelInfo clGetKernelWorkGroupInfo clEnqueueNDRangeKernel clEnqueueTask
         clEnqueueNativeKernel clGetKernelArgInfo clCloneKernel clGetKernelSubGroupInfo
-        clGetKernelSubGroupInfoKHR
+        clGetKernelSubGroupInfoKHR clGetKernelSuggestedLocalWorkSize
     ]
     pipe: [
         clCreatePipe clGetPipeInfo
@@ -66,6 +65,7 @@ table!({
     program: [
         clCreateProgramWithSource clCreateProgramWithBinary clRetainProgram clReleaseProgram
         clBuildProgram clGetProgramInfo clGetProgramBuildInfo clCompileProgram clLinkProgram
+        clCreateProgramWithIL clSetProgramSpecializationConstant
     ]
     queue: [
         clCreateCommandQueue clRetainCommandQueue clReleaseCommandQueue clGetCommandQueueInfo
@@ -89,7 +89,7 @@ table!({
         clGetDeviceIDsFromD3D11KHR clEnqueueAcquireD3D11ObjectsKHR clEnqueueReleaseD3D11ObjectsKHR
         clGetDeviceIDsFromDX9MediaAdapterKHR clEnqueueAcquireDX9MediaSurfacesKHR
         clEnqueueReleaseDX9MediaSurfacesKHR clEnqueueAcquireEGLObjectsKHR
-        clEnqueueReleaseEGLObjectsKHR clGetKernelSuggestedLocalWorkSize
+        clEnqueueReleaseEGLObjectsKHR
     ]
     no_extension_object_2: [
         clCreateEventFromGLsyncKHR

@@ -8,6 +8,7 @@ use opencl_sys::*;
 use super::c::{Handle, In, Out, Text};
 use super::queue::{Events, NewEvent, Submission};
 use super::{answer, create, status};
+use crate::context::Context;
 use crate::device::Device;
 use crate::kernel::{Given, Kernel};
 use crate::launch;
@@ -175,6 +176,30 @@ pub(super) extern "C" fn clGetKernelSubGroupInfoKHR(
     size: Out<usize>,
 ) -> cl_int {
     clGetKernelSubGroupInfo(kernel, device, name, input_size, input, room, value, size)
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clGetKernelSuggestedLocalWorkSize(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: cl_uint,
+    offset: In<u64>,
+    global: In<u64>,
+    local: Out<u64>,
+) -> cl_int {
+    status(|| {
+        let (queue, kernel, used) = (queue.on_host()?, kernel.get()?, dimensions as usize);
+        queue.context.ensure_same(AsRef::<Ref<Context>>::as_ref(&**kernel))?;
+        ensure((1..=3).contains(&used), CL_INVALID_WORK_DIMENSION)?;
+        let global =
+            global.slice(used).filter(|it| !it.contains(&0)).ok_or(CL_INVALID_GLOBAL_WORK_SIZE)?;
+        let range = NdRange::new(global, None, offset.slice(used))
+            .map_err(|_| CL_INVALID_WORK_DIMENSION)?;
+        let suggestion = launch::suggest(&kernel, &range)?;
+        ensure(!local.is_null(), CL_INVALID_VALUE)?;
+        local.write_all(&suggestion[..used]);
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

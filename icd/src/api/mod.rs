@@ -20,6 +20,7 @@ mod program;
 mod queue;
 mod sampler;
 mod svm;
+mod usm;
 
 pub(crate) use dispatch::{DISPATCH, Dispatch};
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS, cl_int};

@@ -3,7 +3,6 @@
 use opencl_sys::*;
 
 use super::c::{Handle, In, Opaque, Out, Text};
-use super::kernel::clGetKernelSubGroupInfoKHR;
 use super::{answer, status};
 use crate::device::{self, DEVICE, Device};
 use crate::event;
@@ -44,13 +43,27 @@ pub(super) extern "C" fn clGetPlatformInfo(
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clGetExtensionFunctionAddress(name: Text) -> Opaque {
-    match name.bytes(0) {
-        Some(b"clIcdGetPlatformIDsKHR") => Opaque(clIcdGetPlatformIDsKHR as *mut _),
-        Some(b"clGetKernelSubGroupInfoKHR") => Opaque(clGetKernelSubGroupInfoKHR as *mut _),
-        // The loader asks for this one before it has a platform to dispatch through.
-        Some(b"clGetPlatformInfo") => Opaque(clGetPlatformInfo as *mut _),
-        _ => Opaque::default(),
+    macro_rules! find {
+        ($($module:ident: [$($function:ident $(= $alias:ident)?)+])+) => {
+            [$($((stringify!($function), [$(stringify!($alias),)? ""][0], super::$module::$function as *mut _),)+)+]
+        };
     }
+    // The loader asks for `clGetPlatformInfo` before it has a platform to dispatch through.
+    let functions = find! {
+        platform: [clIcdGetPlatformIDsKHR clGetPlatformInfo]
+        kernel: [clGetKernelSubGroupInfoKHR clGetKernelSuggestedLocalWorkSize = clGetKernelSuggestedLocalWorkSizeKHR]
+        program: [clCreateProgramWithIL = clCreateProgramWithILKHR clSetProgramSpecializationConstant]
+        usm: [
+            clHostMemAllocINTEL clDeviceMemAllocINTEL clSharedMemAllocINTEL clMemFreeINTEL = clMemBlockingFreeINTEL
+            clGetMemAllocInfoINTEL clSetKernelArgMemPointerINTEL clEnqueueMemcpyINTEL clEnqueueMemFillINTEL
+            clEnqueueMemsetINTEL clEnqueueMigrateMemINTEL clEnqueueMemAdviseINTEL
+        ]
+    };
+    let name = name.string().filter(|it| !it.is_empty());
+    let found = functions
+        .into_iter()
+        .find(|it| name.as_deref().is_some_and(|name| name == it.0 || name == it.1));
+    found.map(|it| Opaque(it.2)).unwrap_or_default()
 }
 
 #[unsafe(no_mangle)]

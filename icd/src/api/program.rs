@@ -39,6 +39,28 @@ pub(super) extern "C" fn clCreateProgramWithSource(
 }
 
 #[unsafe(no_mangle)]
+pub(super) extern "C" fn clCreateProgramWithIL(
+    context: Handle<Context>,
+    module: In<u8>,
+    length: usize,
+    code: Out<cl_int>,
+) -> Handle<Program> {
+    create(code, || {
+        Program::with_module(context.get()?, module.slice(length).ok_or(CL_INVALID_VALUE)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub(super) extern "C" fn clSetProgramSpecializationConstant(
+    program: Handle<Program>,
+    id: cl_uint,
+    size: usize,
+    value: In<u8>,
+) -> cl_int {
+    status(|| program.get()?.specialize(id, size, || value.slice(size)))
+}
+
+#[unsafe(no_mangle)]
 pub(super) extern "C" fn clCreateProgramWithBinary(
     context: Handle<Context>,
     count: cl_uint,

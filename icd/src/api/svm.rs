@@ -13,11 +13,60 @@ use crate::schedule::Work;
 use crate::status::{Result, ensure};
 use crate::{memory, transfer};
 
+impl In<u8> {
+    /// A fill's pattern, if its size is one that a pattern can have.
+    pub(super) fn pattern(&self, size: usize) -> Option<&[u8]> {
+        transfer::fill_window(size, 0, 0).ok().and_then(|_| self.slice(size))
+    }
+}
+
 impl Submission {
     /// `size` bytes of an allocation, or of other memory of the host's.
     fn span(&self, start: HostPointer, size: usize) -> Result<Region> {
         ensure(!self.context().svm.is_overrun(start.as_ptr().addr(), size), CL_INVALID_VALUE)?;
         start.region(Window::linear(0, size)?)
+    }
+
+    pub(super) fn copy(
+        self,
+        kind: cl_command_type,
+        target: HostPointer,
+        source: HostPointer,
+        size: usize,
+    ) -> Result {
+        let copy = || transfer::copy(self.span(source, size)?, self.span(target, size)?);
+        let work = (size != 0).then(copy).transpose()?;
+        self.submit_holding(kind, work, [target, source])
+    }
+
+    pub(super) fn fill(
+        self,
+        kind: cl_command_type,
+        target: HostPointer,
+        pattern: Option<&[u8]>,
+        size: usize,
+    ) -> Result {
+        let pattern = pattern.ok_or(CL_INVALID_VALUE)?;
+        // The address has to be a multiple of the pattern's size, as a buffer's offset has.
+        transfer::fill_window(pattern.len(), target.as_ptr().addr(), size)?;
+        let region = (size != 0).then(|| self.span(target, size)).transpose()?;
+        self.submit_holding(kind, region.map(|it| transfer::fill(it, pattern.to_vec())), [target])
+    }
+
+    /// Keeps the allocations that `pointers` lead into until the work is done.
+    fn submit_holding<const N: usize>(
+        self,
+        kind: cl_command_type,
+        work: Option<Work>,
+        pointers: [HostPointer; N],
+    ) -> Result {
+        let held = pointers.map(|it| self.context().svm.find(it.as_ptr().addr()));
+        self.submit(
+            kind,
+            work.map(|work| -> Work {
+                Box::new(move |event| work(event).inspect(|()| drop(held)))
+            }),
+        )
     }
 }
 
@@ -35,7 +84,7 @@ pub(super) extern "C" fn clSVMAlloc(
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clSVMFree(context: Handle<Context>, start: Opaque) {
-    status(|| context.get().map(|context| context.svm.free(start.0.addr())));
+    status(|| context.get().map(|context| _ = context.svm.free(start.0.addr())));
 }
 
 #[unsafe(no_mangle)]
@@ -57,7 +106,9 @@ pub(super) extern "C" fn clEnqueueSVMFree(
                 Some(free) => {
                     crate::callbacks::call(|| free(queue, count, pointers.as_mut_ptr(), data))
                 }
-                None => pointers.iter().for_each(|start| event.context.svm.free(start.0.addr())),
+                None => {
+                    pointers.iter().for_each(|start| _ = event.context.svm.free(start.0.addr()))
+                }
             }
             Ok(())
         });
@@ -78,10 +129,7 @@ pub(super) extern "C" fn clEnqueueSVMMemcpy(
 ) -> cl_int {
     status(|| {
         let submission = Submission::new(queue, waits, wait_list, event)?.blocking(blocking);
-        let copy =
-            || transfer::copy(submission.span(source, size)?, submission.span(target, size)?);
-        let work = (size != 0).then(copy).transpose()?;
-        submission.submit(CL_COMMAND_SVM_MEMCPY, work)
+        submission.copy(CL_COMMAND_SVM_MEMCPY, target, source, size)
     })
 }
 
@@ -98,12 +146,7 @@ pub(super) extern "C" fn clEnqueueSVMMemFill(
 ) -> cl_int {
     status(|| {
         let submission = Submission::new(queue, waits, wait_list, event)?;
-        // The address has to be a multiple of the pattern's size, as a buffer's offset has.
-        transfer::fill_window(pattern_size, target.as_ptr().addr(), size)?;
-        let pattern = pattern.slice(pattern_size).ok_or(CL_INVALID_VALUE)?;
-        let target = (size != 0).then(|| submission.span(target, size)).transpose()?;
-        let work = target.map(|target| transfer::fill(target, pattern.to_vec()));
-        submission.submit(CL_COMMAND_SVM_MEMFILL, work)
+        submission.fill(CL_COMMAND_SVM_MEMFILL, target, pattern.pattern(pattern_size), size)
     })
 }
 
@@ -186,16 +229,21 @@ pub(super) extern "C" fn clSetKernelExecInfo(
 ) -> cl_int {
     status(|| {
         let kernel = kernel.get()?;
+        let flag = || {
+            ensure(size == size_of::<cl_bool>(), CL_INVALID_VALUE)?;
+            value.field::<cl_bool>(0).map(|it| it != CL_FALSE).ok_or(CL_INVALID_VALUE)
+        };
         match name {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+            CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
                 let is_list = size.is_multiple_of(size_of::<usize>());
                 ensure(is_list && (size == 0 || !value.is_null()), CL_INVALID_VALUE)?;
-                kernel.set_indirect(value.slice(size / size_of::<usize>()).unwrap_or_default())
+                kernel
+                    .set_indirect(name, value.slice(size / size_of::<usize>()).unwrap_or_default())
             }
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-                ensure(size == size_of::<cl_bool>(), CL_INVALID_VALUE)?;
-                let is_wanted: cl_bool = value.field(0).ok_or(CL_INVALID_VALUE)?;
-                ensure(is_wanted == CL_FALSE, CL_INVALID_OPERATION)
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => ensure(!flag()?, CL_INVALID_OPERATION),
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
+                ..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+                flag().map(|is_allowed| kernel.allow_all(name, is_allowed))
             }
             _ => Err(CL_INVALID_VALUE),
         }

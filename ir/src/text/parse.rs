@@ -224,7 +224,7 @@ fn hex_bytes(cursor: &mut Cursor<'_>) -> Parsed<Vec<u8>> {
     Ok(bytes)
 }
 
-/// `NAME: [const] [restrict] [volatile] TYPE [as STRING]`
+/// `NAME: [const] [restrict] [volatile] [signless] TYPE [as STRING]`
 fn kernel_param(cursor: &mut Cursor<'_>) -> Parsed<KernelParam> {
     let name = cursor.name()?;
     cursor.expect(":")?;
@@ -232,6 +232,7 @@ fn kernel_param(cursor: &mut Cursor<'_>) -> Parsed<KernelParam> {
         is_const: cursor.eat("const"),
         is_restrict: cursor.eat("restrict"),
         is_volatile: cursor.eat("volatile"),
+        is_signless: cursor.eat("signless"),
     };
     let kind = if let Some(access) = cursor.eat_keyword() {
         if cursor.eat("pipe") {

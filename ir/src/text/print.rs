@@ -111,6 +111,7 @@ fn kernel_param(param: &KernelParam) -> String {
         (param.qualifiers.is_const, "const "),
         (param.qualifiers.is_restrict, "restrict "),
         (param.qualifiers.is_volatile, "volatile "),
+        (param.qualifiers.is_signless, "signless "),
     ];
     let mut text = name(&param.name) + ": ";
     text.extend(qualifiers.iter().filter(|(is_set, _)| *is_set).map(|(_, word)| *word));

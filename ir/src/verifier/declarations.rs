@@ -75,7 +75,7 @@ fn verify_kernel(module: &Module, kernel: &Kernel, has_new_name: bool) -> Verdic
     );
     require!(
         SUB_GROUP_SIZES.contains(&kernel.sub_group_size()),
-        "a required sub-group size is 8 or 16"
+        "a required sub-group size is 8, 16, 32 or 64"
     );
     let mut types = &function.params[..];
     for param in &kernel.params {

@@ -28,6 +28,21 @@ pub struct Error {
     location: String,
 }
 
+impl Error {
+    /// What is wrong, without the place.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The function at fault, and the part of it.
+    pub fn part(&self) -> Option<(FunctionId, Part)> {
+        match self.place {
+            Place::Function(function, part) => Some((function, part)),
+            _ => None,
+        }
+    }
+}
+
 /// What an [`Error`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
@@ -38,7 +53,8 @@ pub(crate) enum Place {
 
 /// A part of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Part {
+#[allow(missing_docs, reason = "the names say it")]
+pub enum Part {
     Signature,
     Slot(crate::Slot),
     Instruction(Value),

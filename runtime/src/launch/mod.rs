@@ -74,6 +74,11 @@ struct Company<'a> {
 }
 
 impl Kernel {
+    /// The local size that the kernel sees in a launch of `range`.
+    pub fn local_size(&self, range: &NdRange) -> Result<[u64; 3], Error> {
+        Ok(grouping::as_given(&self.accept_range(range)?).local_size)
+    }
+
     /// Runs the kernel over `range`, and returns when every work-item has finished or stopped.
     ///
     /// # Safety

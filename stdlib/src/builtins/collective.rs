@@ -31,31 +31,42 @@ const NUMBERS: Types = {
     Types(&[Int, Uint, Long, Ulong, Half, Float, Double])
 };
 
+const INTEGERS: Types = Types(NUMBERS.0.split_at(4).0);
+const INT: Types = Types(&[Element::Int]);
+
 macro_rules! table {
-    ($($name:literal $operation:ident),+) => {&[
+    ($($types:ident [$($name:literal $operation:ident)+];)+) => {&[
         vote("work_group_all", |call| smallvec![reduce(truth(call), Operation::Min)]),
         vote("work_group_any", |call| smallvec![reduce(truth(call), Operation::Max)]),
         entry("work_group_broadcast", &[T, SIZE], broadcast),
         entry("work_group_broadcast", &[T, SIZE, SIZE], broadcast),
         entry("work_group_broadcast", &[T, SIZE, SIZE, SIZE], broadcast),
-        $(
+        $($(
             entry(concat!("work_group_reduce_", $name), &[T], |call| {
                 widened(call, |x| reduce(x, Operation::$operation))
-            }),
+            }).over($types, &[1]),
             entry(concat!("work_group_scan_inclusive_", $name), &[T], |call| {
                 widened(call, |x| scan(x, Operation::$operation, true))
-            }),
+            }).over($types, &[1]),
             entry(concat!("work_group_scan_exclusive_", $name), &[T], |call| {
                 widened(call, |x| scan(x, Operation::$operation, false))
-            }),
-        )+
+            }).over($types, &[1]),
+        )+)+
     ]};
 }
 
-pub(super) const TABLE: &[Builtin] = table!("add" Add, "min" Min, "max" Max);
+pub(super) const TABLE: &[Builtin] = table! {
+    NUMBERS ["add" Add "min" Min "max" Max "mul" Mul];
+    INTEGERS ["and" And "or" Or "xor" Xor];
+    INT ["logical_and" Mul "logical_or" Or "logical_xor" Xor];
+};
 
 #[derive(Clone, Copy)]
 enum Operation {
+    Mul,
+    And,
+    Or,
+    Xor,
     Add,
     Min,
     Max,
@@ -65,6 +76,10 @@ impl Operation {
     fn apply<'b>(self, a: Expr<'b>, b: Expr<'b>) -> Expr<'b> {
         match (self, a.element().is_floating()) {
             (Self::Add, _) => a + b,
+            (Self::Mul, _) => a * b,
+            (Self::And, _) => a & b,
+            (Self::Or, _) => a | b,
+            (Self::Xor, _) => a ^ b,
             (Self::Min, false) => a.min(b),
             (Self::Max, false) => a.max(b),
             (Self::Min, true) => fmin(a, b),
@@ -76,7 +91,9 @@ impl Operation {
     fn identity(self, like: Expr<'_>) -> Expr<'_> {
         let (b, element) = (like.emitter(), like.element());
         match (self, element.is_floating()) {
-            (Self::Add, _) => like.constant(0),
+            (Self::Add | Self::Or | Self::Xor, _) => like.constant(0),
+            (Self::Mul, _) => like.constant(1),
+            (Self::And, _) => like.constant(-1),
             (Self::Min, false) => b.from_bits(element, element.range().1 as u64),
             (Self::Max, false) => b.from_bits(element, element.range().0 as u64),
             (Self::Min, true) => like.constant(f64::INFINITY),
@@ -97,11 +114,12 @@ fn truth<'b>(call: &Call<'b>) -> Expr<'b> {
     call.scalar(0).ne(0).to_number(Element::Int)
 }
 
-/// Combines `half`s as `float`s, and rounds once.
+/// Combines `half`s as `float`s, and rounds once. The logical functions combine ones and zeros.
 fn widened<'b>(call: &Call<'b>, combine: impl FnOnce(Expr<'b>) -> Expr<'b>) -> Exprs<'b> {
     let x = call.scalar(0);
     smallvec![match x.element() {
         Element::Half => combine(x.cast(Element::Float)).cast(Element::Half),
+        _ if call.overload.entry.name.contains("logical") => combine(truth(call)),
         _ => combine(x),
     }]
 }

@@ -15,7 +15,7 @@ pub struct Cond<'b> {
 }
 
 impl<'b> Cond<'b> {
-    pub(super) fn new(emitter: &'b Emitter, value: Value) -> Self {
+    pub(crate) fn new(emitter: &'b Emitter, value: Value) -> Self {
         Self { emitter, value }
     }
 

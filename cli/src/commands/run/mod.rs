@@ -149,9 +149,9 @@ impl Run {
         if self.find_wrong_pass {
             return self.find_wrong_pass();
         }
-        if self.compare_native && self.input.is_ir() {
+        if self.compare_native && !self.input.is_opencl_c() {
             return Err(Failure::usage(
-                "--compare-native needs OpenCL C, as IR text has no calls to point at",
+                "--compare-native needs OpenCL C, as it patches the source",
             ));
         }
         self.json.iter().try_for_each(|path| output::check_path(path))?;
