@@ -6,6 +6,7 @@ It calls the loader through ctypes, since a binding's own work would blur millis
 import ctypes
 import os
 import pickle
+import subprocess
 import uuid
 from ctypes import byref, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from pathlib import Path
@@ -18,6 +19,7 @@ from launch import Image, Launch, Local
 
 LOADER = ctypes.CDLL("libOpenCL.so.1")
 ALL_DEVICES, COPY_HOST_PTR, BUILD_LOG = c_uint64(0xFFFFFFFF), c_uint64(1 << 5), 0x1183
+TO_SPIRV = Path(__file__).parent.parent / "tests/to-spirv"
 RGBA_FLOAT = (c_uint * 2)(0x10B5, 0x10DE)
 
 
@@ -125,9 +127,17 @@ class Worker:
 
     def _build(self) -> float:
         name = f"{self.launch.kernel}_{uuid.uuid4().hex}"  # a new name, so that no cache can answer
-        source = ctypes.c_char_p(self.source.replace(f"void {self.launch.kernel}(", f"void {name}(").encode())
-        began = perf_counter()
-        program = create("clCreateProgramWithSource", self.context, 1, byref(source), None)
+        source = self.source.replace(f"void {self.launch.kernel}(", f"void {name}(").encode()
+        if clang := os.environ.get("THROUGH_CLANG"):
+            command = [str(TO_SPIRV), *clang.split(), *self.launch.options.split()]
+            made = subprocess.run(command, input=source, capture_output=True, check=False)
+            if made.returncode:
+                raise RuntimeError("clang or llvm-spirv failed")
+            began = perf_counter()
+            program = create("clCreateProgramWithIL", self.context, made.stdout, c_size_t(len(made.stdout)))
+        else:
+            began = perf_counter()
+            program = create("clCreateProgramWithSource", self.context, 1, byref(ctypes.c_char_p(source)), None)
         if LOADER.clBuildProgram(program, 0, None, self.launch.options.encode(), None, None):
             log = ctypes.create_string_buffer(1 << 20)
             call("clGetProgramBuildInfo", program, self.device, BUILD_LOG, c_size_t(len(log)), log, None)

@@ -167,7 +167,11 @@ impl Program {
     /// Whether `clGetKernelArgInfo` answers. A build from source has to ask for that.
     pub(crate) fn describes_arguments(&self) -> bool {
         let options = &lock(&self.build).options;
-        self.source().is_err() || options.split_whitespace().any(|it| it == "-cl-kernel-arg-info")
+        match self.origin {
+            Origin::Source(_) => options.split_whitespace().any(|it| it == "-cl-kernel-arg-info"),
+            Origin::Module(_) => false,
+            Origin::Binary(_) | Origin::Link => true,
+        }
     }
 
     /// Empty if nothing has been built.

@@ -23,8 +23,9 @@ pub const MODES: usize = 3;
 /// When a child is taken to hang.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 /// What a child reports having done to a kernel at least once, each on a line of its own.
-pub const FEATS: [&str; 6] = [REREAD, VECTORIZED, WIDE, WIDEST, RESPECIALIZED, OVERLAPPED];
+pub const FEATS: [&str; 7] = [REREAD, TRANSLATED, VECTORIZED, WIDE, WIDEST, RESPECIALIZED, OVERLAPPED];
 const REREAD: &str = "gave the same IR text and results after printing and parsing";
+const TRANSLATED: &str = "came through clang as SPIR-V";
 const VECTORIZED: &str = "were vectorized in every region";
 const WIDE: &str = "ran in 256-bit registers";
 const WIDEST: &str = "ran in 512-bit registers";
@@ -78,6 +79,9 @@ pub fn serve(arguments: &[String]) -> Result<()> {
     std::io::stdin().read_to_string(&mut source)?;
     let (program, launches) = (build(&source)?, Launch::pair(seed));
     let expected = interpret(&program, &launches)?;
+    // Only a kernel without contraction and inexact math has to give the same bits by both ways.
+    let translated = source.contains("FP_CONTRACT OFF").then(|| crate::clang::translate(&input(&source))).flatten();
+    let program = translated.inspect(|_| println!("{TRANSLATED}")).map_or(Ok(program), Program::build)?;
     let reread = run(&reread(&program)?.kernel("k")?, &launches[0], &interpreted())?.0;
     compare(&reread, &expected[0]).context("the parsed IR differs")?;
     println!("{REREAD}");
@@ -212,7 +216,11 @@ pub fn settings(seed: u64, mode: usize) -> (String, Settings) {
 }
 
 fn build(source: &str) -> Result<Program> {
-    Ok(Program::build(Source::new("generated.cl", source.as_bytes()).with_options("-w")?)?)
+    Ok(Program::build(input(source))?)
+}
+
+fn input(source: &str) -> Source {
+    Source { options: vec!["-w".into()], ..Source::new("generated.cl", source) }
 }
 
 fn run(kernel: &Kernel, launch: &Launch, settings: &Settings) -> Result<(Results, Report)> {

@@ -1,6 +1,8 @@
 //! Runs seeded random kernels in the interpreter and as compiled code, and reduces any on which
 //! they disagree. `docs/testing.md` lists the variables that make it run more, or write them out.
 
+#[path = "../kernel_files/clang.rs"]
+mod clang;
 mod generator;
 #[path = "../kernel_files/guarded.rs"]
 mod guarded;

@@ -2,6 +2,7 @@
 //! two header formats and the environment variables.
 
 mod case;
+mod clang;
 mod comments;
 mod data;
 mod guarded;

@@ -17,6 +17,7 @@ use crate::mode::{Mode, REREAD};
 
 pub fn file(file: &KernelFile, modes: &[Mode]) -> Result<()> {
     let Some(program) = build(file)? else { return Ok(()) };
+    let program = crate::clang::translate(&file.source).map_or(Ok(program), Program::build)?;
     let mut failures = Vec::new();
     for mode in modes {
         let program = if mode.name == REREAD { reread(&program)? } else { program.clone() };

@@ -22,6 +22,7 @@ mod forward_memory;
 mod hoist;
 mod if_convert;
 mod inline;
+mod loop_flags;
 mod loop_form;
 mod loop_memory;
 mod merge_blocks;

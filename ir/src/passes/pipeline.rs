@@ -115,6 +115,7 @@ impl Run<'_, '_> {
             self.promote();
         }
         self.tidy_branches();
+        self.step_and_simplify(Step::LoopFlags);
         let mut has_unrolled = false;
         for _ in 0..UNROLLING_ROUNDS {
             if !self.step(Step::Unroll) {

@@ -3,7 +3,7 @@
 use super::pipeline::Pipeline;
 use super::{
     Error, Options, check_inlined_size, convergence, copy, dead_code, division, fold_ranges,
-    forward_memory, hoist, if_convert, loop_form, loop_memory, merge_blocks, narrow_phis, promote,
+    forward_memory, hoist, if_convert, loop_flags, loop_form, loop_memory, merge_blocks, narrow_phis, promote,
     simplify, thread_jumps, unroll, with_function,
 };
 use crate::analysis::{Assumptions, CallGraph};
@@ -42,6 +42,7 @@ passes! {
     NarrowPhis "narrow-phis" "Turn phis of extended values into phis of booleans or 32-bit integers",
     IfConvert "if-convert" "Replace branches around a little arithmetic with selects",
     ThreadJumps "thread-jumps" "Send an edge past a branch whose outcome it decides",
+    LoopFlags "loop-flags" "Make a loop that runs on a flag test its counter",
     LoopForm "loop-form" "Give each loop a preheader and one latch",
     Unroll "unroll" "Fully unroll counted loops that are small or index a private array",
     FoldRanges "fold-ranges" "Fold and narrow operations by the ranges of their operands",
@@ -89,7 +90,8 @@ impl Step {
                 | NarrowPhis
                 | IfConvert
                 | ThreadJumps
-                | LoopForm
+                | LoopFlags
+| LoopForm
                 | Unroll
                 | Hoist
                 | LoopMemory
@@ -114,7 +116,8 @@ impl Step {
             Self::NarrowPhis => narrow_phis::run(function),
             Self::IfConvert => if_convert::run(function),
             Self::ThreadJumps => thread_jumps::run(function),
-            Self::LoopForm => loop_form::run(function),
+            Self::LoopFlags => loop_flags::run(function),
+Self::LoopForm => loop_form::run(function),
             Self::Unroll => unroll::run(function, assumptions, &mut pipeline.unrolling_budget),
             Self::FoldRanges => fold_ranges::run(function, assumptions),
             Self::ForwardMemory => forward_memory::run(function, graph, assumptions),

@@ -47,7 +47,9 @@ impl Lowerer<'_, '_> {
         if matches!(it.op, Op::AtomicIIncrement | Op::AtomicIDecrement) {
             arguments.push(self.given(element, 1));
         }
-        arguments.extend([self.order(semantics)?.0, self.scope(scope)?]);
+        // `llvm-spirv` gives OpenCL 1.2's atomics, which reach every group, the scope of one.
+        let (order, is_relaxed) = self.order(semantics)?;
+        arguments.extend([order, if is_relaxed { self.enumerator("memory_scope_device") } else { self.scope(scope)? }]);
         self.builtin(&format!("atomic_{stem}_explicit"), &arguments).map(Some)
     }
 

@@ -114,6 +114,11 @@ impl Lowerer<'_, '_> {
         let ((_, mut ty), mut pointer, mut offset) =
             (self.unit.pointee(&base.ty)?, base.words[0], 0u64);
         let starts_in_array = matches!(it.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
+        // The two types are the same, but where `llvm-spirv` has lost one and counts in bytes.
+        if starts_in_array && it.operands.len() == 2 {
+            let result = self.unit.ty(it.ty)?;
+            ty = self.unit.pointee(&result)?.1;
+        }
         for (level, &index) in it.rest(1).iter().enumerate() {
             if level > 0 || !starts_in_array {
                 if let Kind::Struct { .. } = ty.kind {

@@ -53,7 +53,7 @@ impl Unit<'_> {
         let global = self.add_global(symbol, space, &ty, self.alignment(it.id, &ty)?);
         self.globals.insert(it.id, global);
         match it.word(1).ok() {
-            Some(initializer) if self.declarations.get(initializer)?.op != Op::Undef => {
+            Some(initializer) if !self.is_undefined(initializer)? => {
                 require!(
                     space != Space::Local,
                     "a work-group's variable cannot have an initial value"
@@ -63,6 +63,21 @@ impl Unit<'_> {
             _ => {}
         }
         Ok(Some(global))
+    }
+
+    fn is_undefined(&mut self, constant: Id) -> Result<bool> {
+        let mut pending = vec![constant];
+        while let Some(id) = pending.pop() {
+            match self.declarations.get(id)? {
+                it if it.op == Op::ConstantComposite => {
+                    self.spend(1 + it.operands.len() as u64)?;
+                    pending.extend(it.operands);
+                }
+                it if it.op != Op::Undef => return Ok(false),
+                _ => {}
+            }
+        }
+        Ok(true)
     }
 
     fn add_global(

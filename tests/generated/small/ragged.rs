@@ -82,5 +82,12 @@ fn ragged_loop(random: &mut Rng) -> String {
     ];
     let body: String = (0..random.usize(1..4)).map(|_| pick(random, &steps)).collect();
     let end = pick(random, &["(at & 15 ? 1 : 30)", "(at & 7)", "id", "20", "(id % 19 == n) * 9"]);
+    if random.u8(..4) == 0 {
+        let after = pick(random, &["", "", "sum += i;"]);
+        return format!(
+            "{{ uint i = id & 1, end = {end}; for (bool more = i < end; more; more = i + 2 < end, i = more ? i + 2 : id) \
+             {{ at = table[at + i & 255]; {body} }} {after} }}"
+        );
+    }
     format!("for (uint i = 0, end = {end}; i < end; i++) {{ at = table[at + i & 255]; {body} }}")
 }
