@@ -3,6 +3,7 @@
 
 import argparse
 import re
+import shutil
 import subprocess
 import zlib
 from pathlib import Path
@@ -54,6 +55,9 @@ def main() -> None:
         # `compile` takes a source of odd length for OpenCL C 3.0.
         is_new = any(option in (b"-cl-std=CL2.0", b"-cl-std=CL3.0") for option in options)
         save("compile", source + b"\n" * (len(source) % 2 != is_new))
+        for level in ("-O0", "-O2") if shutil.which("clang-15") else ():
+            to_spirv = [FUZZ.parent / "tests/to-spirv", level, *map(bytes.decode, options)]
+            save("spirv", subprocess.run(to_spirv, input=source, capture_output=True).stdout)
         units = [source_unit(source, options)]
         for stage in ("ir", "opt"):
             command = [cranecl, "emit", "--stage", stage, path.name, *map(bytes.decode, options)]

@@ -1,6 +1,7 @@
 //! The embedding API and the engine behind it, used as a host program uses them.
 
 mod arguments;
+mod assembler;
 mod dialect;
 mod enqueue;
 mod experiment;
@@ -13,6 +14,7 @@ mod programs;
 mod reflection;
 mod reshaping;
 mod sanitizer;
+mod spirv;
 mod stopping;
 mod strategies;
 mod sub_groups;

@@ -23,7 +23,8 @@ pub const MODES: usize = 3;
 /// When a child is taken to hang.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 /// What a child reports having done to a kernel at least once, each on a line of its own.
-pub const FEATS: [&str; 7] = [REREAD, TRANSLATED, VECTORIZED, WIDE, WIDEST, RESPECIALIZED, OVERLAPPED];
+pub const FEATS: [&str; 7] =
+    [REREAD, TRANSLATED, VECTORIZED, WIDE, WIDEST, RESPECIALIZED, OVERLAPPED];
 const REREAD: &str = "gave the same IR text and results after printing and parsing";
 const TRANSLATED: &str = "came through clang as SPIR-V";
 const VECTORIZED: &str = "were vectorized in every region";
@@ -80,8 +81,12 @@ pub fn serve(arguments: &[String]) -> Result<()> {
     let (program, launches) = (build(&source)?, Launch::pair(seed));
     let expected = interpret(&program, &launches)?;
     // Only a kernel without contraction and inexact math has to give the same bits by both ways.
-    let translated = source.contains("FP_CONTRACT OFF").then(|| crate::clang::translate(&input(&source))).flatten();
-    let program = translated.inspect(|_| println!("{TRANSLATED}")).map_or(Ok(program), Program::build)?;
+    let translated = source
+        .contains("FP_CONTRACT OFF")
+        .then(|| crate::clang::translate(&input(&source)))
+        .flatten();
+    let program =
+        translated.inspect(|_| println!("{TRANSLATED}")).map_or(Ok(program), Program::build)?;
     let reread = run(&reread(&program)?.kernel("k")?, &launches[0], &interpreted())?.0;
     compare(&reread, &expected[0]).context("the parsed IR differs")?;
     println!("{REREAD}");

@@ -16,7 +16,8 @@ pub fn translate(source: &Source) -> Option<Source> {
         .stderr(Stdio::null())
         .spawn()
         .expect("a shell");
-    child.stdin.take()?.write_all(&source.text).ok()?;
+    // If clang leaves early, its status says so.
+    _ = child.stdin.take().expect("a pipe").write_all(&source.text);
     let output = child.wait_with_output().ok().filter(|it| it.status.success())?;
     Some(Source { text: output.stdout, language: Language::SpirV(Vec::new()), ..source.clone() })
 }

@@ -114,3 +114,27 @@ fn a_pipe_is_empty_at_each_launch_and_children_run() {
     folder.fail(&format!("{run}7"), 2, "expected pipe:PACKETS");
     assert!(folder.succeed(&format!("{run}pipe:7 --repeat 2 --out sent")).stdout.contains("777"));
 }
+
+#[test]
+fn spirv_parameters_go_by_name_or_position_and_take_either_sign() {
+    let folder = crate::Folder::with_kernel("");
+    let body = "%old = Load %i32 %at; %sum = IAdd %i32 %old %n; Store %at %sum";
+    folder.write(
+        "k.spv",
+        crate::assembler::kernel(r#"Name %n "n""#, "%g32", "%n = FunctionParameter %i32", body),
+    );
+    assert_eq!(
+        folder.succeed("run k.spv --global 2 --arg 0=1,2 --arg n=-3 --out 0").stdout,
+        "0 = -2 -1\n"
+    );
+    assert_eq!(
+        folder.succeed("run k.spv --global 1 --arg 0=4000000000, --arg 1=1 --out 0").stdout,
+        "0 = 4000000001\n"
+    );
+    folder.succeed("check k.spv");
+    folder.write("k.cir", folder.succeed("opt k.spv").stdout);
+    assert_eq!(
+        folder.succeed("run k.cir --global 1 --arg 0=1, --arg n=4294967295 --out 0").stdout,
+        "0 = 0\n"
+    );
+}

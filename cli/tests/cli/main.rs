@@ -1,6 +1,8 @@
 //! Runs the `cranecl` program as a user would.
 
 mod arguments;
+#[path = "../../../tests/api/assembler.rs"]
+mod assembler;
 mod builtins;
 mod check;
 mod files;

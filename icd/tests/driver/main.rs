@@ -3,6 +3,8 @@
 #[macro_use]
 mod client;
 
+#[path = "../../../tests/api/assembler.rs"]
+mod assembler;
 mod buffers;
 mod device_queues;
 mod devices;
@@ -16,5 +18,6 @@ mod objects;
 mod pipes;
 mod process;
 mod programs;
+mod spirv;
 mod sub_groups;
 mod svm;

@@ -18,7 +18,7 @@ fn the_dispatch_table_has_no_null_slot() {
 #[test]
 fn the_device_is_a_full_profile_cpu() {
     let Client { device, .. } = Client::new();
-    assert!(text!(clGetDeviceInfo(device, CL_DEVICE_VERSION)).starts_with("OpenCL 3.0 "));
+    assert!(text!(clGetDeviceInfo(device, CL_DEVICE_VERSION)).starts_with("OpenCL 3.1 "));
     assert_eq!(text!(clGetDeviceInfo(device, CL_DEVICE_PROFILE)), "FULL_PROFILE");
     let extensions = text!(clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS));
     let versioned = query!(u8, clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS_WITH_VERSION));
@@ -113,7 +113,6 @@ fn objects_live_until_their_last_command_has_ended() {
 #[test]
 fn absent_features_say_so() {
     let Client { device, context, .. } = Client::new();
-    assert_eq!(text!(clGetDeviceInfo(device, CL_DEVICE_IL_VERSION)), "");
-    assert_eq!(create!(clCreateProgramWithIL(context, null(), 0)), Err(CL_INVALID_OPERATION));
+    assert_eq!(text!(clGetDeviceInfo(device, CL_DEVICE_BUILT_IN_KERNELS)), "");
     assert_eq!(create!(clCreateFromGLTexture(context, 0, 0, 0, 0)), Err(CL_INVALID_OPERATION));
 }

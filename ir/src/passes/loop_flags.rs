@@ -20,7 +20,8 @@ pub(super) fn run(function: &mut Function) -> bool {
     let cfg = Cfg::new(function);
     let flagged = |&block: &Block| match function.blocks[block].terminator {
         Terminator::Branch(flag, taken, _)
-            if function.phis(block).len().max(cfg.predecessors(block).len()) <= MAX_SEARCHED && function.phis(block).contains(&flag) =>
+            if function.phis(block).len().max(cfg.predecessors(block).len()) <= MAX_SEARCHED
+                && function.phis(block).contains(&flag) =>
         {
             Some((block, flag, taken))
         }
@@ -40,15 +41,24 @@ pub(super) fn run(function: &mut Function) -> bool {
             }
         }
     }
-    heads.into_iter().fold(changed, |changed, (block, flag, _)| compare_counter(function, block, flag) | changed)
+    heads
+        .into_iter()
+        .fold(changed, |changed, (block, flag, _)| compare_counter(function, block, flag) | changed)
 }
 
 /// For each phi, the nearest block that dominates all of its uses.
-fn scopes_of_phis(function: &Function, cfg: &Cfg, dominators: &Dominators) -> FxHashMap<Value, Block> {
+fn scopes_of_phis(
+    function: &Function,
+    cfg: &Cfg,
+    dominators: &Dominators,
+) -> FxHashMap<Value, Block> {
     let mut scopes = FxHashMap::default();
     let mut note = |value, block| {
         if matches!(function.op(value), Op::Phi(_)) {
-            scopes.entry(value).and_modify(|it| *it = dominators.common(*it, block)).or_insert(block);
+            scopes
+                .entry(value)
+                .and_modify(|it| *it = dominators.common(*it, block))
+                .or_insert(block);
         }
     };
     for &block in cfg.order() {
@@ -58,7 +68,11 @@ fn scopes_of_phis(function: &Function, cfg: &Cfg, dominators: &Dominators) -> Fx
                 op => op.for_each_operand(|operand| note(operand, block)),
             }
         }
-        function.blocks[block].terminator.operands().iter().for_each(|&operand| note(operand, block));
+        function.blocks[block]
+            .terminator
+            .operands()
+            .iter()
+            .for_each(|&operand| note(operand, block));
     }
     scopes
 }
@@ -87,14 +101,21 @@ fn compare_counter(function: &mut Function, block: Block, flag: Value) -> bool {
         Op::Compare(condition, a, b) => Some((source, condition, [a, b])),
         _ => None,
     };
-    let Some(edges) = incoming(function, flag).iter().map(comparison).collect::<Option<Vec<_>>>() else { return false };
+    let Some(edges) = incoming(function, flag).iter().map(comparison).collect::<Option<Vec<_>>>()
+    else {
+        return false;
+    };
     let (_, condition, first) = edges[0];
     let merged = |side: usize| {
-        let merges = |&phi: &Value| edges.iter().all(|it| input(function, phi, it.0) == Some(it.2[side]));
+        let merges =
+            |&phi: &Value| edges.iter().all(|it| input(function, phi, it.0) == Some(it.2[side]));
         let shared = edges.iter().all(|it| it.2[side] == first[side]).then_some(first[side]);
         shared.or_else(|| function.phis(block).iter().copied().find(merges))
     };
-    let (Some(a), Some(b), true) = (merged(0), merged(1), edges.iter().all(|it| it.1 == condition)) else { return false };
+    let (Some(a), Some(b), true) = (merged(0), merged(1), edges.iter().all(|it| it.1 == condition))
+    else {
+        return false;
+    };
     let phis = function.phis(block).len();
     function.values[flag].op = Op::Compare(condition, a, b);
     let values = &mut function.blocks[block].values[..phis];

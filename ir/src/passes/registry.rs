@@ -3,8 +3,8 @@
 use super::pipeline::Pipeline;
 use super::{
     Error, Options, check_inlined_size, convergence, copy, dead_code, division, fold_ranges,
-    forward_memory, hoist, if_convert, loop_flags, loop_form, loop_memory, merge_blocks, narrow_phis, promote,
-    simplify, thread_jumps, unroll, with_function,
+    forward_memory, hoist, if_convert, loop_flags, loop_form, loop_memory, merge_blocks,
+    narrow_phis, promote, simplify, thread_jumps, unroll, with_function,
 };
 use crate::analysis::{Assumptions, CallGraph};
 use crate::{Function, Module};
@@ -91,7 +91,7 @@ impl Step {
                 | IfConvert
                 | ThreadJumps
                 | LoopFlags
-| LoopForm
+                | LoopForm
                 | Unroll
                 | Hoist
                 | LoopMemory
@@ -117,7 +117,7 @@ impl Step {
             Self::IfConvert => if_convert::run(function),
             Self::ThreadJumps => thread_jumps::run(function),
             Self::LoopFlags => loop_flags::run(function),
-Self::LoopForm => loop_form::run(function),
+            Self::LoopForm => loop_form::run(function),
             Self::Unroll => unroll::run(function, assumptions, &mut pipeline.unrolling_budget),
             Self::FoldRanges => fold_ranges::run(function, assumptions),
             Self::ForwardMemory => forward_memory::run(function, graph, assumptions),

@@ -69,7 +69,7 @@ fn wrong_declarations_are_refused() {
         ("function @g() -> i32 {\nb:\nreturn\n}", "the function has 1 results, but returns 0"),
         ("function @g() cold {\nb:\ncall @f(null)\nreturn\n}", "cannot reach a barrier"),
         ("function @g() cold {\nb:\nsub_group barrier\nreturn\n}", "or a sub-group operation"),
-        ("kernel k(p: global int*) = @f sub_group_size(4)", "sub-group size is 8 or 16"),
+        ("kernel k(p: global int*) = @f sub_group_size(4)", "sub-group size is 8, 16"),
         ("kernel k(p: read_write pipe(4)) = @f", "a pipe is either read or written"),
         ("import function @f#2()", "the name is taken"),
     ] {

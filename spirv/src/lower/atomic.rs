@@ -49,7 +49,10 @@ impl Lowerer<'_, '_> {
         }
         // `llvm-spirv` gives OpenCL 1.2's atomics, which reach every group, the scope of one.
         let (order, is_relaxed) = self.order(semantics)?;
-        arguments.extend([order, if is_relaxed { self.enumerator("memory_scope_device") } else { self.scope(scope)? }]);
+        arguments.extend([
+            order,
+            if is_relaxed { self.enumerator("memory_scope_device") } else { self.scope(scope)? },
+        ]);
         self.builtin(&format!("atomic_{stem}_explicit"), &arguments).map(Some)
     }
 

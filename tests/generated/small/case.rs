@@ -58,11 +58,16 @@ impl Case {
     /// The kernel by way of SPIR-V, if that is wanted and possible. Any other unit stays OpenCL C.
     pub fn through_clang(&self) -> Result<Option<Kernel>> {
         let options = format!("-w -cl-std=CL3.0 {}", self.options);
-        let source = |text: &String| Source::new("small.cl", text.as_bytes()).with_options(&options);
+        let source =
+            |text: &String| Source::new("small.cl", text.as_bytes()).with_options(&options);
         let mut sources = self.units.iter().map(source).collect::<Result<Vec<_>, _>>()?;
         // LLVM does not say which lanes are active on the way out of a loop, just before a `break`.
         let is_defined = !self.units.concat().contains("turn = 0;; turn++");
-        let Some(last) = sources.pop().filter(|_| is_defined).as_ref().and_then(crate::clang::translate) else { return Ok(None) };
+        let Some(last) =
+            sources.pop().filter(|_| is_defined).as_ref().and_then(crate::clang::translate)
+        else {
+            return Ok(None);
+        };
         sources.push(last);
         Ok(Some(Program::build_all(sources)?.kernel("k")?))
     }

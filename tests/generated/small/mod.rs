@@ -147,7 +147,8 @@ pub fn serve(arguments: &[String]) -> Result<()> {
         let expected = case.run(&joined, &judge::interpreted());
         let kernel = if case.units.len() > 1 { case.build(false)? } else { joined };
         let mut feats = BTreeSet::new();
-        let translated = case.through_clang()?.inspect(|_| _ = feats.insert("came through clang as SPIR-V"));
+        let translated =
+            case.through_clang()?.inspect(|_| _ = feats.insert("came through clang as SPIR-V"));
         let kernel = translated.unwrap_or(kernel);
         for mode in (0..modes.parse()?).map(|index: usize| (seed as usize + index) % MODES) {
             let (mut name, mut settings) = judge::settings(seed / MODES as u64, mode);

@@ -16,6 +16,8 @@ pub(super) struct BackEdge<'a> {
     header: Block,
     /// Whether the latch is reached only through the first and the second successor of the header.
     follows: [bool; 2],
+    /// The test at the end of each trip, if there is one, and its outcome when the loop goes on.
+    last_test: Option<(Value, bool)>,
 }
 
 /// A phi of the loop's header.
@@ -47,7 +49,15 @@ impl<'a> BackEdge<'a> {
             Terminator::Branch(_, taken, other) => [taken, other].map(leads_to_latch),
             _ => [false; 2],
         };
-        Some(Self { function, first, latch, header, follows })
+        let test_on_edge = |source: Block, target| match function.blocks[source].terminator {
+            Terminator::Branch(test, taken, _) => Some((test, taken == target)),
+            _ => None,
+        };
+        let last_test = test_on_edge(latch, header).or_else(|| match *cfg.predecessors(latch) {
+            [source] => test_on_edge(source, latch),
+            _ => None,
+        });
+        Some(Self { function, first, latch, header, follows, last_test })
     }
 
     fn interval(&self, value: Value) -> Interval {
@@ -73,7 +83,9 @@ impl<'a> BackEdge<'a> {
     pub fn bound(&self, counter: Counter) -> Interval {
         let next = self.interval(counter.next);
         let next = self.trend(counter).map_or(next, |trend| next.narrowed(trend));
-        self.approach(counter).unwrap_or(counter.start.union(next))
+        self.approach(counter)
+            .or_else(|| self.approach_last(counter))
+            .unwrap_or(counter.start.union(next))
     }
 
     /// The start and the step of a counter that only ever lies a whole number of steps from its start.
@@ -88,7 +100,9 @@ impl<'a> BackEdge<'a> {
     fn trend(&self, counter: Counter) -> Option<Interval> {
         let Counter { phi, start, .. } = counter;
         if let Some(stride) = self.stride(counter) {
-            Interval::without_wrap(Add, self.function.ty(phi), self.interval(phi), stride)?;
+            // A loop that tests at its end bounds the next value, and only through that the counter.
+            let before = self.interval(phi).narrowed(start.union(self.interval(counter.next)));
+            Interval::without_wrap(Add, self.function.ty(phi), before, stride)?;
             return match stride {
                 Interval { min: 0.., .. } => Some(Interval::new(start.min, i64::MAX)),
                 Interval { max: ..=0, .. } => Some(Interval::new(i64::MIN, start.max)),
@@ -121,6 +135,30 @@ impl<'a> BackEdge<'a> {
             _ => false,
         };
         is_ahead.then(|| counter.start.union(limit))
+    }
+
+    /// The same for a loop that tests the next value at its end, so that the counter stops short.
+    fn approach_last(&self, counter: Counter) -> Option<Interval> {
+        let (function, (test, outcome)) = (self.function, self.last_test?);
+        let is_fixed = |limit| match *function.op(limit) {
+            Op::Convert(_, from) => function.op(from).is_leaf(),
+            ref op => op.is_leaf(),
+        };
+        let limit = match (function.op(test), outcome) {
+            (&Op::Compare(Condition::Ne, a, limit), true)
+            | (&Op::Compare(Condition::Eq, a, limit), false)
+                if a == counter.next && is_fixed(limit) =>
+            {
+                self.first.refined_at(function, limit, self.header)
+            }
+            _ => return None,
+        };
+        let start = counter.start;
+        match self.stride(counter)?.as_constant()? {
+            1 if start.max < limit.min => Some(Interval::new(start.min, limit.max - 1)),
+            -1 if limit.max < start.min => Some(Interval::new(limit.min + 1, start.max)),
+            _ => None,
+        }
     }
 
     /// How often the loop goes round at most, given that `counter` stays within `bound`.

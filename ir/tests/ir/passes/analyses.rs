@@ -79,6 +79,32 @@ fn counters_are_bounded_by_their_tests() {
 }
 
 #[test]
+fn a_test_at_the_end_of_a_trip_bounds_the_counter() {
+    let range = |start: i32, step: i32, test: &str| {
+        let body = format!(
+            "jump block1; block1:; %0: i32 = phi(block0: {start}, block1: %1); %1: i32 = add %0, {step}
+             %2: bool = {test}; branch %2, block1, block2; block2:; return"
+        );
+        let module = with_body("", &body);
+        let function = module.functions.values().next().unwrap();
+        let cfg = Cfg::new(function);
+        Ranges::new(function, &cfg, &Dominators::new(&cfg), &Assumptions::default())
+            .of(function.phis(cfg.order()[1])[0])
+    };
+    assert_eq!(range(0, 1, "slt %1, 100"), Interval::new(0, 99));
+    assert_eq!(range(0, 1, "ne %1, 100"), Interval::new(0, 99));
+    assert_eq!(range(9, -1, "ne %1, 0"), Interval::new(1, 9));
+    for (start, step, test) in [
+        (100, 1, "ne %1, 100"),
+        (0, 2, "slt %1, %a"),
+        (i32::MAX, 1, "slt %1, 100"),
+        (0, 2, "ne %1, 9"),
+    ] {
+        assert_eq!(range(start, step, test).min, i32::MIN.into(), "{start}, {step}, {test}");
+    }
+}
+
+#[test]
 fn a_counter_that_may_wrap_is_unbounded() {
     for (test, step) in
         [("sle %0, %a", "add %0, 1"), ("slt %0, %a", "add %0, 2"), ("ne %0, 9", "add %0, 2")]
