@@ -2,6 +2,8 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    // Elsewhere a library binds to its own names. macOS never unloads one that has thread-local
+    // variables, and on Windows the runtime pins it.
     if std::env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux") {
         // The loader exports the same `cl*` names. Were our dispatch table bound to those, every
         // call would recurse for ever.

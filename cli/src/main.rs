@@ -12,11 +12,12 @@ mod settings;
 mod source;
 mod terminal;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use failure::Outcome;
+use failure::{Failure, Outcome};
 
 /// Run, check and study OpenCL C kernels on the CPU.
 #[derive(Parser)]
@@ -42,6 +43,9 @@ enum Command {
     Opt(commands::opt::Opt),
     /// Print the script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
+    /// Write a manual page for each command, as a package installs them
+    #[command(hide = true)]
+    ManualPages { folder: PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -68,6 +72,11 @@ impl Command {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut CommandLine::command(), "cranecl", &mut script);
                 terminal::print(script)
+            }
+            Self::ManualPages { folder } => {
+                clap_mangen::generate_to(CommandLine::command(), &folder).map_err(|it| {
+                    Failure::new(format!("cannot write to `{}`: {it}", folder.display()))
+                })
             }
         }
     }

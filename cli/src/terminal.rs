@@ -1,13 +1,10 @@
 //! The standard streams, their colours, and signals.
 
 use std::io::{IsTerminal, Write, stderr, stdout};
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use annotate_snippets::Renderer;
 use cranecl_runtime::Cancel;
-use signal_hook::consts::{SIGINT, SIGPIPE, SIGTERM};
-use signal_hook::{flag, iterator::Signals, low_level};
 
 use crate::failure::{Failure, Outcome};
 
@@ -17,7 +14,14 @@ pub static INTERRUPT: LazyLock<Cancel> = LazyLock::new(Cancel::default);
 static EXIT_LOCK: Mutex<()> = Mutex::new(());
 
 /// Makes a closed pipe end the process quietly, and Ctrl-C end it at the first safe moment.
+#[cfg(unix)]
 pub fn handle_signals() -> Outcome {
+    use std::sync::Arc;
+    use std::sync::atomic::AtomicBool;
+
+    use signal_hook::consts::{SIGINT, SIGPIPE, SIGTERM};
+    use signal_hook::{flag, iterator::Signals, low_level};
+
     let install = || {
         flag::register_conditional_default(SIGPIPE, Arc::new(true.into()))?;
         // A second Ctrl-C waits for nothing.
@@ -36,6 +40,19 @@ pub fn handle_signals() -> Outcome {
     install().map(drop).map_err(|error| Failure::new(format!("cannot handle signals: {error}")))
 }
 
+/// Makes Ctrl-C end the process at the first safe moment, with the status that Windows would give.
+#[cfg(windows)]
+pub fn handle_signals() -> Outcome {
+    const STATUS_CONTROL_C_EXIT: u32 = 0xc000_013a;
+    let interrupt = || {
+        INTERRUPT.cancel();
+        let _exit = delay_exit();
+        std::process::exit(STATUS_CONTROL_C_EXIT as i32)
+    };
+    ctrlc::set_handler(interrupt)
+        .map_err(|error| Failure::new(format!("cannot handle Ctrl-C: {error}")))
+}
+
 /// Leaves the exit to the signal's thread after Ctrl-C, so that the shell learns of the signal.
 pub fn yield_to_interrupt() {
     while INTERRUPT.is_cancelled() {
@@ -52,6 +69,12 @@ pub fn delay_exit() -> MutexGuard<'static, ()> {
 pub fn print(text: impl AsRef<[u8]>) -> Outcome {
     let mut stdout = stdout().lock();
     let written = stdout.write_all(text.as_ref()).and_then(|()| stdout.flush());
+    // Windows has no signal for a closed pipe.
+    if cfg!(windows)
+        && written.as_ref().is_err_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe)
+    {
+        std::process::exit(1);
+    }
     written.map_err(|error| Failure::new(format!("cannot write to standard output: {error}")))
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::sync::LazyLock;
 
-use cranecl_runtime::{EXTENSIONS, FEATURES, Memory, SUB_GROUP_SIZES, limits, spirv};
+use cranecl_runtime::{EXTENSIONS, FEATURES, Memory, SUB_GROUP_SIZES, limits, process, spirv};
 use opencl_sys::*;
 
 use crate::info::Info;
@@ -13,6 +13,8 @@ use crate::status::{Result, ensure};
 use crate::{event, pipe, queue, settings};
 
 pub(crate) static DEVICE: LazyLock<Ref<Device>> = LazyLock::new(|| Object::new(Device(None)));
+
+static PROCESSOR: LazyLock<process::Processor> = LazyLock::new(process::processor);
 
 /// The size of a program-scope variable that can still be initialized in full.
 const GLOBAL_VARIABLE_BYTES: usize = 16 << 20;
@@ -92,10 +94,10 @@ fn identity(name: cl_device_info) -> Option<Info> {
     Some(match name {
         CL_DEVICE_TYPE => Info::ulong(settings::get().device_type),
         CL_DEVICE_PLATFORM => Info::handle(&PLATFORM),
-        CL_DEVICE_NAME => {
-            let processor = processor_fact("model name");
-            Info::text(format!("cranecl on {}", processor.unwrap_or(std::env::consts::ARCH)))
-        }
+        CL_DEVICE_NAME => Info::text(format!(
+            "cranecl on {}",
+            PROCESSOR.name.as_deref().unwrap_or(std::env::consts::ARCH)
+        )),
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
         CL_DEVICE_VENDOR_ID => Info::uint(0),
         CL_DEVICE_UUID_KHR => uuid("cranecl device"),
@@ -139,10 +141,7 @@ fn execution(name: cl_device_info) -> Option<Info> {
         | CL_DEVICE_ATOMIC_SCOPE_DEVICE
         | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
     Some(match name {
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => {
-            let megahertz = processor_fact("cpu MHz").and_then(|text| text.parse::<f64>().ok());
-            Info::uint(megahertz.unwrap_or(0.0) as u32)
-        }
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => Info::uint(PROCESSOR.megahertz.unwrap_or(0)),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Info::uint(3),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Info::size(group),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => Info::flag(true),
@@ -220,10 +219,7 @@ fn memory(name: cl_device_info) -> Option<Info> {
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Info::uint(Memory::ALIGN as u32),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Info::uint(CL_READ_WRITE_CACHE),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Info::uint(64),
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => {
-            let size = processor_fact("cache size").and_then(|text| text.strip_suffix(" KB"));
-            Info::ulong(size.and_then(|text| text.parse().ok()).unwrap_or(1024) << 10)
-        }
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Info::ulong(PROCESSOR.cache_bytes.unwrap_or(1 << 20)),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Info::ulong(16 << 20),
         CL_DEVICE_MAX_CONSTANT_ARGS => Info::uint(64),
         CL_DEVICE_LOCAL_MEM_TYPE => Info::uint(CL_GLOBAL),
@@ -314,14 +310,6 @@ fn extensions() -> impl Iterator<Item = &'static str> {
 }
 
 fn usable_memory() -> u64 {
-    static BYTES: LazyLock<u64> = LazyLock::new(cranecl_runtime::process::memory_limit);
+    static BYTES: LazyLock<u64> = LazyLock::new(process::memory_limit);
     *BYTES
-}
-
-/// A field of `/proc/cpuinfo`, where there is such a file and field.
-fn processor_fact(field: &str) -> Option<&'static str> {
-    static FACTS: LazyLock<String> =
-        LazyLock::new(|| std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default());
-    let mut fields = FACTS.lines().filter_map(|line| line.split_once(':'));
-    fields.find(|(name, _)| name.trim() == field).map(|(_, value)| value.trim())
 }

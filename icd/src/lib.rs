@@ -1,4 +1,4 @@
-//! The cranecl OpenCL 3.0 driver. Its interface is the C API; it has none for Rust.
+//! The cranecl OpenCL 3.1 driver. Its interface is the C API; it has none for Rust.
 //!
 //! `api` holds the entry points, which only translate between C and the other modules. Those hold
 //! the specification's rules, one module for each kind of object, and never see a C argument list.

@@ -41,12 +41,7 @@ pub(crate) fn print(message: &str) {
 
 /// Writes a kernel's output after what the host has printed, which C's library may be holding back.
 fn print_in_order(text: &[u8]) {
-    unsafe extern "C" {
-        #[cfg_attr(target_os = "macos", link_name = "__stdoutp")]
-        static mut stdout: *mut libc::FILE;
-    }
-    // SAFETY: the stream is the C library's own, and flushing takes its lock.
-    unsafe { libc::fflush(stdout) };
+    cranecl_runtime::process::flush_c_output();
     let mut output = std::io::stdout().lock();
     if let Err(error) = output.write_all(text).and_then(|()| output.flush()) {
         static TOLD: std::sync::Once = std::sync::Once::new();

@@ -18,7 +18,6 @@ mod kernel;
 mod launch;
 pub mod limits;
 mod log;
-mod memory;
 mod optimized;
 mod pipe;
 pub mod process;
@@ -51,9 +50,9 @@ pub use image::{Addressing, Filter, ImageFormat, ImageLayout, ImageProblem, Samp
 pub use kernel::Kernel;
 pub use launch::{Guardian, Prepared, Reach, Report, Rival, default_threads, parallel_for};
 pub use log::Log;
-pub use memory::Memory;
 pub use optimized::extract;
 pub use pipe::Pipe;
+pub use process::Memory;
 pub use program::{Program, ProgramKind};
 pub use range::{NdRange, RangeProblem};
 pub use sanitize::{Finding, FindingKind, Place, Tracked, Unwritten};

@@ -6,6 +6,8 @@ use std::path::Path;
 use cranecl::experiment::{from_text, to_text};
 use cranecl::{NdRange, Program, Source};
 
+use crate::assembler::kernel;
+
 /// It has a header, a definition, constant and local data, a call, a loop, a barrier and an atomic.
 const SOURCE: &str = r#"#include "weights.h"
 float weighted(int count) {
@@ -33,6 +35,22 @@ fn binaries_of_source_of_every_version_run() {
 #[test]
 fn binaries_of_ir_of_every_version_run() {
     assert_binaries_run("ir", &from_text("reverse.cir", &to_text(&current())).unwrap());
+}
+
+#[test]
+fn a_binary_of_spirv_runs_with_its_specialization_constant() {
+    let constant = "Decorate %n SpecId 7; %n = SpecConstant %i32 2";
+    let module = kernel(
+        constant,
+        "%g32",
+        "",
+        "%i = UConvert %i32 %id; %sum = IAdd %i32 %i %n; Store %at %sum",
+    );
+    let fresh = Source::spirv(module).specialize(7, 40).build().unwrap().to_binary().unwrap();
+    let (program, mut out) =
+        (Program::from_binary(&fixture("spirv-2.bin", &fresh)).unwrap(), [0; 3]);
+    program.kernel("k").unwrap().launch(3, (&mut out,)).unwrap();
+    assert_eq!(out, [40, 41, 42]);
 }
 
 #[test]

@@ -5,6 +5,8 @@ mod assembler;
 mod dialect;
 mod enqueue;
 mod experiment;
+#[cfg(unix)]
+mod forks;
 mod formats;
 mod hosting;
 mod passes;

@@ -1,6 +1,7 @@
 //! Buffers that make a stray access show: an unmapped page lies after each, and a pattern before.
 
 use cranecl_runtime::Memory;
+use region::Protection;
 
 /// A multiple of every machine's page size.
 const GUARD: usize = 64 << 10;
@@ -18,7 +19,7 @@ impl Guarded {
         let contents = [&PATTERN, bytes].concat();
         memory.bytes_mut()[end - contents.len()..end].copy_from_slice(&contents);
         let guarded = Self { memory, size: bytes.len() };
-        guarded.protect(libc::PROT_NONE);
+        guarded.protect(Protection::NONE);
         guarded
     }
 
@@ -35,16 +36,14 @@ impl Guarded {
         all.strip_prefix(&PATTERN)
     }
 
-    fn protect(&self, protection: libc::c_int) {
+    fn protect(&self, protection: Protection) {
         // SAFETY: the guard is whole pages of our own allocation, and no reference covers it.
-        let status =
-            unsafe { libc::mprotect(self.as_ptr().add(self.size).cast(), GUARD, protection) };
-        assert_eq!(status, 0, "mprotect failed");
+        unsafe { region::protect(self.as_ptr().add(self.size), GUARD, protection) }.unwrap();
     }
 }
 
 impl Drop for Guarded {
     fn drop(&mut self) {
-        self.protect(libc::PROT_READ | libc::PROT_WRITE);
+        self.protect(Protection::READ_WRITE);
     }
 }

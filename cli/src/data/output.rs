@@ -1,8 +1,7 @@
 //! Prints arrays, and saves files whole or not at all.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -86,8 +85,10 @@ impl Draft {
             }
             // Through a symbolic link, it is the target that is replaced.
             let path = fs::canonicalize(path).unwrap_or(path.into());
-            let mode = existing.map_or(Permissions::from_mode(0o666), |file| file.permissions());
-            let file = tempfile::Builder::new().permissions(mode).tempfile_in(folder(&path))?;
+            // A temporary file would be private, so it is created as any other is.
+            let file =
+                tempfile::Builder::new().make_in(folder(&path), |path| File::create_new(path))?;
+            existing.map_or(Ok(()), |it| file.as_file().set_permissions(it.permissions()))?;
             buffered(file.as_file())?;
             Ok(Self { path, file: Some(file) })
         };

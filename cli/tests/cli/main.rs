@@ -10,6 +10,8 @@ mod manual;
 mod math;
 mod native;
 mod process;
+#[cfg(unix)]
+mod signals;
 mod study;
 
 use std::path::PathBuf;

@@ -32,6 +32,11 @@ fn the_experiments_manual_is_true() {
 }
 
 #[test]
+fn the_walkthrough_is_true() {
+    follow(include_str!("../../../docs/walkthrough.md"));
+}
+
+#[test]
 fn the_ir_manual_defines_every_operation() {
     use cranecl_runtime::ir::text::Keyword;
     use cranecl_runtime::ir::{AtomicOp, BinaryOp, Cell, Condition, ConvertOp, UnaryOp};

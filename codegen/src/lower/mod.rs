@@ -68,7 +68,9 @@ pub(crate) fn lower(
     (isa, machine): (&dyn TargetIsa, Machine),
     layout: &mut Layout,
 ) -> (clif::Function, Notes) {
-    let mut signature = clif::Signature::new(isa.default_call_conv());
+    // Windows' own convention keeps only the low 128 bits of a register over a call.
+    let convention = if machine.is_x86 { CallConv::SystemV } else { isa.default_call_conv() };
+    let mut signature = clif::Signature::new(convention);
     signature.params = vec![AbiParam::new(types::I64); 3];
     signature.returns.push(AbiParam::new(types::I64));
     let mut cold_signature = clif::Signature::new(CallConv::PreserveAll);

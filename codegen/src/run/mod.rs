@@ -25,7 +25,11 @@ pub use turns::Workspace;
 /// The alignment of a `local` argument: that of the largest vector type.
 const LOCAL_ALIGN: usize = 128;
 
-/// What every compiled function and every service is.
+/// What every compiled function and every service is. On x86-64 that is System V's convention on
+/// every system.
+#[cfg(target_arch = "x86_64")]
+type Entry = unsafe extern "sysv64" fn(frame: *mut u8, u64, u64) -> u64;
+#[cfg(not(target_arch = "x86_64"))]
 type Entry = unsafe extern "C" fn(frame: *mut u8, u64, u64) -> u64;
 
 /// Machine code for one variant of one kernel. Dropping it frees the code.
@@ -252,7 +256,7 @@ impl Call<'_> {
             group_counts: counts,
             space_bounds: self.space_bounds(),
             trampoline: self.compiled.trampoline as u64,
-            rescue: rescue::rescue as Entry as usize as u64,
+            rescue: services::RESCUE as usize as u64,
             groups: groups.end - groups.start,
             group_id,
             ..Header::default()

@@ -19,7 +19,7 @@ use crate::tables::Site;
 
 /// # Safety
 /// Only the trampoline calls it, with the frame of a run whose header names a site.
-pub(super) unsafe extern "C" fn rescue(frame: *mut u8, _: u64, _: u64) -> u64 {
+pub(super) unsafe fn rescue(frame: *mut u8, _: u64, _: u64) -> u64 {
     // SAFETY: our caller's promise.
     let call = unsafe { super::services::call(frame) };
     let number = call.read::<u64>(header!(site).into()) as usize;

@@ -9,12 +9,31 @@ use super::{Call, Entry};
 use crate::frame::Service;
 use crate::tables::{Event, Operand};
 
+/// The [`Entry`] that calls a function.
+macro_rules! entry {
+    ($function:path) => {{
+        #[cfg(target_arch = "x86_64")]
+        entry!($function, "sysv64");
+        #[cfg(not(target_arch = "x86_64"))]
+        entry!($function, "C");
+        shim
+    }};
+    ($function:path, $convention:literal) => {
+        unsafe extern $convention fn shim(frame: *mut u8, first: u64, second: u64) -> u64 {
+            // SAFETY: only compiled code calls an entry, with its frame.
+            unsafe { $function(frame, first, second) }
+        }
+    };
+}
+
+pub(super) const RESCUE: Entry = entry!(super::rescue::rescue);
+
 pub(super) fn entry(service: Service) -> Entry {
     match service {
-        Service::Host => host,
-        Service::Event => event,
-        Service::Arithmetic => arithmetic,
-        Service::Turn => turn,
+        Service::Host => entry!(host),
+        Service::Event => entry!(event),
+        Service::Arithmetic => entry!(arithmetic),
+        Service::Turn => entry!(turn),
     }
 }
 
@@ -26,7 +45,7 @@ pub(super) unsafe fn call<'a>(frame: *mut u8) -> &'a Call<'a> {
 }
 
 /// `request` is a [`HostCall`] with the argument count above it, and `words` is where they lie.
-unsafe extern "C" fn host(frame: *mut u8, request: u64, words: u64) -> u64 {
+unsafe fn host(frame: *mut u8, request: u64, words: u64) -> u64 {
     // SAFETY: only compiled code calls this, with its frame.
     let call = unsafe { call(frame) };
     let offsets = (words as i64..).step_by(8).take((request >> 32) as usize);
@@ -37,7 +56,7 @@ unsafe extern "C" fn host(frame: *mut u8, request: u64, words: u64) -> u64 {
     catch_unwind(AssertUnwindSafe(|| call.launch.host.call(data, &arguments))).unwrap_or(0)
 }
 
-unsafe extern "C" fn event(frame: *mut u8, number: u64, _: u64) -> u64 {
+unsafe fn event(frame: *mut u8, number: u64, _: u64) -> u64 {
     // SAFETY: only compiled code calls this, with its frame.
     let call = unsafe { call(frame) };
     let Event { lanes, operands, result } = &call.compiled.tables.events[number as usize];
@@ -91,7 +110,7 @@ unsafe extern "C" fn event(frame: *mut u8, number: u64, _: u64) -> u64 {
     0
 }
 
-unsafe extern "C" fn arithmetic(frame: *mut u8, request: u64, words: u64) -> u64 {
+unsafe fn arithmetic(frame: *mut u8, request: u64, words: u64) -> u64 {
     // SAFETY: only compiled code calls this, with its frame.
     let call = unsafe { call(frame) };
     let operand = |index: i64| call.read::<u64>(words as i64 + 8 * index);
@@ -101,7 +120,7 @@ unsafe extern "C" fn arithmetic(frame: *mut u8, request: u64, words: u64) -> u64
     }
 }
 
-unsafe extern "C" fn turn(frame: *mut u8, last: u64, _: u64) -> u64 {
+unsafe fn turn(frame: *mut u8, last: u64, _: u64) -> u64 {
     // SAFETY: only compiled code calls this, with its frame.
     let call = unsafe { call(frame) };
     call.workspace.borrow_mut().advance(call, last as i64) as u64

@@ -77,6 +77,7 @@ fn kernels_run_where_written_memory_may_not_become_executable() {
     });
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn reported_sizes_heed_the_process_and_the_kernel() {
     alone(&[], || {

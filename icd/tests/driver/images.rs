@@ -208,12 +208,11 @@ fn a_depth_is_filled_from_one_float() {
     let client = Client::new();
     let flat = describe(CL_MEM_OBJECT_IMAGE2D, [1; 3]);
     let image = image(&client, [CL_DEPTH, CL_FLOAT], flat, null()).unwrap();
+    let mut pages = region::alloc(2 * PAGE, region::Protection::NONE).unwrap();
     // SAFETY: the mapping is new, and the float is written to the end of its accessible half.
     let depth = unsafe {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        let pages = libc::mmap(null_mut(), 2 * PAGE, libc::PROT_NONE, flags, -1, 0);
-        assert_eq!(libc::mprotect(pages, PAGE, libc::PROT_READ | libc::PROT_WRITE), 0);
-        let depth = pages.byte_add(PAGE - size_of::<f32>());
+        region::protect(pages.as_ptr::<u8>(), PAGE, region::Protection::READ_WRITE).unwrap();
+        let depth = pages.as_mut_ptr::<std::ffi::c_void>().byte_add(PAGE - size_of::<f32>());
         depth.cast::<f32>().write(0.75);
         depth
     };

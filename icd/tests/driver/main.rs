@@ -21,3 +21,5 @@ mod programs;
 mod spirv;
 mod sub_groups;
 mod svm;
+#[cfg(unix)]
+mod unix;

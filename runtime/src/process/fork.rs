@@ -55,7 +55,7 @@ fn register() {
     }
     if !REGISTERED.load(SeqCst) {
         // SAFETY: the child's handler only touches atomics, as a child of a threaded process may.
-        unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+        unsafe { super::os::on_fork([before, in_parent, in_child]) };
         REGISTERED.store(true, SeqCst);
     }
 }

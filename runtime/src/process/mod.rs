@@ -1,7 +1,9 @@
-//! Living in someone else's process: forks, signals, small stacks and panics.
+//! The operating system, and living in someone else's process: memory, threads, forks, small stacks
+//! and panics. Only `os` differs between systems.
 
 mod fork;
-mod limits;
+mod memory;
+mod os;
 mod stack;
 mod threads;
 
@@ -13,7 +15,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use fork::between_forks;
 pub use fork::generation;
-pub use limits::memory_limit;
+pub use memory::Memory;
+pub use os::{Processor, flush_c_output, memory_limit, processor};
 pub use stack::{FULL_STACK, with_stack};
 pub use threads::{cores, spawn};
 

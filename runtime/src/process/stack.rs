@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use super::os::own_stack;
+
 /// The stack that a thread usually has, and that an application's functions may count on.
 pub const FULL_STACK: usize = 8 << 20;
 
@@ -44,22 +46,4 @@ fn has_room(bytes: usize) -> bool {
 fn here() -> usize {
     let local = 0_u8;
     std::ptr::from_ref(std::hint::black_box(&local)).addr()
-}
-
-/// The ends of this thread's stack. The main thread's lies above every fibre, and is slow to ask for.
-fn own_stack() -> Option<(usize, usize)> {
-    #[cfg(target_os = "linux")]
-    if rustix::thread::gettid().as_raw_pid() as u32 != std::process::id() {
-        let (mut attributes, mut lowest, mut size) =
-            (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
-        // SAFETY: the attributes are read and destroyed only once the first call has filled them in.
-        unsafe {
-            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-                libc::pthread_attr_getstack(attributes.as_ptr(), &mut lowest, &mut size);
-                libc::pthread_attr_destroy(attributes.as_mut_ptr());
-                return Some((lowest.addr(), lowest.addr() + size));
-            }
-        }
-    }
-    None
 }

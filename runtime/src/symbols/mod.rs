@@ -28,6 +28,10 @@ pub(crate) fn announce(symbols: &[Symbol], files: &[SourceFile]) -> Announcement
         Err(_) if file.name.is_empty() => "<source>".into(),
         Err(_) => file.name.replace('\0', ""),
     };
+    #[cfg_attr(
+        not(any(target_os = "linux", feature = "debugger")),
+        allow(unused, reason = "no tool reads them")
+    )]
     let paths: Vec<_> = files.iter().map(path).collect();
     #[cfg(target_os = "linux")]
     perf::record(symbols, &paths);
@@ -57,4 +61,5 @@ pub(crate) fn are_recorded() -> bool {
 }
 
 /// The number of this machine in an ELF header.
+#[cfg(any(target_os = "linux", feature = "debugger"))]
 const ELF_MACHINE: u16 = if cfg!(target_arch = "aarch64") { 183 } else { 62 };

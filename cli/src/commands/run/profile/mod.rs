@@ -1,5 +1,6 @@
 //! `--profile`: each source line's share of the time in compiled code.
 
+#[cfg_attr(not(unix), path = "no_sampler.rs")]
 mod sampler;
 
 use std::collections::BTreeMap;

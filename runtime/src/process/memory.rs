@@ -5,8 +5,10 @@ use std::ptr::NonNull;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use memmap2::{MmapMut, MmapRaw};
+
+use super::{PerProcess, lock};
 use crate::Error;
-use crate::process::{PerProcess, lock};
 
 const PAGE: usize = 4096;
 const HUGE_PAGE: usize = 2 << 20;
@@ -33,13 +35,7 @@ enum Origin {
 }
 
 #[derive(Debug)]
-struct Mapping {
-    base: *mut libc::c_void,
-    length: usize,
-}
-
-// SAFETY: the pages are owned, and tied to no thread.
-unsafe impl Send for Mapping {}
+struct Mapping(MmapRaw);
 
 // SAFETY: the allocation is owned, and tied to no thread.
 unsafe impl Send for Memory {}
@@ -122,21 +118,21 @@ impl Memory {
         let length = size.checked_add(PAGE + 2 * Self::SPARE)?.checked_add(align)?;
         let kept = {
             let mut kept = lock(KEPT.get());
-            kept.iter().rposition(|it| it.length == length).map(|index| kept.remove(index))
+            kept.iter().rposition(|it| it.0.len() == length).map(|index| kept.remove(index))
         };
         let is_fresh = kept.is_none();
         let mapping = kept.or_else(|| Mapping::new(length)).or_else(|| {
             lock(KEPT.get()).clear();
             Mapping::new(length)
         })?;
-        let aligned =
-            mapping.base.map_addr(|address| (address + Self::SPARE).next_multiple_of(align));
+        let base = mapping.0.as_mut_ptr();
+        let offset = (base.addr() + Self::SPARE).next_multiple_of(align) - base.addr();
         #[cfg(target_os = "linux")]
         if huge && is_fresh {
-            // SAFETY: the range lies in the mapping. This is only advice, so it may fail.
-            unsafe { libc::madvise(aligned, size + skew, libc::MADV_HUGEPAGE) };
+            // This is only advice, so it may fail.
+            _ = mapping.0.advise_range(memmap2::Advice::HugePage, offset, size + skew);
         }
-        let start = NonNull::new(aligned.cast::<u8>().wrapping_add(skew))?;
+        let start = NonNull::new(base.wrapping_add(offset + skew))?;
         if !is_fresh {
             // SAFETY: the contents and the spare bytes around them lie in the mapping.
             unsafe { start.sub(Self::SPARE).write_bytes(0, size + 2 * Self::SPARE) };
@@ -147,29 +143,18 @@ impl Memory {
 
 impl Mapping {
     fn new(length: usize) -> Option<Self> {
-        let (protection, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-        // SAFETY: a new anonymous mapping disturbs nothing.
-        let base = unsafe { libc::mmap(std::ptr::null_mut(), length, protection, flags, -1, 0) };
-        (base != libc::MAP_FAILED).then(|| Self { base, length })
+        MmapMut::map_anon(length).ok().map(|pages| Self(pages.into()))
     }
 
     /// Keeps it for a later allocation, and lets the oldest ones go.
     fn keep(self) {
-        if self.length <= MOST_KEPT / 3 {
+        if self.0.len() <= MOST_KEPT / 3 {
             let mut kept = lock(KEPT.get());
             kept.push(self);
-            while kept.iter().map(|it| it.length).sum::<usize>() > MOST_KEPT {
+            while kept.iter().map(|it| it.0.len()).sum::<usize>() > MOST_KEPT {
                 kept.remove(0);
             }
         }
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: `new` made exactly this mapping.
-        unsafe { libc::munmap(self.base, self.length) };
     }
 }
 

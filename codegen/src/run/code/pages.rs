@@ -1,4 +1,4 @@
-//! Executable memory for one variant.
+//! Code on Linux and Windows: pages that are written, and then made executable.
 
 use std::io::{self, Write};
 use std::sync::Mutex;
@@ -8,10 +8,9 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 use memmap2::Mmap;
 
+use super::ALIGN;
 use crate::Error;
 use crate::assemble::Assembly;
-
-const ALIGN: usize = 64;
 
 /// Functions that can be called until this is dropped.
 pub(crate) struct Code {
@@ -46,12 +45,7 @@ impl Code {
 
     /// A hardened process may not make written memory executable, but may still map a file so.
     fn in_file(functions: &[Assembly]) -> io::Result<Self> {
-        let (mut bytes, mut offsets) = (Vec::new(), Vec::new());
-        for function in functions {
-            bytes.resize(bytes.len().next_multiple_of(ALIGN), 0);
-            offsets.push(bytes.len());
-            bytes.extend(&function.bytes);
-        }
+        let (bytes, offsets) = super::join(functions);
         let mut file = file_in_memory()?;
         file.write_all(&bytes)?;
         // SAFETY: the file has no name, and its only descriptor is closed on return.
