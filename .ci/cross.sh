@@ -17,8 +17,7 @@ cross_cargo() {
     apt_install gcc-mingw-w64-x86-64-win32 clang llvm
     local path=$PATH flags=()
     if command -v micromamba >/dev/null; then
-        local packages=(rust rust-src)
-        [ -x "$cross/rust/bin/cargo" ] || micromamba create -qy -p "$cross/rust" -c conda-forge "${packages[@]/%/=1.96.0}"
+        [ -x "$cross/rust/bin/cargo" ] || micromamba create -qy -p "$cross/rust" -c conda-forge {rust,rust-src}=1.96.0
         path=$cross/rust/bin:$PATH
         flags=(-Zbuild-std)
     else
