@@ -126,7 +126,13 @@ pub fn convert(op: ConvertOp, from: Type, to: Type, a: u64) -> u64 {
 
 /// Evaluates [`Op::Fma`](crate::Op::Fma).
 pub fn fma(ty: Type, a: u64, b: u64, c: u64) -> u64 {
-    on_floats!(ty, |a, b, c| a.mul_add(b, c))
+    // `mul_add` calls the C library, and that of MinGW rounds twice.
+    if ty == Type::F32 {
+        let [a, b, c] = [a, b, c].map(|bits| f32::from_bits(bits as u32));
+        libm::fmaf(a, b, c).to_bits().into()
+    } else {
+        libm::fma(f64::from_bits(a), f64::from_bits(b), f64::from_bits(c)).to_bits()
+    }
 }
 
 /// What [`Op::Atomic`](crate::Op::Atomic) leaves in a cell that held `old`.

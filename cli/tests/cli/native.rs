@@ -60,6 +60,7 @@ fn each_call_gets_its_own_verdict() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine has no git")]
 fn an_audit_fails_and_its_patch_mends_the_file_as_it_was_saved() {
     let saved = |second: &str| {
         let text = BOTH_KINDS

@@ -75,6 +75,7 @@ fn traffic_is_counted_for_each_line() {
     assert_contains(&ended.stderr, &["256           256  k.cl:4: x[i] = scaled(x[i]);"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_profile_puts_a_builtin_on_the_line_that_calls_it() {
     let folder = Folder::with_kernel(
