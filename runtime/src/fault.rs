@@ -1,6 +1,7 @@
 //! Describes a failed check in the user's terms.
 
 use std::fmt;
+use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use cranecl_ir::{Fault, FaultKind, Module, Position};
@@ -46,6 +47,17 @@ pub(crate) fn place(
         .get(usize::from(file))
         .filter(|_| line != 0)
         .map(|file| format!("{}:{line}:{column}", file.name))
+}
+
+/// The bytes of the character at a column of `line`, counted from 1. Empty past the line's end.
+pub(crate) fn caret(line: &str, column: u16) -> Range<usize> {
+    let found = line.char_indices().nth(usize::from(column).saturating_sub(1));
+    found.map_or(0..0, |(start, character)| start..start + character.len_utf8())
+}
+
+/// `1 byte` or `2 bytes`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// What messages call the work-item with this global id.
@@ -125,7 +137,7 @@ impl FaultReport {
         let Fault { kind, work_item, object, offset, bytes, is_write, .. } = &self.fault;
         let who = self::work_item(&work_item[..self.dimensions]);
         let verb = if *is_write { "writes" } else { "reads" };
-        let access = format!("{who} {verb} {}", count_bytes((*bytes).into()));
+        let access = format!("{who} {verb} {}", counted((*bytes).into(), "byte"));
         match (kind, object) {
             (FaultKind::DivergentBarrier, _) => {
                 format!("only part of the work-group of {who} reaches this barrier")
@@ -134,7 +146,10 @@ impl FaultReport {
                 format!("{access} at offset {offset} of `{name}`, which is null")
             }
             (_, Some((name, size))) => {
-                format!("{access} at offset {offset} of `{name}`, which has {}", count_bytes(*size))
+                format!(
+                    "{access} at offset {offset} of `{name}`, which has {}",
+                    counted(*size, "byte")
+                )
             }
             (_, None) => format!("{access} at address {offset:#x}"),
         }
@@ -155,21 +170,15 @@ impl fmt::Display for FaultReport {
             }
             return self.notes().try_for_each(|note| write!(formatter, "\n  = note: {note}"));
         };
-        let column = usize::from(position.column).saturating_sub(1);
-        let caret = text.char_indices().nth(column);
-        let span = caret.map_or(0..0, |(start, character)| start..start + character.len_utf8());
+
         let snippet = Snippet::source(text.as_str())
             .path(self.file.as_str())
             .line_start(position.line as usize)
-            .annotation(AnnotationKind::Primary.span(span).label(detail));
+            .annotation(AnnotationKind::Primary.span(caret(text, position.column)).label(detail));
         let report = [level
             .primary_title(title)
             .element(snippet)
             .elements(self.notes().map(|it| Level::NOTE.message(it)))];
         formatter.write_str(&Renderer::plain().render(&report))
     }
-}
-
-fn count_bytes(count: u64) -> String {
-    format!("{count} byte{}", if count == 1 { "" } else { "s" })
 }

@@ -1,4 +1,7 @@
-//! Hears the events of one launch, and finds its races.
+//! Receives the events of an instrumented kernel, and passes each to the part that judges it.
+//!
+//! Barriers, fences and atomics update the happens-before [`Order`]. A [`Visit`] checks an access
+//! against that order and against the [`History`] of the memory that it touches.
 
 use std::cell::UnsafeCell;
 use std::ops::Range;
@@ -11,7 +14,8 @@ use rustc_hash::FxHashSet;
 use super::finding::Describer;
 use super::history::{Arena, Budget, COPY, History, PAGE, Record};
 use super::order::{GLOBAL, Group, LOCAL, Order};
-use super::visit::{Horizons, NARROW, PLAIN, UPDATES, Visit};
+use super::unwritten::track;
+use super::visit::{Horizons, Visit, kind_of_event};
 use super::{Instrumented, Tracked};
 use crate::argument::{Role, Words};
 use crate::process::lock;
@@ -27,7 +31,7 @@ pub(crate) struct Detector<'a> {
     is_simple: bool,
     #[cfg(target_arch = "x86_64")]
     has_vectors: bool,
-    /// Guards the state, if several threads run. Locking costs as much as a whole event otherwise.
+    /// Guards the state. It is absent with one thread, as locking costs as much as a whole event.
     turn: Option<Mutex<()>>,
     state: UnsafeCell<State<'a>>,
 }
@@ -43,8 +47,16 @@ struct State<'a> {
     /// The name and the addresses of each object.
     objects: Vec<(String, Range<u64>)>,
     budget: Budget<'a>,
-    /// The pairs of sites that have been judged.
+    /// The pairs of sites that have been reported.
     judged: FxHashSet<(usize, usize)>,
+}
+
+/// A load or a store that the lanes of one packet make.
+#[derive(Clone, Copy)]
+struct Access {
+    /// The place of its work-group in [`State::groups`].
+    index: usize,
+    touch: Touch,
 }
 
 impl<'a> Detector<'a> {
@@ -55,49 +67,8 @@ impl<'a> Detector<'a> {
         listener: Option<&'a Listener>,
     ) -> Result<Self, Error> {
         let (program, sites) = (kernel.program(), &copy.sites[..]);
-        let params =
-            kernel.params().iter().flat_map(|it| it.kind.words().into_iter().map(move |_| it));
-        let arguments = params.zip(words.bits.iter().zip(&words.objects)).zip(&words.roles);
-        let arguments = arguments
-            .filter(|it| *it.1 == Role::Memory && !matches!(it.0.0.kind, ParamKind::Pipe { .. }));
-        let mut objects: Vec<_> = arguments
-            .map(|((param, (&start, object)), _)| (param.name.clone(), start..start + object.size))
-            .collect();
-        let variables = program
-            .module()
-            .globals
-            .values()
-            .zip(&program.globals()?.addresses)
-            .filter(|it| it.0.space == Space::Global);
-        objects.extend(variables.map(|(it, &start)| (it.name.clone(), start..start + it.size)));
-        objects.extend(
-            words.indirect.iter().map(|&(start, it)| (String::new(), start..start + it.size)),
-        );
-        let mut stretches: Vec<_> = objects
-            .iter()
-            .map(|it| it.1.start & !3..it.1.end)
-            .filter(|it| !it.is_empty())
-            .collect();
-        stretches.sort_by_key(|it| it.start);
-        stretches.dedup_by(|later, kept| {
-            (later.start < kept.end).then(|| kept.end = kept.end.max(later.end)).is_some()
-        });
-        let histories = stretches
-            .into_iter()
-            .map(|addresses| History { addresses, space: GLOBAL, pages: Vec::new() })
-            .collect();
-
-        let kind = |event: &Event| match *event {
-            Event::Access(Touch { is_write, ordering, .. })
-                if ordering.contains(Ordering::ATOMIC) =>
-            {
-                u8::from(is_write) | if ordering.contains(Ordering::DEVICE) { 0 } else { NARROW }
-            }
-            Event::Access(Touch { is_write, is_update, .. }) => {
-                u8::from(is_write) | PLAIN | if is_update { UPDATES } else { 0 }
-            }
-            _ => 0,
-        };
+        let objects = global_objects(kernel, words)?;
+        let histories = global_histories(&objects);
         let is_simple = sites.iter().all(|site| match site.event {
             Event::Access(touch) => !touch.ordering.contains(Ordering::ASYNC),
             ref other => !matches!(other, Event::SubGroupBarrier(_) | Event::Acquire(_)),
@@ -114,14 +85,10 @@ impl<'a> Detector<'a> {
             budget,
             judged: FxHashSet::default(),
         };
-        let (describer, kinds) = (
-            Describer::new(kernel, sites, range, listener),
-            sites.iter().map(|it| kind(&it.event)).collect(),
-        );
         Ok(Self {
-            describer,
+            describer: Describer::new(kernel, sites, range, listener),
             tracked,
-            kinds,
+            kinds: sites.iter().map(|it| kind_of_event(&it.event)).collect(),
             is_simple,
             #[cfg(target_arch = "x86_64")]
             has_vectors: is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2"),
@@ -157,23 +124,24 @@ impl<'a> Detector<'a> {
         let is_following = state.budget.limit.is_some() && !state.order.is_spent();
         if let Event::Access(touch) = self.describer.sites[site].event {
             if !self.tracked.is_empty() {
-                self.track(touch, packet);
+                track(&self.tracked, touch, packet);
             }
             if !(touch.may_race && is_following) {
                 return;
             }
+            let access = Access { index, touch };
             #[cfg(target_arch = "x86_64")]
             if self.has_vectors {
                 // SAFETY: the processor has the features.
-                return unsafe { self.access_in_vectors(state, index, touch, packet) };
+                return unsafe { self.access_in_vectors(state, access, packet) };
             }
-            self.access_in_scalars(state, index, touch, packet);
+            self.access_in_scalars(state, access, packet);
         } else if is_following {
             self.order(state, index, packet);
         }
     }
 
-    /// Hears an event that is no access.
+    /// Handles every event other than an access.
     #[inline(never)]
     fn order(&self, state: &mut State<'a>, index: usize, packet: &Packet<'_>) {
         let (site, [items, first, second]) = (packet.site, packet.operands);
@@ -190,14 +158,7 @@ impl<'a> Detector<'a> {
                 Event::Local(ref name) => {
                     let addresses = first..first + second;
                     if !objects.iter().any(|it| it.1 == addresses) {
-                        histories.insert(
-                            0,
-                            History {
-                                addresses: addresses.clone(),
-                                space: LOCAL,
-                                pages: Vec::new(),
-                            },
-                        );
+                        histories.insert(0, History::new(addresses.clone(), LOCAL));
                         objects.insert(0, (name.clone(), addresses));
                     }
                 }
@@ -215,13 +176,12 @@ impl<'a> Detector<'a> {
         budget.require(order.size());
     }
 
-    /// None if memory ran out.
+    /// Checks and records each lane's access, many at once where it can. `None` if memory ran out.
     #[inline(always)]
     fn access(
         &self,
         state: &mut State<'a>,
-        index: usize,
-        touch: Touch,
+        Access { index, touch }: Access,
         packet: &Packet<'_>,
     ) -> Option<()> {
         let State { order, groups, histories, objects, budget, judged } = state;
@@ -229,7 +189,8 @@ impl<'a> Detector<'a> {
         let (group, is_simple) = (&groups[index].1, self.is_simple && groups.len() == 1);
         let is_copy = touch.ordering.contains(Ordering::ASYNC) && self.describer.group_size() > 1;
         let mut lanes = packet.active;
-        // Of many plain reads of one cell, the first and the last tell all.
+        // If all lanes read one address, two of them are enough: any later write is by a work-item
+        // other than one of the two.
         if is_simple && !touch.is_write && matches!(addresses, Column::Steps(_, 0)) {
             lanes &= 1 << lanes.trailing_zeros() | 1 << lanes.ilog2();
         }
@@ -306,53 +267,47 @@ impl<'a> Detector<'a> {
         Some(())
     }
 
+    /// [`access`](Self::access) for any processor. It stays out of line to keep `hear` small.
     #[inline(never)]
-    fn access_in_scalars(
-        &self,
-        state: &mut State<'a>,
-        index: usize,
-        touch: Touch,
-        packet: &Packet<'_>,
-    ) {
-        self.access(state, index, touch, packet);
+    fn access_in_scalars(&self, state: &mut State<'a>, access: Access, packet: &Packet<'_>) {
+        self.access(state, access, packet);
     }
 
-    /// [`access`](Self::access), compiled so that runs of words are checked in vectors.
+    /// The same, compiled so that runs of words are checked with AVX2.
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,bmi2")]
-    fn access_in_vectors(
-        &self,
-        state: &mut State<'a>,
-        index: usize,
-        touch: Touch,
-        packet: &Packet<'_>,
-    ) {
-        self.access(state, index, touch, packet);
+    fn access_in_vectors(&self, state: &mut State<'a>, access: Access, packet: &Packet<'_>) {
+        self.access(state, access, packet);
     }
+}
 
-    /// Notes writes to buffers that are not yet wholly written, and answers reads of them.
-    #[inline(never)]
-    fn track(&self, touch: Touch, packet: &mut Packet<'_>) {
-        let (addresses, bytes) = (packet.operands[1], u64::from(touch.bytes));
-        let are_adjacent = matches!(addresses, Column::Steps(_, step) if step == bytes as i64);
-        let mut lanes = packet.active;
-        while lanes != 0 {
-            let first = lanes.trailing_zeros() as usize;
-            let count = if are_adjacent { (lanes >> first).trailing_ones() as usize } else { 1 };
-            lanes &= !(u64::MAX >> (64 - count) << first);
-            let run = addresses.get(first)..addresses.get(first) + count as u64 * bytes;
-            for tracked in self.tracked.iter().filter(|it| it.has_unwritten(run.clone())) {
-                for (lane, result) in packet.results.iter_mut().enumerate().skip(first).take(count)
-                {
-                    let address = addresses.get(lane);
-                    let unwritten = (0..bytes)
-                        .filter(|byte| tracked.has_unwritten(address + byte..address + byte + 1));
-                    *result |= unwritten.fold(0, |bits, byte| bits | 0xff << (8 * byte));
-                }
-                if touch.is_write {
-                    tracked.write(run.clone());
-                }
-            }
+/// The name and the addresses of each buffer, image and `global` variable that a launch can reach.
+fn global_objects(kernel: &Kernel, words: &Words) -> Result<Vec<(String, Range<u64>)>, Error> {
+    let (program, mut objects) = (kernel.program(), Vec::new());
+    let owners = kernel.params().iter().flat_map(|it| vec![it; it.kind.words().len()]);
+    for (index, param) in owners.enumerate() {
+        if words.roles[index] == Role::Memory && !matches!(param.kind, ParamKind::Pipe { .. }) {
+            let start = words.bits[index];
+            objects.push((param.name.clone(), start..start + words.objects[index].size));
         }
     }
+    for (global, &start) in program.module().globals.values().zip(&program.globals()?.addresses) {
+        if global.space == Space::Global {
+            objects.push((global.name.clone(), start..start + global.size));
+        }
+    }
+    let indirect = words.indirect.iter();
+    objects.extend(indirect.map(|&(start, it)| (String::new(), start..start + it.size)));
+    Ok(objects)
+}
+
+/// Objects that overlap share one history, so that a race between two aliases is found.
+fn global_histories<'a>(objects: &[(String, Range<u64>)]) -> Vec<History<'a>> {
+    let mut stretches: Vec<_> =
+        objects.iter().map(|it| it.1.start & !3..it.1.end).filter(|it| !it.is_empty()).collect();
+    stretches.sort_by_key(|it| it.start);
+    stretches.dedup_by(|later, kept| {
+        (later.start < kept.end).then(|| kept.end = kept.end.max(later.end)).is_some()
+    });
+    stretches.into_iter().map(|addresses| History::new(addresses, GLOBAL)).collect()
 }

@@ -9,7 +9,7 @@ use cranecl_ir::{Ordering, Position};
 use rustc_hash::FxHashSet;
 
 use super::history::{COPY, Record};
-use crate::fault::{place, work_item};
+use crate::fault::{caret, counted, place, work_item};
 use crate::process::lock;
 use crate::{Kernel, Listener, NdRange};
 
@@ -223,11 +223,8 @@ impl FindingKind {
     /// The last line of a run that has had these findings.
     pub fn count(kinds: &[Self]) -> String {
         let races = kinds.iter().filter(|&&it| it == Self::Race).count();
-        let counted = |count: usize, noun: &str| {
-            (count > 0).then(|| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
-        };
-        let parts =
-            [counted(races, "data race"), counted(kinds.len() - races, "uninitialized read")];
+        let part = |count: usize, noun| (count > 0).then(|| counted(count as u64, noun));
+        let parts = [part(races, "data race"), part(kinds.len() - races, "uninitialized read")];
         format!("found {}", parts.into_iter().flatten().collect::<Vec<_>>().join(" and "))
     }
 }
@@ -252,17 +249,12 @@ impl fmt::Display for Finding {
         {
             let Place { file, line, column, text, label, callers } = place;
             group = match text {
-                Some(text) => {
-                    let caret = text.char_indices().nth(usize::from(*column).saturating_sub(1));
-                    let span = caret
-                        .map_or(0..0, |(start, character)| start..start + character.len_utf8());
-                    group.element(
-                        Snippet::source(text)
-                            .path(file)
-                            .line_start(*line as usize)
-                            .annotation(kind.span(span).label(label)),
-                    )
-                }
+                Some(text) => group.element(
+                    Snippet::source(text)
+                        .path(file)
+                        .line_start(*line as usize)
+                        .annotation(kind.span(caret(text, *column)).label(label)),
+                ),
                 None => {
                     group.element(Level::NOTE.message(format!("{file}:{line}:{column}: {label}")))
                 }

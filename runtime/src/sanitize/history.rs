@@ -17,9 +17,9 @@ const SITE_BITS: u32 = 19;
 pub(super) const MOST_SITES: usize = 1 << (SITE_BITS - 1);
 /// Marks a write whose value the cell no longer holds.
 pub(super) const OVERWRITTEN: u64 = MOST_SITES as u64;
-/// What the next work-item adds to a record.
+/// The difference between the records of two consecutive work-items.
 pub(super) const NEXT_ITEM: u64 = 1 << SITE_BITS;
-/// The work-item that asynchronous copies are put down to.
+/// Stands for the work-item in the record of an asynchronous copy. No real one has this number.
 pub(super) const COPY: u32 = crate::limits::WORK_GROUP_SIZE as u32;
 pub(super) const PAGE: usize = 2048;
 /// The sizes of the first and of the largest piece of an [`Arena`].
@@ -117,6 +117,11 @@ impl<'a> Budget<'a> {
 }
 
 impl<'a> History<'a> {
+    pub fn new(addresses: Range<u64>, space: usize) -> Self {
+        Self { addresses, space, pages: Vec::new() }
+    }
+
+    /// Makes the table of pages, which waits for the first access.
     #[cold]
     pub fn open(&mut self, budget: &mut Budget<'a>) -> Option<()> {
         let count = (self.addresses.end - self.addresses.start) as usize / PAGE + 2;

@@ -32,7 +32,7 @@ const WORTH_SPECIALIZING: f64 = 2e7;
 /// Passes an event to a [`Detector`].
 pub(crate) type Hearing<'a> = &'a (dyn Fn(&mut cranecl_ir::Packet<'_>) + Sync);
 
-/// The instrumented copies of one kernel.
+/// The instrumented copies of one kernel, by which of its buffers overlap or have unwritten bytes.
 #[derive(Default)]
 pub(crate) struct Copies(Mutex<FxHashMap<Buffers, Arc<Instrumented>>>);
 

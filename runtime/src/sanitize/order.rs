@@ -15,7 +15,7 @@ use super::history::{COPY, Record};
 
 pub(super) type Time = u32;
 
-/// Local and global memory are ordered apart. An index into this stands for one of them.
+/// Local and global memory each have their own order. A `space` is an index into this.
 const SPACES: [Ordering; 2] = [Ordering::LOCAL, Ordering::GLOBAL];
 pub(super) const LOCAL: usize = 0;
 pub(super) const GLOBAL: usize = 1;
@@ -56,7 +56,7 @@ struct Log {
     horizon: Time,
 }
 
-/// What a work-item has to publish.
+/// What a release by one work-item would publish.
 #[derive(Clone)]
 struct Offer {
     /// How far it covers the work-item, its sub-group and its group.
@@ -96,7 +96,7 @@ pub(super) struct Group {
 pub(super) struct Order {
     clock: Time,
     pub sub_group_size: u32,
-    /// From which time on the ticks were those of which group.
+    /// Each time at which another group began to tick the clock, with that group.
     owners: Vec<(Time, u64)>,
     /// The knowledge that each atomic object passes on.
     flags: FxHashMap<(Flag, usize), Knowledge>,

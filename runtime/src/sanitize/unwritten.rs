@@ -4,6 +4,9 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use cranecl_ir::sanitize::Touch;
+use cranecl_ir::{Column, Packet};
+
 use crate::{Error, Memory};
 
 /// A bit for each byte of an allocation, which is set once the host or a kernel has written it.
@@ -59,5 +62,31 @@ impl Tracked<'_> {
 
     fn offsets(&self, addresses: Range<u64>) -> Range<u64> {
         addresses.start.saturating_sub(self.0)..addresses.end.saturating_sub(self.0)
+    }
+}
+
+/// Sets, in each lane's result, the bits of the accessed bytes that nobody has written. If the
+/// access is a write, those bytes then count as written.
+#[inline(never)]
+pub(super) fn track(all: &[Tracked<'_>], touch: Touch, packet: &mut Packet<'_>) {
+    let (addresses, bytes) = (packet.operands[1], u64::from(touch.bytes));
+    let are_adjacent = matches!(addresses, Column::Steps(_, step) if step == bytes as i64);
+    let mut lanes = packet.active;
+    while lanes != 0 {
+        let first = lanes.trailing_zeros() as usize;
+        let count = if are_adjacent { (lanes >> first).trailing_ones() as usize } else { 1 };
+        lanes &= !(u64::MAX >> (64 - count) << first);
+        let run = addresses.get(first)..addresses.get(first) + count as u64 * bytes;
+        for tracked in all.iter().filter(|it| it.has_unwritten(run.clone())) {
+            for (lane, result) in packet.results.iter_mut().enumerate().skip(first).take(count) {
+                let address = addresses.get(lane);
+                let unwritten = (0..bytes)
+                    .filter(|byte| tracked.has_unwritten(address + byte..address + byte + 1));
+                *result |= unwritten.fold(0, |bits, byte| bits | 0xff << (8 * byte));
+            }
+            if touch.is_write {
+                tracked.write(run.clone());
+            }
+        }
     }
 }

@@ -1,23 +1,38 @@
 //! Checks the accesses of one event against the history of their cells, and adds them to it.
+//!
+//! `Visit::cell` is the general case. `words`, `scattered` and `take_quickly` are fast paths, for
+//! accesses that a few comparisons of records show to be free of races.
 
 use std::ops::Range;
 
-use cranecl_ir::{Column, Packet};
+use cranecl_ir::sanitize::{Event, Touch};
+use cranecl_ir::{Column, Ordering, Packet};
 use rustc_hash::FxHashSet;
 
 use super::finding::{Describer, Race};
 use super::history::{Budget, COPY, NEXT_ITEM, OVERWRITTEN, PAGE, Page, Record};
 use super::order::{Group, LOCAL, Order};
 
-/// The bits of the kind of an access.
-pub(super) const WRITES: u8 = 1;
-pub(super) const PLAIN: u8 = 2;
+// The *kind* of an access is a set of these bits.
+const WRITES: u8 = 1;
+/// An access that is not atomic.
+const PLAIN: u8 = 2;
 /// An atomic access whose scope is its work-group.
-pub(super) const NARROW: u8 = 4;
+const NARROW: u8 = 4;
 /// A plain write that stands for a read too.
-pub(super) const UPDATES: u8 = 8;
-/// The one kind whose value is known.
+const UPDATES: u8 = 8;
+/// A plain write. Only its value is recorded, because two stores of one value are no race.
 const STORE: u8 = WRITES | PLAIN;
+
+/// The kind of an event's access; 0 if it makes none.
+pub(super) fn kind_of_event(event: &Event) -> u8 {
+    let Event::Access(Touch { is_write, is_update, ordering, .. }) = *event else { return 0 };
+    if ordering.contains(Ordering::ATOMIC) {
+        u8::from(is_write) | if ordering.contains(Ordering::DEVICE) { 0 } else { NARROW }
+    } else {
+        u8::from(is_write) | PLAIN | if is_update { UPDATES } else { 0 }
+    }
+}
 
 /// What stays the same while the lanes of one event are checked.
 pub(super) struct Visit<'v, 'a> {
@@ -35,14 +50,15 @@ pub(super) struct Visit<'v, 'a> {
     pub budget: &'v mut Budget<'a>,
 }
 
-/// What comparisons alone tell of earlier records.
+/// Thresholds that show an earlier record to be ordered by comparisons alone, without [`Order`].
+/// Records grow with time.
 #[derive(Clone, Copy)]
 pub(super) struct Horizons {
     /// Nothing can race with the records below this any more.
     dead: u64,
     /// From here on, records are this group's.
     own: u64,
-    /// Those of them below this are ordered by a barrier.
+    /// This group's records below this are ordered by a barrier.
     settled: u64,
 }
 
@@ -80,7 +96,7 @@ impl<'a> Visit<'_, 'a> {
             let list = list.get(cells.clone()).unwrap_or_default().iter().enumerate();
             list.fold(true, |all, (index, &it)| all & horizons.is_before(it, record(index)))
         };
-        // An update tells all that an earlier access by the same work-item could.
+        // An update reads and writes, so it can replace any record that is ordered before it.
         let can_go = |list: &[Record]| {
             let records = list.get(cells.clone()).unwrap_or_default();
             records.iter().fold(0, |last, it| it.0.max(last)) < horizons.dead
@@ -114,7 +130,7 @@ impl<'a> Visit<'_, 'a> {
         Some(true)
     }
 
-    /// Takes the accesses of consecutive work-items to one word each, for as long as they are quick.
+    /// Takes the accesses of consecutive work-items to one word each, while the fast path holds.
     /// Gives the lanes that are left.
     #[inline(always)]
     pub fn scattered(
@@ -135,7 +151,7 @@ impl<'a> Visit<'_, 'a> {
             if !offset.is_multiple_of(4)
                 | page.has_bytes
                 | (offset as u64 >= extent.end - extent.start)
-                || !self.is_quick(page, offset % PAGE / 4, access)
+                || !self.take_quickly(page, offset % PAGE / 4, access)
             {
                 break;
             }
@@ -163,7 +179,7 @@ impl<'a> Visit<'_, 'a> {
                 true => (1, offset % PAGE, value as u8 as u32),
                 false => (4, offset % PAGE / 4, value as u32),
             };
-            if !self.is_quick(page, cell, (record, own)) {
+            if !self.take_quickly(page, cell, (record, own)) {
                 self.cell(page, cell, (record, own), address)?;
             }
             (offset, address, value) = (offset + size, address + size as u64, value >> (8 * size));
@@ -171,9 +187,14 @@ impl<'a> Visit<'_, 'a> {
         Some(())
     }
 
-    /// Takes the commonest accesses to a cell, for which comparisons are enough.
+    /// Takes the commonest accesses to a cell, for which comparisons are enough. Says whether it did.
     #[inline(always)]
-    fn is_quick(&self, page: &mut Page<'a>, cell: usize, (record, value): (Record, u32)) -> bool {
+    fn take_quickly(
+        &self,
+        page: &mut Page<'a>,
+        cell: usize,
+        (record, value): (Record, u32),
+    ) -> bool {
         let at = |list: &[Record]| list.get(cell).copied().unwrap_or_default();
         let (last, first, second) = (at(page.writes), at(page.others[0]), at(page.others[1]));
         let (is_write, horizons) = (self.kind & WRITES != 0, self.horizons);
@@ -199,6 +220,7 @@ impl<'a> Visit<'_, 'a> {
             & (is_pair(first) | is_pair(second))
     }
 
+    /// Reports the races with a cell's three records, and chooses which records to keep.
     #[inline(never)]
     fn cell(
         &mut self,
@@ -248,10 +270,11 @@ impl<'a> Visit<'_, 'a> {
                 || self.is_dead(it)
                 || kind(it) == kind(kept) && it.time() <= kept.time()
         };
-        // Behind a barrier, a write matters only to other groups. A read and the last write tell them all.
-        let is_told =
+        // After a barrier, this group's older records can race only with other groups. This read
+        // and the last write are enough to find those races.
+        let is_superseded =
             self.kind == PLAIN && (self.horizons.own..self.horizons.settled).contains(&others[0].0);
-        if follows_first && (is_told || can_go(others[0])) {
+        if follows_first && (is_superseded || can_go(others[0])) {
             page.open_others(0, self.budget)?[cell] = kept;
         } else if follows_second && (kind(kept) != STORE || can_go(others[1]))
             || adds_less(others[1])
@@ -288,7 +311,7 @@ impl<'a> Visit<'_, 'a> {
                 && self.order.is_before(earlier, self.group, record.item(), self.space)
     }
 
-    /// Reports two accesses that are not ordered, if they conflict. Gives false.
+    /// Reports two accesses that are not ordered, if they conflict. Gives false, for "not ordered".
     #[inline(always)]
     fn judge(&mut self, earlier: Record, later: Record, is_same_value: bool, address: u64) -> bool {
         let kind = self.kinds[earlier.site()];
