@@ -1,4 +1,4 @@
-//! Memory arguments that are no plain slices.
+//! Memory arguments other than plain slices.
 
 use std::marker::PhantomData;
 use std::ops::RangeBounds;

@@ -50,11 +50,7 @@ impl Program {
 
     /// Loads what [`Self::to_binary`] gave, in this release or an earlier one, on any machine.
     pub fn from_binary(binary: &[u8]) -> Result<Self, Error> {
-        let program = runtime::Program::from_binary(binary)?;
-        Ok(Self(match program.kind() {
-            runtime::ProgramKind::Executable => program,
-            _ => runtime::Program::link(&[program], "")?,
-        }))
+        Ok(Self(runtime::Program::from_binary(binary)?.to_executable()?))
     }
 
     /// The program as bytes that need no header file. They hold its preprocessed source.

@@ -1,10 +1,11 @@
 //! The standard streams, their colours, and signals.
 
 use std::io::{IsTerminal, Write, stderr, stdout};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use annotate_snippets::Renderer;
 use cranecl_runtime::Cancel;
+use cranecl_runtime::process::lock;
 
 use crate::failure::{Failure, Outcome};
 
@@ -62,7 +63,7 @@ pub fn yield_to_interrupt() {
 
 /// While the guard lives, Ctrl-C only cancels [`INTERRUPT`].
 pub fn delay_exit() -> MutexGuard<'static, ()> {
-    EXIT_LOCK.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&EXIT_LOCK)
 }
 
 /// Writes a result to standard output.

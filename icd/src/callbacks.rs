@@ -17,7 +17,7 @@ pub(crate) const BRIEFLY: Duration = Duration::from_millis(2);
 /// How long it waits for a callback to start, and for the report of an error, which is rare.
 pub(crate) const PATIENTLY: Duration = Duration::from_millis(100);
 
-/// A callback, with who hears when it starts, and hangs up when it has returned.
+/// A callback, and a channel that gets a message when it starts and is closed when it returns.
 type Job = (Box<dyn FnOnce() + Send>, Sender<()>);
 
 #[derive(Default)]

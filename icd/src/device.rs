@@ -12,7 +12,8 @@ use crate::platform::{self, PLATFORM};
 use crate::status::{Result, ensure};
 use crate::{event, pipe, queue, settings};
 
-pub(crate) static DEVICE: LazyLock<Ref<Device>> = LazyLock::new(|| Object::new(Device(None)));
+pub(crate) static DEVICE: LazyLock<Ref<Device>> =
+    LazyLock::new(|| Object::new(Device { part: None }));
 
 static PROCESSOR: LazyLock<process::Processor> = LazyLock::new(process::processor);
 
@@ -47,8 +48,11 @@ const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
 /// Load and store, add, and minimum and maximum: in global memory, and from bit 16 in local.
 const FLOAT_ATOMICS: u64 = 0b111 << 16 | 0b111;
 
-/// The root device, or a part of it.
-pub(crate) struct Device(pub(crate) Option<crate::partition::Part>);
+/// The root device, or a sub-device.
+pub(crate) struct Device {
+    /// `None` for the root.
+    pub(crate) part: Option<crate::partition::Part>,
+}
 
 impl Kind for Device {
     const INVALID: cl_int = CL_INVALID_DEVICE;
@@ -74,10 +78,15 @@ pub(crate) fn largest_allocation() -> u64 {
     (usable_memory() / 4).max(128 << 20).min(usable_memory())
 }
 
+/// Whether a buffer or an allocation may have this size.
+pub(crate) fn is_allocation_size(size: usize) -> bool {
+    (1..=largest_allocation()).contains(&(size as u64))
+}
+
 impl Object<Device> {
     /// How many threads a command may use.
     pub(crate) fn units(&self) -> usize {
-        self.0.as_ref().map_or_else(settings::threads, |it| it.units)
+        self.part.as_ref().map_or_else(settings::threads, |it| it.units)
     }
 
     pub(crate) fn info(&self, name: cl_device_info) -> Result<Info> {

@@ -14,7 +14,7 @@ use crate::object::Ref;
 use crate::settings;
 use crate::svm::Snapshot;
 
-/// A process names so many places with warnings, and so many with errors.
+/// The most places for which a process prints a warning, and likewise an error.
 const MOST_NAMED: usize = 100;
 
 pub(crate) struct Guardian<'a> {
@@ -36,7 +36,8 @@ impl<'a> Guardian<'a> {
         Self { context, arguments, held, shared: OnceLock::new(), reports: Mutex::default() }
     }
 
-    /// Gives the context's callback what has been printed. No kernel thread waits for it then.
+    /// Gives the context's callback what has been printed. That is left until the launch has ended,
+    /// so that no thread of the kernel waits for the application.
     pub(crate) fn finish(self) {
         lock(&self.reports).iter().for_each(|report| self.context.report(report));
     }

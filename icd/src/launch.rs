@@ -32,7 +32,7 @@ pub(crate) fn kernel(kernel: &Kernel, range: NdRange) -> Result<Work> {
         launch.threads = event
             .queue
             .as_ref()
-            .and_then(|it| Some(it.device.0.as_ref()?.units))
+            .and_then(|it| Some(it.device.part.as_ref()?.units))
             .or(launch.threads);
         // A guarded launch asks its guardian for the few that it uses, so it needs no list of all.
         let all = held.iter().filter(|_| is_checked()).flat_map(|it| it.values());

@@ -14,7 +14,8 @@ use crate::region::{HostPointer, Region, Window};
 use crate::status::{Result, ensure};
 use crate::{device, image};
 
-const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+pub(crate) const KERNEL_ACCESS: cl_mem_flags =
+    CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags =
     CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 const PLACEMENT: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
@@ -50,7 +51,7 @@ pub(crate) enum Storage {
 #[derive(Clone, Copy)]
 pub(crate) struct Flags(cl_mem_flags);
 
-/// What the arguments that every creating call takes ask for.
+/// The arguments that all calls which create a memory object have in common.
 pub(crate) struct Request {
     pub(crate) context: Ref<Context>,
     pub(crate) flags: Flags,
@@ -113,10 +114,7 @@ impl Request {
     }
 
     pub(crate) fn buffer(self, size: usize) -> Result<Ref<Memory>> {
-        ensure(
-            (1..=device::largest_allocation()).contains(&(size as u64)),
-            CL_INVALID_BUFFER_SIZE,
-        )?;
+        ensure(device::is_allocation_size(size), CL_INVALID_BUFFER_SIZE)?;
         let is_overrun = self.flags.has(CL_MEM_USE_HOST_PTR)
             && self.context.svm.is_overrun(self.host.as_ptr().addr(), size);
         ensure(!is_overrun, CL_INVALID_BUFFER_SIZE)?;
@@ -295,4 +293,8 @@ impl Object<Memory> {
 
 pub(crate) fn is_way_to_map(flags: cl_map_flags) -> bool {
     flags == CL_MAP_WRITE_INVALIDATE_REGION || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0
+}
+
+pub(crate) fn is_way_to_migrate(flags: cl_mem_migration_flags) -> bool {
+    flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0
 }

@@ -47,11 +47,11 @@ pub(crate) fn divide(
 
     let properties: Vec<_> = (0..length).filter_map(word).chain([0]).collect();
     let part = |units| Part { parent: parent.clone(), units, properties: properties.clone() };
-    Ok(units.into_iter().map(|units| Object::new(Device(Some(part(units))))).collect())
+    Ok(units.into_iter().map(|units| Object::new(Device { part: Some(part(units)) })).collect())
 }
 
 pub(crate) fn info(device: &Object<Device>, name: cl_device_info) -> Option<Info> {
-    let part = device.0.as_ref();
+    let part = device.part.as_ref();
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => {
             Info::uint(device.units() as u32)

@@ -1,7 +1,8 @@
 //! The commands of a queue that have not started, and which of them is ready.
 //!
-//! A blocked command that is overtaken is set aside until the event that blocks it ends. So each
-//! command is looked at about once for each event that it waits for, however many overtake it.
+//! In an out-of-order queue, later commands may *overtake* one that is blocked. It is then set aside
+//! until the event that blocks it ends. So each command is looked at about once for each event that
+//! it waits for, however many overtake it.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -27,10 +28,10 @@ pub(crate) struct Command {
 pub(crate) struct Pending {
     /// The commands that none has overtaken, in order.
     line: VecDeque<Command>,
-    /// Those before them, by number.
+    /// The blocked commands that were set aside, by number. All are older than those in the line.
     overtaken: BTreeMap<u64, Command>,
     /// The overtaken ones that may be ready.
-    stirred: BTreeSet<u64>,
+    to_recheck: BTreeSet<u64>,
     count: u64,
 }
 
@@ -46,8 +47,8 @@ impl Pending {
     }
 
     /// The event that an overtaken command waited for has ended.
-    pub(crate) fn stir(&mut self, number: u64) {
-        self.stirred.insert(number);
+    pub(crate) fn recheck(&mut self, number: u64) {
+        self.to_recheck.insert(number);
     }
 
     /// Some events whose end means the end of all these commands, oldest first, and whether it
@@ -64,8 +65,8 @@ impl Pending {
 
     /// Takes a ready command whose number is at most `last`. `schedule` is the owner.
     pub(crate) fn take_ready(&mut self, last: u64, schedule: &Arc<Schedule>) -> Option<Command> {
-        while let Some(&number) = self.stirred.first().filter(|&&number| number <= last) {
-            self.stirred.pop_first();
+        while let Some(&number) = self.to_recheck.first().filter(|&&number| number <= last) {
+            self.to_recheck.pop_first();
             if self
                 .overtaken
                 .get_mut(&number)
@@ -107,7 +108,7 @@ impl Command {
         self.wait_list.get(self.ended).map(|event| &***event)
     }
 
-    /// Asks to be stirred when an event that it waits for ends. Says whether there is one.
+    /// Asks to be checked again when an event that it waits for ends. Says whether there is one.
     fn subscribe(&mut self, schedule: &Arc<Schedule>) -> bool {
         let number = self.number();
         while let Some(event) = self.blocker() {

@@ -138,10 +138,7 @@ impl Program {
             Origin::Binary(product) => self.make(options, failures, || {
                 // A binary keeps the options that it was compiled with.
                 Options::parse(options).map_err(|error| Error::Options(error.to_string()))?;
-                match product.kind() {
-                    ProgramKind::Executable => Ok(product.clone()),
-                    _ => runtime::Program::link(std::slice::from_ref(product), ""),
-                }
+                product.to_executable()
             }),
             Origin::Link => Err(CL_INVALID_OPERATION),
         }

@@ -41,7 +41,7 @@ struct State {
     worker: Worker,
     /// The [`generation`] of the process that the worker runs in, once it has been started.
     worker_generation: Option<u32>,
-    /// Whether a command has come since the worker last lay down.
+    /// Whether a command has come since the worker last began a nap.
     is_lively: bool,
     is_closed: bool,
 }
@@ -77,7 +77,7 @@ impl Schedule {
     /// Has the worker look again at a command that was overtaken.
     pub(crate) fn reconsider(self: &Arc<Self>, number: u64) {
         let mut state = lock(&self.state);
-        state.pending.stir(number);
+        state.pending.recheck(number);
         self.delegate(state);
     }
 

@@ -55,9 +55,10 @@ fn set_up() {
     if IS_DONE.load(Ordering::Relaxed) || IS_DONE.swap(true, Ordering::Relaxed) {
         return;
     }
-    // The application has had the least time to pin its threads.
+    // The cores are counted now, before the application is likely to have pinned its threads.
     cores();
-    // Whoever catches a panic of ours says its cause. A Rust program that links us in keeps its own.
+    // Our own panics are reported where they are caught, so the hook is silent about them. Those of
+    // a Rust program that links us in still reach its usual hook.
     let usual = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         let is_on_our_thread =

@@ -9,7 +9,7 @@ use opencl_sys::*;
 
 use crate::device::{self, Device};
 use crate::info::Info;
-use crate::memory::Flags;
+use crate::memory::{Flags, KERNEL_ACCESS};
 use crate::object::Ref;
 use crate::properties::Properties;
 use crate::status::{Result, ensure};
@@ -45,6 +45,7 @@ impl Unified {
     ) -> Result<Self> {
         let placements =
             CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
+        // The two placements exclude each other, and no higher bit has a meaning.
         let is_valid = |(name, flags): (u64, u64)| {
             name == CL_MEM_ALLOC_FLAGS_INTEL
                 && flags & !CL_MEM_ALLOC_WRITE_COMBINED_INTEL < placements
@@ -74,8 +75,8 @@ impl Allocations {
         let grain = flags & (CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS);
         let flags = Flags::new(flags & !grain)?;
         let is_valid = grain != CL_MEM_SVM_ATOMICS
-            && !flags.has(!(CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY))
-            && (1..=device::largest_allocation()).contains(&(size as u64))
+            && !flags.has(!KERNEL_ACCESS)
+            && device::is_allocation_size(size)
             && (align == 0 || align.is_power_of_two());
         ensure(is_valid, CL_INVALID_VALUE)?;
         self.add(flags, None, size, align)
@@ -88,10 +89,7 @@ impl Allocations {
         align: usize,
     ) -> Result<*mut u8> {
         ensure(align == 0 || align.is_power_of_two(), CL_INVALID_VALUE)?;
-        ensure(
-            (1..=device::largest_allocation()).contains(&(size as u64)),
-            CL_INVALID_BUFFER_SIZE,
-        )?;
+        ensure(device::is_allocation_size(size), CL_INVALID_BUFFER_SIZE)?;
         self.add(Flags::new(0)?, Some(unified), size, align)
     }
 

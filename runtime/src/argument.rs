@@ -4,6 +4,7 @@ use cranecl_codegen::Facts;
 use cranecl_ir::{Element, ImageAccess, KernelParam, Object, ParamKind, Space};
 use smallvec::SmallVec;
 
+use crate::fault::{counted, subject};
 use crate::{Error, ImageLayout, NdRange};
 
 /// The value of one kernel parameter.
@@ -256,7 +257,8 @@ impl Words {
         self.indirect.sort_unstable_by_key(|&(address, _)| address);
     }
 
-    /// Adds what an instrumented kernel takes besides for a `local` argument of this size.
+    /// Adds the two words that an instrumented kernel takes for each `local` argument: shadow
+    /// memory for it, and its size.
     pub(crate) fn push_shadow(&mut self, size: u64) {
         self.push(Role::Local, 0, Object { size: size.next_multiple_of(4), writable: true });
         self.push_integers([size]);
@@ -365,8 +367,7 @@ pub(crate) fn check_count(name: &str, params: &[KernelParam], given: usize) -> R
         return Ok(());
     }
     let params: Vec<_> = params.iter().map(|it| format!("{} {}", it.type_name, it.name)).collect();
-    let subject = crate::fault::subject(&format!("{name}({})", params.join(", ")));
-    let plural = if count == 1 { "" } else { "s" };
-    let message = format!("{subject} takes {count} argument{plural}, not {given}");
+    let subject = subject(&format!("{name}({})", params.join(", ")));
+    let message = format!("{subject} takes {}, not {given}", counted(count as u64, "argument"));
     Err(Error::Argument(ArgumentProblem::Count, message))
 }

@@ -22,8 +22,8 @@ pub struct Kernel {
 /// What a program keeps for each of its kernels.
 pub(crate) struct KernelState {
     footprint: Footprint,
-    /// With the usual inlining, and with the least. A `fork` may catch another thread
-    /// under their locks, so the child compiles anew.
+    /// One for the usual inlining, and one for minimal inlining. Another thread may hold their locks
+    /// during a `fork`, so the child compiles anew.
     launchers: PerProcess<[LazyLauncher; 2]>,
     copies: PerProcess<Copies>,
 }

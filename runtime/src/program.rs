@@ -33,7 +33,7 @@ pub(crate) struct ProgramState {
     pub(crate) module: Module,
     pub(crate) origins: Vec<Arc<Origin>>,
     pub(crate) flushes_subnormals: bool,
-    /// Whether a local size must divide the global size, as one unit is enough to demand.
+    /// Whether a local size must divide the global size. It must if any one unit says so.
     pub(crate) needs_uniform_groups: bool,
     /// One for each of the module's kernels, in an executable. Hidden ones come last, by name.
     pub(crate) kernels: Vec<KernelState>,
@@ -41,7 +41,7 @@ pub(crate) struct ProgramState {
     pub(crate) enqueues: bool,
     /// Who serves host calls other than `printf`.
     pub(crate) host: Option<SharedHost>,
-    /// The places of the mistakes that guarded launches have named, with whether each failed one.
+    /// The places that guarded launches have reported, each with whether it failed its launch.
     pub(crate) mistakes: PerProcess<Mutex<FxHashSet<(Position, bool)>>>,
     pub(crate) hooks: Hooks,
     math_calls: Vec<MathCall>,
@@ -98,7 +98,7 @@ impl Program {
                 "-create-library" => kind = ProgramKind::Library,
                 "-enable-link-options" => enables_options = true,
                 "-cl-denorms-are-zero" => units.flushes_subnormals = true,
-                // These allow what only the front end could still make use of.
+                // Only the front end makes use of these permissions, and it has already run.
                 "-cl-no-signed-zeros"
                 | "-cl-no-signed-zeroes"
                 | "-cl-unsafe-math-optimizations"
@@ -121,6 +121,14 @@ impl Program {
             units.origins.extend(program.0.origins.iter().cloned());
         }
         units.finish(kind)
+    }
+
+    /// This program if it is an executable, and otherwise the result of linking it alone.
+    pub fn to_executable(&self) -> Result<Self, Error> {
+        match self.kind() {
+            ProgramKind::Executable => Ok(self.clone()),
+            _ => Self::link(std::slice::from_ref(self), ""),
+        }
     }
 
     /// Verifies an IR module and makes an executable of it.
@@ -148,7 +156,7 @@ impl Program {
         self.remake(module, host, self.0.hooks.clone())
     }
 
-    /// As [`Self::with_module`], with a change to what code generation is given besides.
+    /// As [`Self::with_module`], with a change to the hooks of code generation.
     pub fn with_hooks(
         &self,
         module: Module,
@@ -246,7 +254,7 @@ impl Program {
 
     /// The kernels in source order; none unless this is an executable.
     pub fn kernels(&self) -> impl ExactSizeIterator<Item = Kernel> + '_ {
-        (0..self.first_block()).map(|index| Kernel::new(self.clone(), index))
+        (0..self.first_hidden()).map(|index| Kernel::new(self.clone(), index))
     }
 
     /// The kernel of that name.
@@ -254,7 +262,7 @@ impl Program {
         if self.kind() != ProgramKind::Executable {
             return Err(Error::NotExecutable);
         }
-        let names = self.module().kernels[..self.first_block()].iter().map(|kernel| &kernel.name);
+        let names = self.module().kernels[..self.first_hidden()].iter().map(|kernel| &kernel.name);
         match names.clone().position(|candidate| candidate == name) {
             Some(index) => Ok(Kernel::new(self.clone(), index)),
             None => {
@@ -277,18 +285,18 @@ impl Program {
     /// The kernel that runs an exported function.
     pub fn export(&self, name: &str) -> Result<Kernel, Error> {
         let hidden = format!("{}{name}", cranecl_ir::Kernel::EXPORT_PREFIX);
-        self.block(hidden.as_bytes()).ok_or_else(|| Error::NotExported(name.into()))
+        self.hidden_kernel(hidden.as_bytes()).ok_or_else(|| Error::NotExported(name.into()))
     }
 
-    /// The kernel that runs an enqueued block.
-    pub(crate) fn block(&self, name: &[u8]) -> Option<Kernel> {
-        let first = self.first_block();
-        let blocks = &self.module().kernels[first..];
-        let index = blocks.binary_search_by_key(&name, |block| block.name.as_bytes()).ok()?;
+    /// The kernel that runs an enqueued block or an exported function, by its name in the IR.
+    pub(crate) fn hidden_kernel(&self, name: &[u8]) -> Option<Kernel> {
+        let first = self.first_hidden();
+        let hidden = &self.module().kernels[first..];
+        let index = hidden.binary_search_by_key(&name, |kernel| kernel.name.as_bytes()).ok()?;
         Some(Kernel::new(self.clone(), first + index))
     }
 
-    fn first_block(&self) -> usize {
+    fn first_hidden(&self) -> usize {
         self.module().kernels[..self.0.kernels.len()].partition_point(|kernel| !kernel.is_hidden())
     }
 

@@ -13,11 +13,11 @@ use crate::data::{Array, Problem};
 use crate::failure::{Failure, Outcome};
 
 /// The arguments of a launch, in the kernel's order.
-pub struct Arguments(
-    Vec<(KernelParam, Value)>,
+pub struct Arguments {
+    values: Vec<(KernelParam, Value)>,
     /// The names of those that were given as `unset:`.
-    Vec<String>,
-);
+    unset: Vec<String>,
+}
 
 enum Value {
     Bytes(Array),
@@ -64,17 +64,17 @@ impl Arguments {
             }
         });
         let unset = given.iter().filter(|it| it.1.starts_with("unset:")).map(|it| it.0.clone());
-        Ok(Self(values.collect::<Outcome<_>>()?, unset.collect()))
+        Ok(Self { values: values.collect::<Outcome<_>>()?, unset: unset.collect() })
     }
 
     /// The memory that counts as never written.
     pub fn unset(&self) -> impl Iterator<Item = &cranecl_runtime::Memory> {
-        self.arrays().filter(|it| self.1.iter().any(|name| name == it.0)).map(|it| &it.1.memory)
+        self.arrays().filter(|it| self.unset.iter().any(|name| name == it.0)).map(|it| &it.1.memory)
     }
 
     /// What the runtime takes. The buffers in it are valid until `self` is next used.
     pub fn lend(&mut self) -> Vec<Argument<'_>> {
-        let values = self.0.iter_mut().map(|(_, value)| match value {
+        let values = self.values.iter_mut().map(|(_, value)| match value {
             Value::Bytes(array) => Argument::Bytes(array.memory.bytes()),
             Value::Buffer(array) => Argument::Buffer(Buffer::exclusive(array.memory.bytes_mut())),
             Value::Null => Argument::Buffer(Buffer::NULL),
@@ -91,14 +91,14 @@ impl Arguments {
 
     /// Each buffer and image, with its parameter's name.
     pub fn arrays(&self) -> impl Iterator<Item = (&str, &Array)> {
-        self.0.iter().filter_map(|(param, value)| match value {
+        self.values.iter().filter_map(|(param, value)| match value {
             Value::Buffer(array) | Value::Image(_, array) => Some((param.name.as_str(), array)),
             _ => None,
         })
     }
 
     pub fn array(&self, name: &str) -> Outcome<&Array> {
-        let name = name_of(self.0.iter().map(|it| &it.0), name);
+        let name = name_of(self.values.iter().map(|it| &it.0), name);
         self.arrays().find(|array| array.0 == name).map(|array| array.1).ok_or_else(|| {
             let names: Vec<_> = self.arrays().map(|array| array.0).collect();
             let names = if names.is_empty() { "none".into() } else { names.join(", ") };
@@ -108,7 +108,7 @@ impl Arguments {
 
     /// The name, the layout and the bytes of each of [`Self::arrays`].
     pub fn layouts(&self) -> impl Iterator<Item = (&str, Layout, &[u8])> {
-        self.0.iter().filter_map(|(param, value)| match value {
+        self.values.iter().filter_map(|(param, value)| match value {
             Value::Buffer(array) | Value::Image(_, array) => {
                 Some((param.name.as_str(), Layout::new(param, array), array.memory.bytes()))
             }
@@ -135,12 +135,12 @@ impl Arguments {
 
     /// Puts a snapshot back, and empties the pipes.
     pub fn restore(&mut self, snapshot: &[Vec<u8>]) {
-        for (_, value) in &mut self.0 {
+        for (_, value) in &mut self.values {
             if let Value::Pipe(pipe) = value {
                 pipe.clear();
             }
         }
-        let arrays = self.0.iter_mut().filter_map(|(_, value)| match value {
+        let arrays = self.values.iter_mut().filter_map(|(_, value)| match value {
             Value::Buffer(array) | Value::Image(_, array) => Some(array),
             _ => None,
         });
@@ -159,7 +159,7 @@ fn name_of<'a>(params: impl IntoIterator<Item = &'a KernelParam>, word: &'a str)
 }
 
 impl Value {
-    /// A parameter without a sign takes what one of its type would, or else one of the other sign.
+    /// SPIR-V's integers have no sign, so such a parameter takes signed and unsigned data alike.
     fn of_either_sign(param: &KernelParam, text: &str) -> Result<Self, Problem> {
         let retyped = |element| {
             let mut param = param.clone();

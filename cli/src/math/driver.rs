@@ -3,9 +3,10 @@
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
 use std::ptr::{null, null_mut};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
+use cranecl_runtime::process::lock;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
@@ -205,7 +206,7 @@ impl Driver {
         (inputs, results): (&[&[u8]], &mut [u8]),
         count: Option<u32>,
     ) -> Outcome<Duration> {
-        let (table, _turn) = (self.table, self.turn.lock().unwrap_or_else(PoisonError::into_inner));
+        let (table, _turn) = (self.table, lock(&self.turn));
         let (mut buffers, mut best) = (Vec::new(), u64::MAX);
         // SAFETY: as in `load`. The driver copies the host's memory before the first call returns,
         // and the read blocks.

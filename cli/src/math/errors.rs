@@ -16,7 +16,7 @@ use crate::failure::Outcome;
 pub enum Inputs {
     /// Evenly along an axis for each argument.
     Even(Vec<Axis>),
-    /// These.
+    /// From a list.
     Listed(Vec<Arguments>),
     /// From all of the type that the form has a limit for, leaning toward hard cases.
     Hard,

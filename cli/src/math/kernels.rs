@@ -17,7 +17,7 @@ pub struct Registers {
     pub plain_avx2: bool,
 }
 
-/// Whose code a form is.
+/// Who wrote the code that is measured.
 #[derive(Clone)]
 pub enum Author {
     Own,

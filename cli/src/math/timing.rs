@@ -11,6 +11,7 @@ use crate::failure::Outcome;
 pub const INPUTS: usize = 1024;
 /// So many that another driver's cost of a launch is small beside them.
 const PASSES: usize = 1024;
+/// How often the inputs are repeated in the chain that measures latency.
 const LINKS: usize = 16;
 
 /// Times are in nanoseconds for each call.

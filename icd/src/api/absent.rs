@@ -35,7 +35,7 @@ pub(super) extern "C" fn no_extension() -> cl_int {
     CL_INVALID_OPERATION
 }
 
-/// Defines the like for calls that return an object, by how many arguments precede their status.
+/// Defines stand-ins for calls that return an object, by how many arguments precede their status.
 macro_rules! no_extension_objects {
     ($($name:ident($($unused:ident)*);)*) => {$(
         pub(super) extern "C" fn $name($($unused: Unused,)* code: Out<cl_int>) -> Opaque {

@@ -6,7 +6,7 @@ use super::c::{Handle, In, Opaque, Out};
 use super::queue::{Events, NewEvent, Submission};
 use super::{answer, create, produce, status};
 use crate::context::Context;
-use crate::memory::{Memory, Request};
+use crate::memory::{self, Memory, Request};
 use crate::object::Ref;
 use crate::queue::Queue;
 use crate::region::{HostPointer, Region, Window};
@@ -327,8 +327,7 @@ pub(super) extern "C" fn clEnqueueMigrateMemObjects(
 ) -> cl_int {
     status(|| {
         let submission = Submission::new(queue, waits, wait_list, event)?;
-        let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
-        ensure(count != 0 && flags & !known == 0, CL_INVALID_VALUE)?;
+        ensure(count != 0 && memory::is_way_to_migrate(flags), CL_INVALID_VALUE)?;
         let objects = objects.list(count)?.iter().map(|&memory| submission.operand(memory));
         let work = transfer::hold(objects.collect::<Result<Vec<_>>>()?);
         submission.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, work)

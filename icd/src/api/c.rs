@@ -202,7 +202,7 @@ impl In<Handle<Device>> {
 }
 
 impl In<isize> {
-    /// A word of a list that the call implies to be so long.
+    /// A word of a property list. The caller reads no further than the list's end.
     pub(super) fn word(self, index: usize) -> Option<isize> {
         self.field(index * size_of::<isize>())
     }
@@ -274,6 +274,16 @@ impl<T: Kind> Out<Handle<T>> {
         if !self.is_null() {
             self.write(Handle::give(object));
         }
+    }
+
+    /// Answers a call that creates several objects. If they are wanted, all must fit in `room`.
+    pub(super) fn give_all(self, all: Vec<Ref<T>>, room: cl_uint, count: Out<cl_uint>) -> Result {
+        ensure(self.is_null() || all.len() <= room as usize, CL_INVALID_VALUE)?;
+        count.write(all.len() as cl_uint);
+        if !self.is_null() {
+            self.write_all(&all.into_iter().map(Handle::give).collect::<Vec<_>>());
+        }
+        Ok(())
     }
 }
 

@@ -66,15 +66,7 @@ pub(super) extern "C" fn clCreateKernelsInProgram(
     kernels: Out<Handle<Kernel>>,
     count: Out<cl_uint>,
 ) -> cl_int {
-    status(|| {
-        let all = Kernel::all(program.get()?)?;
-        ensure(kernels.is_null() || all.len() <= room as usize, CL_INVALID_VALUE)?;
-        count.write(all.len() as cl_uint);
-        if !kernels.is_null() {
-            kernels.write_all(&all.into_iter().map(Handle::give).collect::<Vec<_>>());
-        }
-        Ok(())
-    })
+    status(|| kernels.give_all(Kernel::all(program.get()?)?, room, count))
 }
 
 #[unsafe(no_mangle)]

@@ -43,6 +43,7 @@ pub(super) extern "C" fn clGetPlatformInfo(
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clGetExtensionFunctionAddress(name: Text) -> Opaque {
+    // Lists each function with its name, its alias or "", and its address.
     macro_rules! find {
         ($($module:ident: [$($function:ident $(= $alias:ident)?)+])+) => {
             [$($((stringify!($function), [$(stringify!($alias),)? ""][0], super::$module::$function as *mut _),)+)+]
@@ -114,12 +115,12 @@ pub(super) extern "C" fn clGetDeviceInfo(
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clRetainDevice(device: Handle<Device>) -> cl_int {
-    status(|| device.get()?.0.as_ref().map_or(Ok(()), |_| device.retain()))
+    status(|| device.get()?.part.as_ref().map_or(Ok(()), |_| device.retain()))
 }
 
 #[unsafe(no_mangle)]
 pub(super) extern "C" fn clReleaseDevice(device: Handle<Device>) -> cl_int {
-    status(|| device.get()?.0.as_ref().map_or(Ok(()), |_| device.release()))
+    status(|| device.get()?.part.as_ref().map_or(Ok(()), |_| device.release()))
 }
 
 #[unsafe(no_mangle)]
@@ -132,12 +133,7 @@ pub(super) extern "C" fn clCreateSubDevices(
 ) -> cl_int {
     status(|| {
         let parts = crate::partition::divide(&device.get()?, |index| properties.word(index))?;
-        ensure(devices.is_null() || parts.len() <= room as usize, CL_INVALID_VALUE)?;
-        count.write(parts.len() as cl_uint);
-        if !devices.is_null() {
-            devices.write_all(&parts.into_iter().map(Handle::give).collect::<Vec<_>>());
-        }
-        Ok(())
+        devices.give_all(parts, room, count)
     })
 }
 

@@ -197,8 +197,7 @@ pub(super) extern "C" fn clEnqueueSVMMigrateMem(
 ) -> cl_int {
     status(|| {
         let submission = Submission::new(queue, waits, wait_list, event)?;
-        let known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED;
-        ensure(count != 0 && flags & !known == 0, CL_INVALID_VALUE)?;
+        ensure(count != 0 && memory::is_way_to_migrate(flags), CL_INVALID_VALUE)?;
         let svm = &submission.context().svm;
         for (index, &address) in pointers.list(count)?.iter().enumerate() {
             let size = sizes.slice(count as usize).map_or(0, |sizes| sizes[index]);

@@ -8,6 +8,7 @@ use super::{answer, produce, status};
 use crate::context::Context;
 use crate::device::Device;
 use crate::kernel::Kernel;
+use crate::memory;
 use crate::queue::Queue;
 use crate::region::HostPointer;
 use crate::status::{Result, ensure};
@@ -156,10 +157,7 @@ pub(super) extern "C" fn clEnqueueMigrateMemINTEL(
 ) -> cl_int {
     status(|| {
         let submission = Submission::new(queue, waits, wait_list, event)?;
-        ensure(
-            flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) == 0,
-            CL_INVALID_VALUE,
-        )?;
+        ensure(memory::is_way_to_migrate(flags), CL_INVALID_VALUE)?;
         submission.submit(CL_COMMAND_MIGRATEMEM_INTEL, None)
     })
 }

@@ -43,7 +43,7 @@ pub(super) struct Cache {
     kept: Vec<Arc<Tuner>>,
     /// A better variant that is being compiled.
     pending: Option<Pending>,
-    /// Those of the last launch. Looking for divisors takes microseconds.
+    /// The plans of the last launch, kept because choosing work-groups takes microseconds.
     plans: Option<Arc<Plans>>,
     history: History,
     compiles: u32,
@@ -167,7 +167,7 @@ impl Cache {
         }
     }
 
-    /// The variant that is worth compiling now.
+    /// The variant that is worth compiling now. `at_hand` is the forecast time of this launch.
     pub(super) fn order(
         &mut self,
         kernel: &Arc<Optimized>,
@@ -179,7 +179,8 @@ impl Cache {
         let mut variant = request.basis.clone();
         variant.quick =
             mode == Specialization::Auto && self.unrepaid + at_hand < self.price(present);
-        // A wrong guess forces another compile, which a large kernel can ill afford.
+        // If a value that the code assumes changes, the kernel is compiled again. So the time spent
+        // on such guesses is limited to an allowance and a share of the run time.
         let staked = self.compile_time * self.specialized_compiles;
         let may_guess = mode == Specialization::Auto
             && !variant.quick

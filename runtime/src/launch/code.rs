@@ -1,4 +1,7 @@
-//! Compiled code with the conditions under which it may run, and the order that makes it.
+//! Compiles one strategy of a variant, and decides whether a launch may run the result.
+//!
+//! A [`Request`] describes a launch that needs code. An [`Order`] is a job for the compiler, and
+//! gives a [`Code`]. [`Code::plan`] tests what that code assumes against a request.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -136,6 +139,12 @@ pub(super) fn reshape<'a>(kernel: &'a Optimized, forms: &[Form]) -> (Cow<'a, Mod
     (module, hidden)
 }
 
+/// Which lanes of work-items to survey in order to get `lanes`. The survey along x also lists the
+/// strategies that run one work-item at a time.
+pub(super) fn item_lanes(lanes: Lanes) -> Lanes {
+    if lanes.are_items() { lanes } else { Lanes::X }
+}
+
 impl Order {
     /// Compiles the best guess among the strategies that come closest to the wish.
     pub(super) fn compile(&self) -> Result<Code, Error> {
@@ -203,10 +212,10 @@ impl Order {
             let (kernel, extent) = (&module.kernels[0], plans.extent(plan));
             let subject =
                 Subject { module, kernel, variant, target, extent, hooks: &self.kernel.hooks };
-            let items = if lanes.are_items() { *lanes } else { Lanes::X };
+            let items = item_lanes(*lanes);
             let wish = if *lanes == first { wish } else { Wish { lanes: Some(*lanes), ..wish } };
             let survey = subject.survey(items, wish)?;
-            // Scalar code follows another plan than the bundle's.
+            // A bundle's plan is only for lanes of work-groups, so it is dropped if they are refused.
             let is_bundled =
                 survey.keeps_in_step() && survey.candidates()[0].strategy.lanes == items;
             surveys.extend((items != Lanes::Groups || is_bundled).then_some((survey, form)));

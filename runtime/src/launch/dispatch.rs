@@ -91,8 +91,8 @@ impl<'a> Dispatch<'a> {
         }
     }
 
-    /// Runs every group, or some `rows` of each thread's stretch. Gives the number of threads that
-    /// were asked to.
+    /// Runs every group, or only those whose index within their stretch is in `rows`. Gives the
+    /// number of threads that were asked to take part.
     ///
     /// # Safety
     /// As for [`Compiled::run`], but for the scratch memory.
@@ -106,7 +106,8 @@ impl<'a> Dispatch<'a> {
         let per_group = self.forecast.nanoseconds_per_item * group_items as f64;
         let most_threads = groups.min(self.threads as u64);
         let worth = (per_group * groups as f64) as u64 / WORTH_A_THREAD.as_nanos() as u64;
-        // Help is called only between chunks, and an unknown loop may make the first one endless.
+        // More threads are recruited only between chunks, and a loop that has not been timed may
+        // make the first chunk very long.
         let least_threads = if self.has_loops && !self.forecast.is_measured { 2 } else { 1 };
         let threads =
             if rows.is_some() { most_threads } else { worth.max(least_threads).min(most_threads) };

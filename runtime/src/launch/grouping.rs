@@ -11,7 +11,7 @@ use crate::NdRange;
 const PACKET: u64 = 64;
 /// The size that we choose for groups that a kernel can see. Kernels size local arrays for about this.
 pub(super) const VISIBLE_GROUP: u64 = 256;
-/// The length of a run beyond which entering a group costs nothing that can be measured.
+/// With this many work-items in a group, the cost of starting it cannot be measured.
 const LONG_RUN: u64 = 2048;
 /// The best groups for a large two-dimensional launch that loops.
 const TILE: [u64; 2] = [256, 16];
@@ -34,7 +34,7 @@ pub(crate) struct Regrouping {
 pub(crate) fn regroup(range: &NdRange, how: Regrouping) -> (Geometry, Option<Geometry>) {
     let Regrouping { threads, has_loops, has_packets, is_divisible } = how;
     let (mut main, row) = (as_given(range), range.global[0]);
-    // A few items that loop may be long work, which is worth sharing in parts of a packet.
+    // A few work-items with loops may run for long, so threads matter more than full packets.
     let shortest = match has_loops && range.items() < PACKET * threads {
         true if has_packets => 16,
         true => 1,
@@ -95,7 +95,7 @@ pub(crate) fn in_sub_groups(range: &NdRange, size: u64) -> Option<[u64; 3]> {
     })
 }
 
-/// The most work-items in a group that we choose. A kernel that wants groups wants several.
+/// The most work-items in a group that we choose. A small launch still gets several groups.
 fn most_visible(range: &NdRange) -> u64 {
     (range.items() / 8).clamp(PACKET, VISIBLE_GROUP)
 }

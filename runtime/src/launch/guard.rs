@@ -66,7 +66,7 @@ impl Guard for Watch<'_> {
     }
 }
 
-/// A guard that is told of work-items as the kernel sees them, whichever plan runs it.
+/// Passes faults on to a guard, with the work-item's id changed from the plan's to the kernel's own.
 pub(super) struct Planned<'a>(pub(super) &'a dyn Guard, pub(super) &'a Plan);
 
 impl Guard for Planned<'_> {

@@ -57,7 +57,7 @@ impl Launcher {
         lock(&self.cache).record(items, report.run_time, report.threads);
     }
 
-    /// Runs every work-group once, and says in `report` how.
+    /// Runs every work-group once, and says in `report` how. See [`Progress`] for rows and columns.
     ///
     /// # Safety
     /// As for [`Dispatch::run`], but for the variant's facts: `tuner` is from [`Self::find_code`].

@@ -1,7 +1,8 @@
 //! A launch: test the arguments, make a plan, find code, and share out the groups.
 //!
-//! `plan` is a pure function of the NDRange. `cache` says which variant to run or compile, and its
-//! `tuner` which strategy runs which share. No lock is held while code is compiled or run.
+//! `plan` turns the NDRange into work-groups, and `cache` says which variant to run or compile. The
+//! variant's `tuner` picks a strategy for each share of the groups, which `dispatch` then spreads
+//! over threads. No lock is held while code is compiled or run.
 
 mod background;
 mod cache;
@@ -64,9 +65,9 @@ pub struct Reach<'a> {
     pub tracked: &'a [Tracked<'a>],
 }
 
-/// Those that a running kernel turns to.
+/// What a running kernel calls on to enqueue, to judge a stray access, and to be sanitized.
 #[derive(Clone, Copy)]
-struct Company<'a> {
+struct Services<'a> {
     parent: Option<Parent<'a>>,
     guardian: Option<&'a dyn Guardian>,
     tracked: &'a [Tracked<'a>],
@@ -130,14 +131,14 @@ impl Kernel {
         let family = || unsafe { Family::new(self, arguments, &words, settings, guardian) };
         let family = self.program().0.enqueues.then(family).transpose()?;
         let mut profile = (settings.interpret && settings.profile).then(Profile::new);
-        let company = Company {
+        let services = Services {
             parent: family.as_ref().map(Family::founder),
             guardian,
             tracked,
             detector: None,
         };
         // SAFETY: the caller makes the same promises.
-        let mut report = unsafe { self.run(range, words, settings, company, profile.as_mut()) }?;
+        let mut report = unsafe { self.run(range, words, settings, services, profile.as_mut()) }?;
         report.profile = profile;
         if let Some(family) = &family {
             report.own_end = Some(report.started + report.run_time);
@@ -155,7 +156,7 @@ impl Kernel {
         range: NdRange,
         words: Words,
         settings: &Settings,
-        company: Company<'_>,
+        services: Services<'_>,
         profile: Option<&mut Profile>,
     ) -> Result<Report, Error> {
         let begun = Instant::now();
@@ -164,23 +165,8 @@ impl Kernel {
             return Ok(report);
         }
         if settings.safety == Safety::Sanitized {
-            let range = NdRange { local: Some(grouping::as_given(&range).local_size), ..range };
-            let (copy, words, settings) =
-                self.sanitized((&range, words), company.tracked, settings)?;
-            let arena = Arena::default();
-            let detector = Detector::new(
-                (self, &copy),
-                (&range, &words),
-                (company.tracked, &arena),
-                settings.listener.as_ref(),
-            )?;
-            let hear = |packet: &mut cranecl_ir::Packet<'_>| detector.hear(packet);
-            let (company, spent) = (Company { detector: Some(&hear), ..company }, begun.elapsed());
-            // SAFETY: the caller's promises, and the copy is checked.
-            let report = unsafe { copy.kernel.run(range, words, &settings, company, profile) }?;
-            return detector
-                .finish()
-                .map(|()| Report { compile_time: report.compile_time + spent, ..report });
+            // SAFETY: the caller makes the same promises.
+            return unsafe { self.run_sanitized(range, words, settings, services, profile) };
         }
         let threads = settings.threads.unwrap_or_else(default_threads);
         let shape = Shape::new(range, threads, &words);
@@ -191,7 +177,7 @@ impl Kernel {
             if needed > self.program().spare_memory() as u64 {
                 return Err(self.lacks_memory(needed));
             }
-            self.execute(&plan, &words, settings, company, &mut report, |launch, _| {
+            self.execute(&plan, &words, settings, services, &mut report, |launch, _| {
                 // SAFETY: the caller vouches for the buffers, and the program owns its globals.
                 unsafe { interpret::run(self, &plan, launch, &words, profile) }
             })?;
@@ -203,7 +189,7 @@ impl Kernel {
         let mut request = Request::new(settings, &plans, &words, memory);
         let (mut tuner, mut forecast) = launcher.find_code(&request, &patience, &mut report)?;
         if memory != usize::MAX && tuner.scratch_size(&request) > memory {
-            // Each lane has private memory of its own.
+            // Each lane has private memory of its own, so scalar code may still fit.
             let strategy = Wish { lanes: Some(Lanes::Scalar), ..Wish::default() };
             request.settings = frugal.get_or_init(|| Settings { strategy, ..settings.clone() });
             (tuner, forecast) = launcher.find_code(&request, &patience, &mut report)?;
@@ -211,13 +197,44 @@ impl Kernel {
                 return Err(self.lacks_memory(tuner.scratch_size(&request) as u64));
             }
         }
-        self.execute(plans.along_x(), &words, settings, company, &mut report, |launch, report| {
+        let plan = plans.along_x();
+        self.execute(plan, &words, settings, services, &mut report, |launch, report| {
             // SAFETY: the caller vouches for the buffers, and for the kernel if it is unchecked.
             unsafe { launcher.run(&request, (tuner, forecast), launch, report) }
         })?;
         report.compile_time = report.started - begun;
         launcher.record(range.items(), &report);
         Ok(report)
+    }
+
+    /// Runs an instrumented copy of the kernel, whose events go to a [`Detector`].
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    unsafe fn run_sanitized(
+        &self,
+        range: NdRange,
+        words: Words,
+        settings: &Settings,
+        services: Services<'_>,
+        profile: Option<&mut Profile>,
+    ) -> Result<Report, Error> {
+        let begun = Instant::now();
+        let range = NdRange { local: Some(grouping::as_given(&range).local_size), ..range };
+        let (copy, words, settings) =
+            self.sanitized((&range, words), services.tracked, settings)?;
+        let arena = Arena::default();
+        let detector = Detector::new(
+            (self, &copy),
+            (&range, &words),
+            (services.tracked, &arena),
+            settings.listener.as_ref(),
+        )?;
+        let hear = |packet: &mut cranecl_ir::Packet<'_>| detector.hear(packet);
+        let (services, spent) = (Services { detector: Some(&hear), ..services }, begun.elapsed());
+        // SAFETY: the caller's promises, and the copy is checked.
+        let report = unsafe { copy.kernel.run(range, words, &settings, services, profile) }?;
+        detector.finish().map(|()| Report { compile_time: report.compile_time + spent, ..report })
     }
 
     /// The strategy that a launch would start with on the baseline machine of a target triple, if it
@@ -282,16 +299,16 @@ impl Kernel {
         plan: &Plan,
         words: &Words,
         settings: &Settings,
-        company: Company<'_>,
+        services: Services<'_>,
         report: &mut Report,
         run: impl FnOnce(&Launch<'_>, &mut Report) -> Result<(), Stop>,
     ) -> Result<(), Error> {
         let globals = &self.program().globals()?.addresses;
-        let mut output = Output::new(settings, self.program().0.host.as_ref(), company.parent);
-        output.detector = company.detector;
+        let mut output = Output::new(settings, self.program().0.host.as_ref(), services.parent);
+        output.detector = services.detector;
         let stop = StopFlag::arm(settings)?;
         let (geometry, arguments, objects) = (plan.parts[0], &words.bits[..], &words.objects[..]);
-        let watch = Watch::new(self, company.guardian, geometry.dimensions);
+        let watch = Watch::new(self, services.guardian, geometry.dimensions);
         let launch = Launch {
             guard: Some(&watch),
             geometry,

@@ -20,8 +20,9 @@ use crate::optimized::{COOPERATION, Optimized};
 const NARROW: u64 = 8;
 /// A launch of fewer work-items keeps the kernel as it is.
 const WORTH_RESHAPING: u64 = 32;
-/// How many groups a bundle may have, and how many work-items each of them.
+/// The numbers of groups that a bundle may have.
 const BUNDLES: [u64; 4] = [64, 32, 16, 8];
+/// The most work-items in a group that is bundled.
 const MOST_BUNDLED: u64 = 64;
 /// A launch of so few work-items has its work in their loops.
 const FEW_ITEMS: u64 = 256;
@@ -62,7 +63,7 @@ pub(super) struct Plans {
     y: Option<Arc<Plan>>,
     groups: Option<Arc<Plan>>,
     single: Arc<Plan>,
-    /// The other lanes of work-items than x that are worth a look without being asked for.
+    /// Which of [`Lanes::Y`] and [`Lanes::Groups`] are surveyed even if nobody asks for them.
     pub(super) promising: SmallVec<[Lanes; 2]>,
 }
 
@@ -209,13 +210,15 @@ pub(super) fn hidden_value(whole: &Geometry, words: &Words, hidden: Hidden) -> u
     sizes[usize::from(axis)]
 }
 
-/// The order of a sum is settled by the range alone, so every strategy has the same.
+/// Whether to split long float sums. That changes their rounding, so it depends on the range alone
+/// and never on the strategy.
 fn sums(kernel: &Optimized, shape: &Shape) -> Option<Form> {
     (kernel.has_long_sums && shape.range.items() <= FEW_ITEMS).then_some(Form::PartialSums)
 }
 
 impl Plans {
-    /// One plan with these forms for all lanes, which guides compiling for many launches like `shape`.
+    /// The plans of a prepared kernel: one, with these forms. It only guides compiling, since each
+    /// launch has its own sizes.
     pub(super) fn fixed(
         kernel: &Optimized,
         shape: Shape,

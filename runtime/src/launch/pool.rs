@@ -14,8 +14,8 @@ use smallvec::SmallVec;
 use crate::limits;
 use crate::process::{PerProcess, cores, spawn};
 
-/// How long a thread looks out for news before it sleeps. Waking costs tens of microseconds.
-const PATIENCE: Duration = Duration::from_micros(200);
+/// How long a thread spins before it sleeps. Waking costs tens of microseconds.
+const SPIN_TIME: Duration = Duration::from_micros(200);
 
 static POOL: PerProcess<Pool> = PerProcess::new();
 
@@ -201,7 +201,7 @@ fn spin_until(condition: impl Fn() -> bool) -> bool {
             }
             std::hint::spin_loop();
         }
-        if begun.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+        if begun.get_or_insert_with(Instant::now).elapsed() > SPIN_TIME {
             return false;
         }
         // The thread that we wait for may need this core.

@@ -30,7 +30,7 @@ use crate::process::with_stack;
 use crate::stop::{Patience, StopFlag};
 use crate::{Argument, Error, Kernel, Lanes, Memory, NdRange, RangeProblem, Settings, limits};
 
-/// Code that needs no more stack than this runs on the caller's unasked, as any function does.
+/// Code that needs no more stack than this runs on the caller's, without a test of what is left.
 const MODEST_STACK: usize = 32 << 10;
 /// The scratch memory that is touched beforehand, so that no launch waits for its pages.
 const RESIDENT: usize = 1 << 20;
@@ -219,7 +219,7 @@ impl Prepared {
             return Ok(());
         }
         let sees_groups = optimized.sees_groups();
-        // Any other kernel runs as one group.
+        // A kernel that cannot tell how it is grouped runs as one group.
         let local_size =
             if sees_groups { grouping::as_given(range).local_size } else { range.global };
         let (dimensions, global_offset, global_size) =

@@ -9,8 +9,9 @@ use cranecl_ir::Position;
 use cranecl_ir::interpreter::Profile;
 
 use super::Rival;
-use super::code::{Code, reshape};
+use super::code::{Code, item_lanes, reshape};
 use super::tuner::Tuner;
+use crate::fault::{counted, place};
 use crate::process::shielded;
 use crate::{Error, Kernel, Stage, Target};
 
@@ -45,16 +46,16 @@ impl Kernel {
         let Some(explanation) = report.explanation() else {
             return format!("kernel `{}` was not compiled\n", self.name());
         };
-        let place = |position| self.prefix(position);
+
         let mut text = format!("kernel `{}`: {}\n", self.name(), report.headline());
         for note in report.notes() {
             _ = writeln!(text, "note: {note}");
         }
         for region in &explanation.regions {
-            _ = writeln!(text, "{}{region}", place(region.position));
+            _ = writeln!(text, "{}{region}", self.prefix(region.position));
         }
         for (position, remark) in &explanation.remarks {
-            _ = writeln!(text, "{}note: {remark}", place(*position));
+            _ = writeln!(text, "{}note: {remark}", self.prefix(*position));
         }
         text + &self.rivals_and_advice(report)
     }
@@ -83,7 +84,7 @@ impl Kernel {
 
     /// `FILE:LINE:COLUMN: `, or nothing if the position is unknown.
     fn prefix(&self, position: Position) -> String {
-        crate::fault::place(self.program().module(), position).map_or(String::new(), |it| it + ": ")
+        place(self.program().module(), position).map_or(String::new(), |it| it + ": ")
     }
 
     /// One stage of the code that a launch of this kernel ran; nothing if it ran none.
@@ -94,9 +95,9 @@ impl Kernel {
         Ok(shielded(|| {
             let (module, _) = &reshape(&tuner.order.kernel, &code.forms);
             let (kernel, extent) = (&module.kernels[0], Default::default());
-            let items = if strategy.lanes.are_items() { strategy.lanes } else { Lanes::X };
+
             Subject { module, kernel, variant, target, extent, hooks: &tuner.order.kernel.hooks }
-                .survey(items, strategy.into())?
+                .survey(item_lanes(strategy.lanes), strategy.into())?
                 .emit(stage)
         })??)
     }
@@ -121,11 +122,9 @@ impl Report {
     /// The strategy, the groups and the threads, in a line.
     pub fn headline(&self) -> String {
         let Some(Explanation { strategy, .. }) = self.explanation() else { return String::new() };
-        let ([x, y, z], threads, bits) = (self.local_size, self.threads, strategy.vector_bits);
-        let plural = if threads == 1 { "" } else { "s" };
-        format!(
-            "strategy {strategy}; {bits}-bit registers, groups of {x}x{y}x{z}, {threads} thread{plural}"
-        )
+        let ([x, y, z], bits) = (self.local_size, strategy.vector_bits);
+        let threads = counted(self.threads as u64, "thread");
+        format!("strategy {strategy}; {bits}-bit registers, groups of {x}x{y}x{z}, {threads}")
     }
 
     /// What holds for the code as a whole: what it was specialized on, and what stood in its way.

@@ -11,9 +11,9 @@ const MARGIN: f64 = 0.98;
 const MOST_PAIRS: usize = 48;
 /// A trial of very short launches goes on for this long, as single timings then say little.
 const LEAST_TIME: Duration = Duration::from_micros(500);
-/// A time that is worth saving by an early verdict.
+/// A trial that has taken this long may end on fewer pairs.
 const DEAR: Duration = Duration::from_millis(8);
-/// A smaller loss in a single pair may only mean that the system has put the thread aside.
+/// A smaller loss in a single pair may only mean that the thread was descheduled.
 const LONGEST_STALL: Duration = Duration::from_millis(100);
 
 #[derive(Default)]

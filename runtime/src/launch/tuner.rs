@@ -16,8 +16,9 @@ use super::trial::Trial;
 use crate::Tuning;
 use crate::process::lock;
 
-/// The run time between two rivals is at least this, and so many times what the first cost.
+/// The least run time between two rivals.
 const LEAST_PAUSE: Duration = Duration::from_millis(8);
+/// Before the next rival, the kernel runs for this many times what the last one cost.
 const REPAYMENT: u32 = 6;
 /// The rivals in one round.
 const MOST_RIVALS: usize = 10;
@@ -25,8 +26,9 @@ const MOST_RIVALS: usize = 10;
 const HOPELESS: f64 = 1.8;
 /// How far the cost model may be wrong about a kind of lanes that has not been timed.
 const DOUBT: f64 = 4.0;
-/// The time of a share in a trial, and while a long launch waits for a rival.
+/// How long a share lasts in a trial.
 const TRIAL_SHARE: Duration = Duration::from_micros(600);
+/// How long it lasts between trials, so that a long launch notices when the next rival is ready.
 const IDLE_SHARE: Duration = Duration::from_millis(15);
 /// The usual floor on the work-groups in a share, for each thread. Threads idle at the end of each share.
 const LEAST_SHARE: u64 = 8;
@@ -57,8 +59,9 @@ struct State {
     /// For each of the first guess's candidates, its time over that of `best`.
     measured: Vec<Option<f64>>,
     phase: Phase,
-    /// The run time so far, and that at which the next rival is repaid.
+    /// The run time so far.
     clock: Duration,
+    /// The run time at which the next rival may be compiled.
     due: Duration,
     /// Running means of the logarithms of a launch's work-items and of its time for each.
     level: [f64; 2],
@@ -69,10 +72,10 @@ struct State {
 
 enum Phase {
     Waiting,
-    /// With the index of the candidate.
+    /// The index of a candidate, and its code to come.
     Compiling(usize, Pending),
     Trying(usize, Arc<Code>, Trial),
-    /// With [`State::level`] as it was then.
+    /// No rival is left to try. Holds [`State::level`] as it was then.
     Settled([f64; 2]),
 }
 
@@ -93,7 +96,7 @@ pub(super) struct Turn<'a> {
     pub(super) plan: &'a Arc<Plan>,
     /// How many rows; all that are left if `None`.
     pub(super) rows: Option<u64>,
-    /// Whether it is timed for the rival or against it.
+    /// In a trial, whether it is the rival that runs.
     side: Option<bool>,
     /// Whether this is the first use of the best code.
     pub(super) is_new: bool,

@@ -2,7 +2,7 @@
 
 use std::cell::UnsafeCell;
 use std::ptr::{NonNull, null_mut};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use cranecl_codegen::Symbol;
 use gimli::write::{
@@ -10,7 +10,7 @@ use gimli::write::{
 };
 
 use super::ELF_MACHINE;
-use crate::process::PerProcess;
+use crate::process::{PerProcess, lock};
 
 const REGISTER: u32 = 1;
 const UNREGISTER: u32 = 2;
@@ -68,7 +68,7 @@ unsafe impl Sync for Registration {}
 impl Registration {
     pub(super) fn new(symbols: &[Symbol], paths: &[String]) -> Option<Self> {
         let file = object_file(symbols, paths)?;
-        let _lock = LOCK.get().lock().unwrap_or_else(PoisonError::into_inner);
+        let _lock = lock(LOCK.get());
         // SAFETY: we hold the lock, and the entries in the list are alive.
         let entry = unsafe {
             let list = &mut *__jit_debug_descriptor.0.get();
@@ -90,7 +90,7 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        let _lock = LOCK.get().lock().unwrap_or_else(PoisonError::into_inner);
+        let _lock = lock(LOCK.get());
         // SAFETY: we hold the lock, and the entries in the list are alive. Ours came from a box, and
         // nothing points to it once the debugger has been told.
         unsafe {

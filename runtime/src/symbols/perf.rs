@@ -65,7 +65,7 @@ pub(super) fn record(symbols: &[Symbol], paths: &[String]) {
         body.extend(symbol.name.bytes().chain([0]).chain(symbol.code.iter().copied()));
         add(CODE_LOAD, body);
     }
-    // One write appends it all, whichever threads are compiling. A profile is not worth a launch.
+    // One write keeps different threads' records apart. If it fails, the launch still goes on.
     _ = { file }.write_all(&records);
 }
 

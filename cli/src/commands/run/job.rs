@@ -59,3 +59,8 @@ impl Job {
         self.settings.printer = Some(Printer(Arc::new(|_| ())));
     }
 }
+
+/// The time after which a changed kernel counts as endless, if the unchanged one took `usual`.
+pub fn time_limit(usual: Duration) -> Duration {
+    20 * usual + Duration::from_secs(2)
+}

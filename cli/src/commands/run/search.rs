@@ -1,12 +1,13 @@
 //! Looks for the first pass that changes a launch's results, with the interpreter as the judge.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use cranecl_runtime::process::lock;
 use cranecl_runtime::{Printer, Program};
 
 use super::Run;
-use super::job::Job;
+use super::job::{Job, time_limit};
 use crate::failure::{Failure, Outcome};
 use crate::terminal;
 
@@ -16,7 +17,7 @@ impl Run {
         let (schedule, module) = self.code.passes.schedule(&program)?;
         let (reference, printed, time) = self.interpret(&program, None)?;
         // A wrong pass may leave a loop that never ends.
-        let limit = Some(20 * time + Duration::from_secs(2));
+        let limit = Some(time_limit(time));
         let culprit = schedule.first_wrong(&module, |module| {
             let changed = program.with_module(module.clone()).map_err(Failure::from);
             match changed.and_then(|changed| self.interpret(&changed, limit)) {
@@ -45,13 +46,12 @@ impl Run {
         let mut job = self.job_for(program, Duration::ZERO)?;
         let printed = Arc::new(Mutex::new(Vec::new()));
         let sink = printed.clone();
-        let print =
-            move |text: &[u8]| sink.lock().unwrap_or_else(PoisonError::into_inner).extend(text);
+        let print = move |text: &[u8]| lock(&sink).extend(text);
         job.settings.printer = Some(Printer(Arc::new(print)));
         job.settings.interpret = true;
         job.settings.timeout = job.settings.timeout.or(limit);
         let time = job.launch()?.run_time;
-        let text = printed.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let text = lock(&printed).clone();
         Ok((job, text, time))
     }
 }

@@ -28,7 +28,7 @@ impl Parent<'_> {
         words: &[u64],
     ) -> Option<u64> {
         let family = self.family;
-        let block = || family.root.program().block(block);
+        let block = || family.root.program().hidden_kernel(block);
         Some(match (request, words) {
             (Request::DefaultQueue, []) => family.settings.default_queue.0,
             (Request::Enqueue, &[queue, _flags, list, wants_event, ref rest @ ..]) => {

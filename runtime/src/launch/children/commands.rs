@@ -1,7 +1,8 @@
 //! The commands and events that one launch makes on the device, and the order that they may run in.
 //!
-//! Kernels make up the handles, so each is looked up. A command without an event counts toward its
-//! nearest ancestor that has one, so a kernel that enqueues itself for ever needs no more memory.
+//! A kernel can pass any number as a handle, so each is looked up. A command without an event counts
+//! toward its nearest ancestor that has one, so a kernel that enqueues itself for ever needs no
+//! more memory.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -230,7 +231,7 @@ impl Commands {
         self.last_handle
     }
 
-    /// None yet, in a queue that has at most `bytes`.
+    /// An empty queue that may take at most `bytes`.
     pub(super) fn with_room(bytes: usize) -> Self {
         Self { bytes: limits::DEVICE_QUEUE_BYTES.saturating_sub(bytes), ..Self::default() }
     }

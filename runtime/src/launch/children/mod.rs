@@ -12,14 +12,14 @@ use std::time::{Duration, Instant};
 use cranecl_ir::{Object, ParamKind, Space};
 use smallvec::SmallVec;
 
-use super::{Company, Guardian, Report};
+use super::{Guardian, Report, Services};
 use crate::argument::{Role, Words};
 use crate::process::lock;
 use crate::{Argument, Error, Kernel, Settings, Tracked};
 pub(super) use calls::Parent;
 use commands::{Commands, Handle, Job, NONE};
 
-/// A child that starts this soon has only looked its code up, which counts as running.
+/// A child that took less than this to get its code found it in the cache, which counts as running.
 const FINDING_CODE: Duration = Duration::from_micros(50);
 
 /// What a launch shares with its descendants.
@@ -57,7 +57,7 @@ impl<'a> Family<'a> {
         Ok(Self { root, settings, guardian, queues, memory, commands, mistake })
     }
 
-    /// The launch's own kernel.
+    /// The launch's own kernel, as the parent of what it enqueues.
     pub(super) fn founder(&self) -> Parent<'_> {
         Parent { family: self, event: NONE }
     }
@@ -111,7 +111,7 @@ impl<'a> Family<'a> {
                 range,
                 words,
                 settings,
-                Company { parent, guardian: self.guardian, tracked, detector: None },
+                Services { parent, guardian: self.guardian, tracked, detector: None },
                 profile,
             )
         };

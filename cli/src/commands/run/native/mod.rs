@@ -1,7 +1,8 @@
 //! `--compare-native`: what each call gains and loses in its quick form.
 //!
-//! A *version* of the kernel has some of the calls quick, and all the others precise. Every error is
-//! measured against the version with none, whichever forms the source has.
+//! A call is *quick* if it uses the `native_` or `half_` form of its builtin. A *version* of the
+//! kernel has some of the calls quick, and all the others precise. Every error is measured against
+//! the version with no quick call, whichever forms the source has.
 //!
 //! A `native_` form often rounds as the precise one does, which would hide a call whose last bit
 //! matters. So a version also has to pass with those results *nudged* by one bit.
@@ -18,7 +19,7 @@ use cranecl_runtime::{
 use cranecl_stdlib::Watched;
 
 use super::Run;
-use super::job::Job;
+use super::job::{Job, time_limit};
 use crate::data::compare::{Errors, Tolerance};
 use crate::data::output;
 use crate::failure::{Failure, Outcome};
@@ -128,7 +129,7 @@ impl Bench<'_> {
     fn study(mut self) -> Outcome<Findings> {
         let watched = self.watch()?;
         self.job.kernel = self.kernel(&[], Vec::new())?;
-        self.limit = Some(20 * self.job.launch()?.run_time + Duration::from_secs(2));
+        self.limit = Some(time_limit(self.job.launch()?.run_time));
         self.expected = self.job.arguments.snapshot();
         let (mut precise, mut sites) = (self.version(Vec::new())?, Vec::new());
         let files = precise.kernel.program().module().files.clone();
@@ -192,8 +193,9 @@ impl Bench<'_> {
         records.filter(|it| globals.contains(&&Op::Global(it.1))).map(read).collect()
     }
 
-    /// Makes calls quick one after another while the tolerance holds: first those that are so
-    /// already, then the others by falling gain, as far as their speed-up alone reaches `least`.
+    /// Greedily makes calls quick while the tolerance holds. Those that are quick in the source come
+    /// first, and then the others by falling gain. A call stays precise if its speed-up alone is
+    /// below `least`.
     fn gather(&mut self, sites: &[Site], least: f64) -> Outcome<Version> {
         let is_open = |site: &Site| site.is_editable && !site.arguments.is_empty();
         let kept: Vec<_> =
