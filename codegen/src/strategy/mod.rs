@@ -3,13 +3,16 @@
 //! `list` gives the legal strategies of a prepared kernel, each with a guess from `cost`. Everything
 //! after that only obeys.
 
+mod advice;
 mod cost;
+mod estimate;
 mod list;
 
 use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use list::{advice, list, stacking_axis};
+pub(crate) use advice::advice;
+pub(crate) use list::{list, stacking_axis};
 
 /// What the lanes of a packet hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

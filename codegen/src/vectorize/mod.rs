@@ -13,6 +13,7 @@ mod group;
 mod guards;
 mod idle;
 mod memory;
+mod packets;
 mod rows;
 mod serial;
 mod storage;
@@ -58,14 +59,14 @@ pub(crate) fn vectorize(
     while functions.len() <= vectorizer.instances.len() {
         functions.push(vectorizer.helper(functions.len() - 1));
     }
-    let remarks =
-        vectorizer.remarks.into_iter().map(|(position, text)| (position, text.into())).collect();
     let report = |region: &ScheduledRegion| RegionReport {
         position: region.position,
-        width: if region.obstacle.is_some() { 1 } else { strategy.width },
+        width: vectorizer.width(region),
         reason: region.obstacle.map(|obstacle| obstacle.reason()),
     };
     let regions = prepared.schedule.regions.iter().map(report).collect();
+    let remarks =
+        vectorizer.remarks.into_iter().map(|(position, text)| (position, text.into())).collect();
     (functions, Explanation::new(vectorizer.strategy, regions, remarks))
 }
 
@@ -101,6 +102,11 @@ struct Vectorizer<'a> {
 }
 
 impl Vectorizer<'_> {
+    /// The lanes in a packet of `region`.
+    fn width(&self, region: &ScheduledRegion) -> u8 {
+        if region.obstacle.is_some() { 1 } else { self.strategy.width }
+    }
+
     fn new_function(&mut self, name: String) -> Function {
         self.buffers.clear();
         Function::new(name, Vec::new(), vec![Type::I64])
