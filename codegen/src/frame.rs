@@ -10,8 +10,10 @@
 
 use std::mem::offset_of;
 
-use cranecl_ir::{FunctionId, Global, Slot};
+use cranecl_ir::{Access, Cell, FunctionId, Global, Slot, Space};
 use rustc_hash::FxHashMap;
+
+use crate::Safety;
 
 /// The most work-items in a packet.
 pub(crate) const MAX_LANES: usize = 64;
@@ -23,7 +25,15 @@ pub(crate) const PACKET_BYTES: u64 = 8 * MAX_LANES as u64;
 pub(crate) const SPARE: i32 = -(PACKET_BYTES as i32);
 
 /// The bytes at either end of local memory into which a guarded kernel may stray.
-pub(crate) const LOCAL_SPARE: u64 = 512;
+pub(crate) fn local_spare(safety: Safety) -> u64 {
+    if safety == Safety::Guarded { 512 } else { 0 }
+}
+
+/// An access to the compiler's own part of the frame. It is volatile because packet operations and
+/// Rust write there too, so passes must not reason about it.
+pub(crate) fn own_memory(cell: Cell) -> Access {
+    Access { cell, space: Space::Private, volatile: true }
+}
 
 /// What compiled code returns.
 pub(crate) mod status {

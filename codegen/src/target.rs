@@ -31,7 +31,6 @@ pub(crate) struct Machine {
     pub is_wide: bool,
     /// Whether they are widened to 512 bits.
     pub is_widest: bool,
-    pub masked_moves: bool,
     /// Whether masked stores are fast, which on AMD's processors they are not.
     pub fast_masked_stores: bool,
     /// The 256-bit forms of the AVX-512 instructions.
@@ -117,7 +116,6 @@ impl Target {
             has_fma: !is_x86 || (has("has_avx") && has("has_fma")),
             has_lse: has("has_lse"),
             is_wide: extras.is_some(),
-            masked_moves: extras.is_some(),
             fast_masked_stores: extras.is_some_and(|extras| extras.is_intel),
             has_evex,
             // Processors without VBMI, such as Skylake's Xeons, slow their clock for 512 bits.
@@ -160,7 +158,6 @@ impl Machine {
         Self {
             is_wide: false,
             is_widest: false,
-            masked_moves: false,
             fast_masked_stores: false,
             has_evex: false,
             ..self

@@ -5,11 +5,11 @@
 
 use cranecl_ir::analysis::Graph;
 use cranecl_ir::edit::{incoming, rewrite_block, size_of};
-use cranecl_ir::{Access, Builder, Cell, Function, Op, PacketOp, Space, Spread, Type, Unit, Value};
+use cranecl_ir::{Builder, Cell, Function, Op, PacketOp, Spread, Type, Unit, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use crate::frame::Layout;
+use crate::frame::{Layout, own_memory};
 
 /// The blocks that values may live through, in all and for each instruction.
 const SPARE_SPAN: usize = 50_000;
@@ -88,7 +88,7 @@ fn move_to_frame(function: &mut Function, graph: &Graph, places: &FxHashMap<Valu
 fn transfer(builder: &mut Builder<'_>, value: Value, offset: i64, is_store: bool) -> Value {
     let (ty, lanes) = (builder.ty(value), builder.function.values[value].lanes);
     let (cell, address) = (Cell::of(ty), builder.frame_address(offset));
-    let access = Access { cell, space: Space::Private, volatile: true };
+    let access = own_memory(cell);
     let (unit, spread) = (Unit::Cell(cell), Spread::Strided(cell.bytes() as i32));
     match (is_store, lanes) {
         (true, 1) => builder.push(Op::Store(access, address, value), Type::Void),

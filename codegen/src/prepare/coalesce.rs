@@ -12,7 +12,7 @@ use cranecl_ir::{
 use rustc_hash::FxHashMap;
 
 use super::narrow::ExactAddresses;
-use super::runs::{Member, Run, find_runs};
+use super::runs::{Member, Run, anchor, find_runs};
 
 /// Gives the commonest length, 4, 8 or 16, of the runs of adjacent cells; 0 if there is none.
 pub(super) fn coalesce(
@@ -83,10 +83,8 @@ fn join_runs(
 ) {
     let mut members = FxHashMap::default();
     for run in runs {
-        let places = run.iter().map(|member| member.place);
-        let anchor = if run[0].stored.is_some() { places.max() } else { places.min() };
-        members
-            .extend(run.iter().map(|m| (m.value, (Some(m.place) == anchor).then_some((run, m)))));
+        let anchor = anchor(run).place;
+        members.extend(run.iter().map(|m| (m.value, (m.place == anchor).then_some((run, m)))));
     }
     rewrite_block(function, block, |builder, value| {
         let Some(&anchor) = members.get(&value) else { return true };

@@ -17,7 +17,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::narrow::ExactAddresses;
-use super::runs::{Member, Run, find_runs};
+use super::runs::{Member, Run, anchor, find_runs};
 use super::tuples::{Tuple, are_alike, may_pack, operand_tuples};
 use crate::target::Machine;
 
@@ -245,11 +245,8 @@ fn rewrite(
         }
         let Some(&index) = accesses.get(&value) else { return true };
         let (run, cell) = (&runs[index], runs[index][0].access.cell);
-        let anchor = match run[0].stored {
-            Some(_) => run.iter().max_by_key(|it| it.place),
-            None => run.iter().min_by_key(|it| it.place),
-        };
-        if let Some(anchor) = anchor.filter(|it| it.value == value) {
+        let anchor = anchor(run);
+        if anchor.value == value {
             let (address, length) =
                 (builder.ptr_offset(anchor.base, run[0].displacement), run.len());
             let joined = if anchor.stored.is_some() {

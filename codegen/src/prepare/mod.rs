@@ -178,10 +178,8 @@ pub(crate) fn prepare(
             );
             region.graph = Graph::new(&region.function);
         }
-        for id in calls.order().iter().filter(|&&id| {
-            id != kernel && !calls[id].is_called_per_lane && calls[id].does.contains(Does::LOOP)
-        }) {
-            let helper = functions.get_mut(id).expect("it is reached");
+        for id in loops::helpers(&calls, kernel) {
+            let helper = functions.get_mut(&id).expect("it is reached");
             let graph = canonicalize(helper);
             loops::add_strips(helper, &graph, &calls, &Assumptions::default(), &mut bodies);
         }

@@ -4,8 +4,7 @@ use cranecl_ir::{Function, FunctionId, Global, KernelParam, Op, Space, Type};
 use rustc_hash::FxHashSet;
 
 use super::Setting;
-use crate::Safety;
-use crate::frame::{LOCAL_SPARE, Layout, Owner};
+use crate::frame::{Layout, Owner, local_spare};
 use crate::tables::{Description, Tables};
 
 /// The kernel is the first of `functions`.
@@ -30,7 +29,7 @@ pub(super) fn register(
     let globals = &setting.module.globals;
     work.extend(globals.keys().filter(|&global| globals[global].space == Space::Global));
     let mut seen = FxHashSet::default();
-    let spare = if setting.variant.safety == Safety::Guarded { LOCAL_SPARE } else { 0 };
+    let spare = local_spare(setting.variant.safety);
     layout.local_area.end = layout.allocate(spare, 1) + spare as i64;
     while let Some(global) = work.pop() {
         if seen.insert(global) {

@@ -8,12 +8,12 @@ use cranecl_ir::analysis::{CallGraph, Does, Graph};
 use cranecl_ir::edit::{instructions, rename_predecessor, rewrite_block};
 use cranecl_ir::turns::{Pause, Place, cycle_ends};
 use cranecl_ir::{
-    Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, Space,
-    SubGroupOp, Terminator, Type, Value,
+    BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, SubGroupOp,
+    Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
-use crate::frame::header;
+use crate::frame::{header, own_memory};
 use crate::tables::{Site, Tables};
 
 /// A loop that may be waiting yields once in this many iterations, a power of two.
@@ -148,10 +148,10 @@ fn on_edge(function: &mut Function, from: Block, to: Block) -> Builder<'_> {
 
 fn read(builder: &mut Builder<'_>, offset: u32, ty: Type) -> Value {
     let address = builder.frame_address(offset.into());
-    builder.load(Access { cell: Cell::of(ty), space: Space::Private, volatile: true }, address)
+    builder.load(own_memory(Cell::of(ty)), address)
 }
 
 fn write(builder: &mut Builder<'_>, offset: u32, word: Value) {
     let address = builder.frame_address(offset.into());
-    builder.store(Access { cell: Cell::I64, space: Space::Private, volatile: true }, address, word);
+    builder.store(own_memory(Cell::I64), address, word);
 }

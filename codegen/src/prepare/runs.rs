@@ -21,8 +21,16 @@ pub(super) struct Member {
 /// Members in address order.
 pub(super) type Run = Vec<Member>;
 
-/// A run of stores can be made at its last member, and one of loads at its first. `count` says how
-/// many of up to 16 adjacent accesses, from some member on, are to be one run.
+/// The member at which all of a run can be accessed: the block's last store, or its first load.
+pub(super) fn anchor(run: &Run) -> &Member {
+    let anchor = match run[0].stored {
+        Some(_) => run.iter().max_by_key(|it| it.place),
+        None => run.iter().min_by_key(|it| it.place),
+    };
+    anchor.expect("a run has members")
+}
+
+/// `count` says how many of up to 16 adjacent accesses, from some member on, are to be one run.
 pub(super) fn find_runs(
     function: &Function,
     block: Block,

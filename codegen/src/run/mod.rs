@@ -16,9 +16,9 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashSet;
 
 use crate::assemble::Assembly;
-use crate::frame::{Header, LOCAL_SPARE, Layout, Owner, Word, status};
+use crate::frame::{Header, Layout, Owner, Word, local_spare, status};
 use crate::tables::Tables;
-use crate::{Error, Explanation, Safety, Symbol, Variant};
+use crate::{Error, Explanation, Symbol, Variant};
 pub(crate) use code::Code;
 pub use turns::Workspace;
 
@@ -181,7 +181,7 @@ impl Compiled {
 
     /// The bytes at either end of the `local` arguments.
     fn spare(&self) -> usize {
-        if self.variant.safety == Safety::Guarded { LOCAL_SPARE as usize } else { 0 }
+        local_spare(self.variant.safety) as usize
     }
 
     fn below(&self) -> usize {

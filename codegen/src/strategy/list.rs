@@ -167,14 +167,9 @@ fn along_loops(
         }
     }
     // The loops of helpers are not looked at, so only timing can tell.
-    let helper_loops = |&id: &FunctionId| {
-        id != prepared.kernel
-            && !calls[id].is_called_per_lane
-            && calls[id].does.contains(Does::LOOP)
-    };
     let has_strips = !prepared.bodies.is_empty()
         || !profiles.is_empty()
-        || is_open && calls.order().iter().any(helper_loops);
+        || is_open && loops::helpers(calls, prepared.kernel).next().is_some();
     let candidate = |packet: Packet| {
         let saving: f64 =
             profiles.iter().map(|(profile, graph, id)| profile.saving(graph, *id, packet)).sum();

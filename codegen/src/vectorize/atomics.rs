@@ -135,7 +135,7 @@ impl Emitter<'_, '_> {
     fn prefixes(&mut self, op: BinaryOp, operand: Kept) -> (Value, Value) {
         let ty = self.out.ty(operand.0);
         let op = if op == BinaryOp::Sub { BinaryOp::Add } else { op };
-        let (offset, start) = (self.buffer(2), self.out.int(ty, identity(op, ty)));
+        let (offset, start) = (self.buffer(2), self.identity(op, ty));
         let running = self.out.frame_address(offset);
         self.spill(running, start, 1);
         let before = self.for_each_lane(&[operand], Pace::Rare, |emitter, values| {
@@ -145,17 +145,6 @@ impl Emitter<'_, '_> {
             vec![before]
         });
         (self.fill(running, ty, 1), before[0])
-    }
-}
-
-pub(super) fn identity(op: BinaryOp, ty: Type) -> i64 {
-    let least = i64::MIN >> (64 - ty.bits());
-    match op {
-        BinaryOp::And | BinaryOp::UMin => -1,
-        BinaryOp::Mul => 1,
-        BinaryOp::SMax => least,
-        BinaryOp::SMin => !least,
-        _ => 0,
     }
 }
 

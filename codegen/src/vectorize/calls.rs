@@ -102,17 +102,17 @@ impl Vectorizer<'_> {
         let mut emitter = Emitter::new(self, (&source, &graph, &shapes), scope, builder, width);
         for ((&offset, &ty), &shape) in arguments.iter().zip(&source.params).zip(&params) {
             let param =
-                emitter.receive(offset, ty, if shape == Shape::Varying { width } else { 1 });
+                emitter.fill_at(offset, ty, if shape == Shape::Varying { width } else { 1 });
             emitter.scope.params.push(param);
         }
         if let Some(offset) = mask {
-            emitter.scope.mask = emitter.receive(offset, Type::Bool, width);
+            emitter.scope.mask = emitter.fill_at(offset, Type::Bool, width);
         }
         // Calls that fan out can take as long as any loop.
         emitter.poll();
         for (result, offset) in emitter.function().into_iter().zip(results) {
             let lanes = emitter.lanes(result);
-            emitter.send(offset, lanes, width);
+            emitter.spill_at(offset, lanes, width);
         }
         let done = emitter.out.int(Type::I64, status::DONE);
         emitter.leave(done);
@@ -150,23 +150,23 @@ impl Emitter<'_, '_> {
                 (_, Shape::Varying) => (value, width),
                 _ => (value, 1),
             };
-            self.send(offset, value, lanes);
+            self.spill_at(offset, value, lanes);
         }
         if let Some(offset) = instance.mask {
-            self.send(offset, self.mask, width);
+            self.spill_at(offset, self.mask, width);
         }
         let (variant, function) = (self.vectorizer.variant, Word::Function(number + 1));
         let may_stop = variant.safety.tests_accesses() || variant.interruptible;
         if may_stop {
             let site = self.site_at(self.out.position);
             let site = self.out.int(Type::I64, site.into());
-            self.send(instance.called_from, site, 1);
+            self.spill_at(instance.called_from, site, 1);
         }
         let status = if self.vectorizer.prepared.calls[callee].is_called_per_lane {
             // An ordinary call would have the hot code around it keep its values on the stack.
             let function = self.out.frame_word(self.vectorizer.layout.word(function), Type::Ptr);
             self.out.packet(PacketOp::InvokeCold, &[function], Type::Void, 1);
-            self.receive(header!(status).into(), Type::I64, 1)
+            self.fill_at(header!(status).into(), Type::I64, 1)
         } else {
             let unused = self.out.int(Type::I64, 0);
             self.invoke(function, unused, unused)
@@ -176,16 +176,6 @@ impl Emitter<'_, '_> {
         }
         let types = &self.vectorizer.prepared.functions[&callee].results;
         let results = instance.results.into_iter().zip(types.clone());
-        results.map(|(offset, ty)| self.receive(offset, ty, width)).collect()
-    }
-
-    fn send(&mut self, offset: i64, value: Value, lanes: u8) {
-        let address = self.out.frame_address(offset);
-        self.spill(address, value, lanes);
-    }
-
-    fn receive(&mut self, offset: i64, ty: Type, lanes: u8) -> Value {
-        let address = self.out.frame_address(offset);
-        self.fill(address, ty, lanes)
+        results.map(|(offset, ty)| self.fill_at(offset, ty, width)).collect()
     }
 }

@@ -6,6 +6,7 @@
 
 use cranecl_ir::analysis::{Graph, Shape, Shapes, likely_strides};
 use cranecl_ir::edit::count_uses;
+use cranecl_ir::sub_group::identity;
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, Position,
     Query, Space, Spread, Terminator, Touch, Type, Unit, Value,
@@ -17,7 +18,7 @@ use rustc_hash::FxHashMap;
 use super::Vectorizer;
 use super::elementwise::Elementwise;
 use super::storage::Storage;
-use crate::frame::{PACKET_BYTES, Word, header, status};
+use crate::frame::{PACKET_BYTES, Word, header, own_memory, status};
 
 /// What the code around a function gives it.
 #[derive(Clone)]
@@ -300,6 +301,11 @@ impl<'e, 'a> Emitter<'e, 'a> {
         self.out.ptr_add(base, offset)
     }
 
+    /// The constant that a reduction by `op` starts from.
+    pub fn identity(&mut self, op: BinaryOp, ty: Type) -> Value {
+        self.out.function.constant(ty, identity(op, ty).expect("the operation is a reduction"))
+    }
+
     pub fn query(&mut self, query: Query) -> Value {
         let id = |emitter: &mut Self, is_group: bool, dimension: u8| match emitter.scope.ids {
             Some((local, group)) => (if is_group { group } else { local })[dimension as usize],
@@ -369,8 +375,17 @@ impl<'e, 'a> Emitter<'e, 'a> {
         self.out.packet(PacketOp::Any, &[mask], Type::Bool, 1)
     }
 
+    pub fn all(&mut self, mask: Value) -> Value {
+        self.out.packet(PacketOp::All, &[mask], Type::Bool, 1)
+    }
+
     pub fn mask_bits(&mut self, mask: Value) -> Value {
         self.out.packet(PacketOp::MaskBits(self.width), &[mask], Type::I64, 1)
+    }
+
+    /// Whether the cursor is in cold code.
+    pub fn is_cold(&self) -> bool {
+        self.out.function.blocks[self.out.block].cold
     }
 
     pub fn new_block(&mut self, is_cold: bool) -> Block {
@@ -399,7 +414,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
         usual: impl FnOnce(&mut Self) -> Vec<Value>,
         rare: impl FnOnce(&mut Self) -> Vec<Value>,
     ) -> Vec<Value> {
-        let is_cold = self.out.function.blocks[self.out.block].cold;
+        let is_cold = self.is_cold();
         let [first, second, join] =
             [is_cold, is_cold || is_rare, is_cold].map(|cold| self.new_block(cold));
         self.out.branch(condition, first, second);
@@ -420,7 +435,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
 
     /// Leaves the compiled function if `condition` holds, with the status that `report` gives.
     pub fn stop_if(&mut self, condition: Value, report: impl FnOnce(&mut Self) -> Value) {
-        let is_cold = self.out.function.blocks[self.out.block].cold;
+        let is_cold = self.is_cold();
         let [stop, rest] = [true, is_cold].map(|cold| self.new_block(cold));
         self.out.branch(condition, stop, rest);
         self.out.block = stop;
@@ -433,8 +448,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
     pub fn leave(&mut self, status: Value) {
         let mut results = vec![status];
         if self.out.function.results.is_empty() {
-            let address = self.out.frame_address(header!(status).into());
-            self.spill(address, results.remove(0), 1);
+            self.spill_at(header!(status).into(), results.remove(0), 1);
         }
         self.out.terminate(Terminator::Return(results));
     }
@@ -475,6 +489,18 @@ impl<'e, 'a> Emitter<'e, 'a> {
         fill(&mut self.out, address, ty, lanes)
     }
 
+    /// [`Self::spill`] to an offset in the frame.
+    pub fn spill_at(&mut self, offset: i64, value: Value, lanes: u8) {
+        let address = self.out.frame_address(offset);
+        self.spill(address, value, lanes);
+    }
+
+    /// [`Self::fill`] from an offset in the frame.
+    pub fn fill_at(&mut self, offset: i64, ty: Type, lanes: u8) -> Value {
+        let address = self.out.frame_address(offset);
+        self.fill(address, ty, lanes)
+    }
+
     /// The offset of one of the buffers in which this compiled function takes packets apart.
     pub fn buffer(&mut self, index: usize) -> i64 {
         let vectorizer = &mut *self.vectorizer;
@@ -507,9 +533,4 @@ pub(super) fn fill(out: &mut Builder<'_>, address: Value, ty: Type, lanes: u8) -
 /// The bytes that a lane of `ty` takes in the compiler's own memory.
 pub(super) fn lane_bytes(ty: Type) -> u64 {
     (ty.bits().max(32) / 8).into()
-}
-
-/// Packet operations write this memory too, so passes must not reason about it.
-fn own_memory(cell: Cell) -> Access {
-    Access { cell, space: Space::Private, volatile: true }
 }

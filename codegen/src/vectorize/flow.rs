@@ -8,7 +8,7 @@
 use std::rc::Rc;
 
 use cranecl_ir::analysis::Shape;
-use cranecl_ir::edit::incoming;
+use cranecl_ir::edit::{incoming, incoming_from};
 use cranecl_ir::{BinaryOp, Block, Function, Terminator, Type, UnaryOp, Value};
 use cranelift_entity::SecondaryMap;
 
@@ -202,11 +202,8 @@ impl Emitter<'_, '_> {
 
     fn phi_inputs(&mut self, from: Block, target: Block) -> Vec<Value> {
         let source = self.source;
-        let input = |&phi: &Value| {
-            let (_, value) =
-                *incoming(source, phi).iter().find(|edge| edge.0 == from).expect("an edge");
-            self.in_shape(value, self.shapes.of(phi))
-        };
+        let input =
+            |&phi: &Value| self.in_shape(incoming_from(source, phi, from), self.shapes.of(phi));
         source.phis(target).iter().map(input).collect()
     }
 

@@ -10,7 +10,7 @@ use cranecl_ir::{
 use super::emitter::{Emitter, Scope};
 use super::storage::Storage;
 use super::{Vectorizer, rows};
-use crate::frame::{Service, Word, header, status};
+use crate::frame::{Service, Word, header, own_memory, status};
 use crate::prepare::regions::FINISHED;
 use crate::prepare::{Order, Schedule};
 
@@ -67,7 +67,7 @@ impl Vectorizer<'_> {
 
         let first_id = [0, 1, 2].map(|dimension| {
             let address = builder.frame_address(header!(group_id[dimension]).into());
-            builder.load(Access { cell: Cell::I64, space: Space::Private, volatile: true }, address)
+            builder.load(own_memory(Cell::I64), address)
         });
         let count = builder.frame_word(header!(groups), Type::I64);
         let [head, finished] = [(); 2].map(|()| builder.function.add_block());
@@ -77,11 +77,7 @@ impl Vectorizer<'_> {
         let left = builder.phi(Type::I64, vec![(Function::ENTRY, count)]);
         for (dimension, id) in id.into_iter().enumerate() {
             let address = builder.frame_address(header!(group_id[dimension]).into());
-            builder.store(
-                Access { cell: Cell::I64, space: Space::Private, volatile: true },
-                address,
-                id,
-            );
+            builder.store(own_memory(Cell::I64), address, id);
         }
         let group = Group {
             params,
@@ -223,7 +219,6 @@ impl Vectorizer<'_> {
     ) {
         let (from, [head, run, over, failed]) =
             (builder.block, [(); 4].map(|()| builder.function.add_block()));
-        let word = Access { cell: Cell::I64, space: Space::Private, volatile: true };
         builder.jump(head);
         builder.block = head;
         let [none, zero, done] = [-1, 0, !status::DONE].map(|n| builder.int(Type::I64, n));
@@ -242,7 +237,7 @@ impl Vectorizer<'_> {
         builder.block = run;
         let id = [0, 1, 2].map(|dimension| {
             let address = builder.frame_address(header!(local_id[dimension]).into());
-            builder.load(word, address)
+            builder.load(own_memory(Cell::I64), address)
         });
         let (memory, mask) = (context(builder, group, id), builder.int(Type::Bool, 1));
         let starts: Vec<Block> =

@@ -33,8 +33,7 @@ impl Emitter<'_, '_> {
         let site = self.register(site);
         if is_lookup {
             self.rescue(site);
-            let outcome = self.out.frame_address(header!(status).into());
-            let outcome = self.fill(outcome, Type::I64, 1);
+            let outcome = self.fill_at(header!(status).into(), Type::I64, 1);
             self.pass_on(outcome);
             self.out.jump(inside);
         } else {
@@ -85,10 +84,7 @@ impl Emitter<'_, '_> {
         let site = self.register(site);
         self.rescue(site);
         let ty = unit.cell().ty();
-        let fill = |offset| {
-            let address = self.out.frame_address(offset);
-            self.fill(address, ty, lanes)
-        };
+        let fill = |offset| self.fill_at(offset, ty, lanes);
         let (rare, rare_end): (Vec<Value>, _) =
             (results.into_iter().map(fill).collect(), self.out.block);
         self.out.jump(join);
@@ -124,7 +120,7 @@ impl Emitter<'_, '_> {
     /// evidence.
     fn test(&mut self, check: Value) -> (Block, Site) {
         let Op::Packet(op, ref operands) = *self.source.op(check) else { unreachable!("a check") };
-        let is_cold = self.out.function.blocks[self.out.block].cold;
+        let is_cold = self.is_cold();
         let [inside, outside] = [is_cold, true].map(|cold| self.new_block(cold));
         let mut evidence = Evidence::default();
         let site = match (op, &operands[..]) {
@@ -145,10 +141,8 @@ impl Emitter<'_, '_> {
             (PacketOp::Lookup(site), &[address, is_aligned]) => {
                 self.remark("check against the object that was last found here");
                 let cache = *evidence.cache.insert(self.vectorizer.layout.cache());
-                let [start, limit] = [0, 8].map(|field| {
-                    let place = self.out.frame_address((cache + field).into());
-                    self.fill(place, Type::I64, 1)
-                });
+                let [start, limit] =
+                    [0, 8].map(|field| self.fill_at((cache + field).into(), Type::I64, 1));
                 let ((pointer, shape), (is_aligned, limit_shape)) =
                     (self.kept(address), self.kept(is_aligned));
                 let (bits, none) =
@@ -227,10 +221,7 @@ impl Emitter<'_, '_> {
         self.vectorizer.tables.events.push(event);
         let status =
             self.invoke(crate::frame::Word::Service(crate::frame::Service::Event), number, number);
-        result.map_or(status, |(offset, ty)| {
-            let address = self.out.frame_address(offset);
-            self.fill(address, ty, self.width)
-        })
+        result.map_or(status, |(offset, ty)| self.fill_at(offset, ty, self.width))
     }
 
     fn exhibit(&mut self, buffer: usize, kept: Kept) -> Operand {
@@ -247,8 +238,7 @@ impl Emitter<'_, '_> {
             return Operand::Constant(bits);
         }
         let offset = self.buffer(buffer);
-        let address = self.out.frame_address(offset);
-        self.spill(address, value, if shape == Shape::Varying { lanes } else { 1 });
+        self.spill_at(offset, value, if shape == Shape::Varying { lanes } else { 1 });
         Operand::Spilled(offset, self.out.ty(value), shape)
     }
 
@@ -300,7 +290,7 @@ impl Emitter<'_, '_> {
     pub(super) fn check_barrier(&mut self, elsewhere: Value, position: Position, stops: bool) {
         let failed = self.masked(elsewhere);
         let any = self.any(failed);
-        let is_cold = self.out.function.blocks[self.out.block].cold;
+        let is_cold = self.is_cold();
         let [report, rest] = [true, is_cold].map(|cold| self.new_block(cold));
         self.out.branch(any, report, rest);
         self.out.block = report;
@@ -331,8 +321,7 @@ impl Emitter<'_, '_> {
         for (dimension, id) in local.into_iter().enumerate() {
             // One that is constant along y or z is zero in every region, as the frame starts.
             if dimension == 0 || self.out.function.as_constant(id).is_none() {
-                let address = self.out.frame_address(header!(local_id[dimension]).into());
-                self.spill(address, id, 1);
+                self.spill_at(header!(local_id[dimension]).into(), id, 1);
             }
         }
     }

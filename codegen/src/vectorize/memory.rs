@@ -9,6 +9,7 @@ use cranecl_ir::{Access, BinaryOp, Condition, ConvertOp, Op, PacketOp, Spread, T
 
 use super::emitter::Emitter;
 use super::serial::{Kept, Pace};
+use crate::target::Machine;
 
 /// From this width on, a gather costs more than a mispredicted loop over a few active lanes.
 const SPARSE_WIDTH: u8 = 32;
@@ -280,7 +281,7 @@ impl Emitter<'_, '_> {
                     |e: &mut Self| e.load_packet(unit, Spread::Strided(stride as i32), &[base]);
                 if is_own || self.is_unmasked() {
                     whole(self)
-                } else if self.vectorizer.machine.masked_moves && has_masked_form(unit, stride) {
+                } else if has_masked_form(self.vectorizer.machine, unit, stride) {
                     let ty = access.cell.ty();
                     vec![self.out.packet(PacketOp::MaskedLoad, &[base, self.mask], ty, self.width)]
                 } else {
@@ -365,10 +366,7 @@ impl Emitter<'_, '_> {
             && !is_whole
         {
             let machine = self.vectorizer.machine;
-            if machine.masked_moves
-                && has_masked_form(unit, stride)
-                && (machine.fast_masked_stores || !is_own)
-            {
+            if has_masked_form(machine, unit, stride) && (machine.fast_masked_stores || !is_own) {
                 let store = |emitter: &mut Self, op: PacketOp, operands: &[Value]| {
                     emitter.out.packet(op, operands, Type::Void, emitter.width);
                     Vec::new()
@@ -444,10 +442,6 @@ impl Emitter<'_, '_> {
         Some((is_regular, self.element(base, first, shift), stride))
     }
 
-    pub(super) fn all(&mut self, mask: Value) -> Value {
-        self.out.packet(PacketOp::All, &[mask], Type::Bool, 1)
-    }
-
     pub(super) fn load_packet(
         &mut self,
         unit: Unit,
@@ -498,6 +492,7 @@ impl Emitter<'_, '_> {
     }
 }
 
-fn has_masked_form(unit: Unit, stride: i64) -> bool {
-    matches!(stride, 4 | 8) && stride == unit.bytes().into()
+/// Whether `vpmaskmov` can make the access: contiguous cells of 4 or 8 bytes, with AVX2.
+fn has_masked_form(machine: Machine, unit: Unit, stride: i64) -> bool {
+    machine.is_wide && matches!(stride, 4 | 8) && stride == unit.bytes().into()
 }

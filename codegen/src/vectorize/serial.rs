@@ -72,8 +72,7 @@ impl Emitter<'_, '_> {
         };
         let gather = |(index, ty): (usize, Type)| {
             let offset = self.buffer(operands.len() + index);
-            let address = self.out.frame_address(offset);
-            self.fill(address, ty, self.width)
+            self.fill_at(offset, ty, self.width)
         };
         types.into_iter().enumerate().map(gather).collect()
     }
@@ -141,8 +140,7 @@ impl Emitter<'_, '_> {
         for (index, &(value, shape)) in operands.iter().enumerate() {
             if shape == Shape::Varying {
                 let offset = self.buffer(index);
-                let address = self.out.frame_address(offset);
-                self.spill(address, value, self.width);
+                self.spill_at(offset, value, self.width);
             }
         }
     }

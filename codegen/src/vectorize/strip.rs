@@ -4,7 +4,6 @@ use cranecl_ir::{
     BinaryOp, Block, Builder, Condition, ConvertOp, Op, PacketOp, Terminator, Type, Value,
 };
 
-use super::atomics::identity;
 use super::emitter::{Emitter, Scope, lane_bytes};
 use crate::prepare::Body;
 
@@ -46,16 +45,8 @@ impl Emitter<'_, '_> {
             .remarks
             .push((body.position.in_source(), "the iterations of this loop run in packets"));
         let run = |emitter: &mut Self| {
-            let nothing = body
-                .accumulators
-                .iter()
-                .zip(starts)
-                .map(|(&op, &it)| (identity(op, emitter.out.ty(it)), emitter.out.ty(it)));
-            let accumulators = nothing
-                .collect::<Vec<_>>()
-                .into_iter()
-                .map(|(it, ty)| emitter.out.int(ty, it))
-                .collect();
+            let identity = |(&op, &start)| emitter.identity(op, emitter.out.ty(start));
+            let accumulators = body.accumulators.iter().zip(starts).map(identity).collect();
             let mut progress = emitter.packets(
                 body,
                 invariants,
@@ -239,7 +230,7 @@ impl Emitter<'_, '_> {
     /// See [`PacketOp::Bail`].
     pub(super) fn bail_if(&mut self, condition: Value) {
         let lanes = self.lanes(condition);
-        let (lanes, is_cold) = (self.masked(lanes), self.out.function.blocks[self.out.block].cold);
+        let (lanes, is_cold) = (self.masked(lanes), self.is_cold());
         let (any, rest) = (self.any(lanes), self.new_block(is_cold));
         self.out.branch(any, self.bail.expect("only a loop's body bails out"), rest);
         self.out.block = rest;
@@ -251,12 +242,9 @@ impl Emitter<'_, '_> {
             return value;
         }
         let (ty, buffer) = (self.out.ty(value), self.buffer(0));
-        let address = self.out.frame_address(buffer);
-        self.spill(address, value, from);
-        let part = |lane: u8| {
-            let address = self.out.frame_address(buffer + i64::from(lane) * lane_bytes(ty) as i64);
-            self.fill(address, ty, to)
-        };
+        self.spill_at(buffer, value, from);
+        let part =
+            |lane: u8| self.fill_at(buffer + i64::from(lane) * lane_bytes(ty) as i64, ty, to);
         let mut parts: Vec<Value> = (0..from).step_by(to.into()).map(part).collect();
         while parts.len() > 1 {
             parts = parts.chunks(2).map(|pair| self.out.binary(op, pair[0], pair[1])).collect();

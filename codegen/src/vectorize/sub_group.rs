@@ -160,7 +160,7 @@ impl Emitter<'_, '_> {
 
     /// Gives each lane its cluster's result.
     fn reduce(&mut self, op: BinaryOp, cluster: u8, number: Value) -> Value {
-        let mut numbers = self.active_or(number, self.identity(op, number));
+        let mut numbers = self.active_or(number, self.identity_bits(op, number));
         let (mut lanes, cluster) = (self.width, cluster.min(self.width));
         let (ty, halves) = (self.out.ty(numbers), (0..cluster.ilog2()).rev().map(|step| 1 << step));
         if self.width > MOST_PICKED && cluster < self.width {
@@ -195,7 +195,7 @@ impl Emitter<'_, '_> {
     }
 
     fn scan(&mut self, op: BinaryOp, is_exclusive: bool, number: Value) -> Value {
-        let identity = self.identity(op, number);
+        let identity = self.identity_bits(op, number);
         let mut numbers = self.active_or(number, identity);
         for distance in (0..self.width.ilog2()).map(|step| 1 << step) {
             let (has_peer, below) = self.below(numbers, distance);
@@ -228,7 +228,7 @@ impl Emitter<'_, '_> {
         (has_peer, self.pick(numbers, width, |lane| lane.checked_sub(distance).unwrap_or(lane)))
     }
 
-    fn identity(&self, op: BinaryOp, number: Value) -> u64 {
+    fn identity_bits(&self, op: BinaryOp, number: Value) -> u64 {
         identity(op, self.source.ty(number)).expect("the operation was verified")
     }
 

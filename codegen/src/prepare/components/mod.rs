@@ -17,7 +17,7 @@ use cranecl_ir::{Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, Ty
 use rustc_hash::FxHashMap;
 
 use super::narrow::ExactAddresses;
-use super::runs::{Member, Run, find_runs};
+use super::runs::{Member, Run, anchor, find_runs};
 use super::tuples::{Tuple, operand_tuples};
 use crate::target::Machine;
 use packs::Packs;
@@ -46,11 +46,12 @@ pub(super) fn pack(
     // For each member of a run: the run, its tuple or pack, and whether the access is made there.
     let mut accesses = FxHashMap::default();
     for (index, run) in loads.iter().enumerate().chain(stores.iter().enumerate()) {
-        let places = run.iter().map(|member| member.place);
-        let anchor = if run[0].stored.is_some() { places.max() } else { places.min() };
-        accesses.extend(run.iter().map(|it| {
-            (it.value, (run, index, (Some(it.place) == anchor).then_some(it.displacement)))
-        }));
+        let anchor = anchor(run).place;
+        accesses.extend(
+            run.iter().map(|it| {
+                (it.value, (run, index, (it.place == anchor).then_some(it.displacement)))
+            }),
+        );
     }
     let tuples: Vec<Vec<Tuple>> =
         packs.members.iter().map(|pack| operand_tuples(function, pack)).collect();

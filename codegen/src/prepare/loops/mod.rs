@@ -20,10 +20,10 @@ mod count;
 mod dependences;
 mod plan;
 
-use cranecl_ir::analysis::{Aliasing, Assumptions, CallGraph, Graph, Loop, likely_trips};
+use cranecl_ir::analysis::{Aliasing, Assumptions, CallGraph, Does, Graph, Loop, likely_trips};
 use cranecl_ir::edit::{incoming_from, incoming_mut};
 use cranecl_ir::passes::partial_sums::PARTIAL_SUMS;
-use cranecl_ir::{BinaryOp, Builder, Condition, Function, Op, PacketOp, Type, Value};
+use cranecl_ir::{BinaryOp, Builder, Condition, Function, FunctionId, Op, PacketOp, Type, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
@@ -80,6 +80,13 @@ pub(crate) fn choose(
         }
     }
     plans
+}
+
+/// The helpers of `kernel` whose loops may get strips too.
+pub(crate) fn helpers(calls: &CallGraph, kernel: FunctionId) -> impl Iterator<Item = FunctionId> {
+    calls.order().iter().copied().filter(move |&id| {
+        id != kernel && !calls[id].is_called_per_lane && calls[id].does.contains(Does::LOOP)
+    })
 }
 
 /// Gives loops of a canonical function their strips, and adds the bodies of those to `bodies`.

@@ -256,12 +256,8 @@ impl Plan {
             Op::Compare(it @ (Ne | ULt | ULe | SLt | SLe), a, b) if wanted => {
                 self.require(graph, it, a, b)
             }
-            Op::Compare(it, a, b) if !wanted => {
-                let opposites = [(Eq, Ne), (ULt, ULe), (ULe, ULt), (SLt, SLe), (SLe, SLt)];
-                opposites
-                    .iter()
-                    .find(|pair| pair.0 == it)
-                    .is_some_and(|pair| self.require(graph, pair.1, b, a))
+            Op::Compare(it @ (Eq | ULt | ULe | SLt | SLe), a, b) if !wanted => {
+                it.inverse_of_swapped().is_some_and(|opposite| self.require(graph, opposite, b, a))
             }
             _ => false,
         }
