@@ -85,5 +85,6 @@ pub(crate) fn assemble(
         lines.dedup_by_key(|it| (it.1.file, it.1.line));
         (code_size, lines)
     });
+    // Widening scales the spill slots by up to four. The rest is for alignment and saved registers.
     Ok(Assembly { name: name.into(), bytes, stack_size: 4 * frame + 2048, listing, lines })
 }

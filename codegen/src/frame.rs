@@ -21,7 +21,7 @@ pub(crate) const MAX_LANES: usize = 64;
 /// The bytes that hold any value of a packet.
 pub(crate) const PACKET_BYTES: u64 = 8 * MAX_LANES as u64;
 
-/// Where instruction selection takes a packet apart.
+/// The offset of the scratch bytes in which lowering keeps the indices of a gather or scatter.
 pub(crate) const SPARE: i32 = -(PACKET_BYTES as i32);
 
 /// The bytes at either end of local memory into which a guarded kernel may stray.
@@ -116,8 +116,8 @@ pub(crate) enum Word {
     Function(usize),
     /// The address of a Rust function.
     Service(Service),
-    /// Two words: an object's size, and its size again if it is writable or else 0. Their offset
-    /// stands for the object in compiled code.
+    /// Two words that bounds checks read: how many bytes of an object may be read, and how many may
+    /// be written. Compiled code identifies the object by their offset.
     Record(Owner),
 }
 
@@ -153,7 +153,7 @@ pub(crate) struct Layout {
     pub align: u64,
     /// The offsets of `local` variables.
     pub locals: FxHashMap<Global, i64>,
-    /// The offsets of all those, with the spare bytes around them.
+    /// The range that holds all `local` variables, and the [`local_spare`] bytes around them.
     pub local_area: std::ops::Range<i64>,
     /// The parameters that point to local memory.
     pub local_arguments: Vec<u32>,
@@ -187,7 +187,7 @@ impl Layout {
         self.owners.get(&offset).copied()
     }
 
-    /// The offset of two new words, which every run starts with as zeros.
+    /// Makes room for the cache of one pointer lookup: two words, which are zero as a run starts.
     pub fn cache(&mut self) -> u32 {
         self.append(&[0; 16])
     }

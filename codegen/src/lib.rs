@@ -3,7 +3,15 @@
 //! A [`Variant`] says what may be assumed about the launch. The result, a [`Compiled`], runs any
 //! range of work-groups on the calling thread. This crate knows nothing of OpenCL C or of threads.
 //!
-//! The stages are `prepare`, `strategy`, `vectorize`, `finish`, `lower`, `assemble` with `widen`, and `run`.
+//! Work-items run in *packets*, one in each SIMD lane. The stages are:
+//!
+//! 1. `prepare` specializes the scalar IR, adds checks, and cuts it into *regions* at barriers.
+//! 2. `strategy` lists the legal ways to fill the lanes, and ranks them.
+//! 3. `vectorize` gives values their lanes, and adds the loops over groups and packets.
+//! 4. `finish` leaves only operations that the machine has.
+//! 5. `lower` translates those to Cranelift's IR.
+//! 6. `assemble` has Cranelift compile it, and `widen` re-encodes that for 256 or 512 bits.
+//! 7. `run` maps the code and calls it, with a pointer to its `frame`.
 
 mod assemble;
 mod blame;
@@ -58,7 +66,7 @@ pub struct Subject<'a> {
     pub hooks: &'a Hooks,
 }
 
-/// A kernel that is ready for a strategy, with those that it can take.
+/// A prepared kernel, and the strategies that are legal for it.
 pub struct Survey<'a> {
     subject: Subject<'a>,
     prepared: Prepared,
@@ -68,13 +76,13 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Subject<'a> {
-    /// Lists the strategies that come closest to `wish`. `items` says what the work-items along
-    /// the kernel's x are.
+    /// Lists the strategies that come closest to `wish`. `items` is what to call lanes along the
+    /// kernel's x: [`Lanes::X`], unless the caller has transposed or bundled the kernel.
     pub fn survey(self, items: Lanes, wish: Wish) -> Result<Survey<'a>, Error> {
         without_panics(|| {
             let machine = self.target.machine(self.variant, wish.vector_bits.unwrap_or(512));
             let may_be_items = wish.lanes.map_or(wish.width != Some(1), Lanes::are_items);
-            // Where a width is named, it is the least that a pack of components has.
+            // For lanes from components, a requested width caps the size of a register.
             let is_packed = wish.lanes == Some(Lanes::Components);
             let machine = machine.limited_to(
                 wish.width.filter(|_| is_packed).map_or(512, |it| 32 * u16::from(it.clamp(4, 16))),
@@ -208,7 +216,8 @@ impl Survey<'_> {
         Ok(Job { machine, layout, tables, functions, explanation })
     }
 
-    /// Goes all the way, and again with narrower registers if widening refuses an instruction.
+    /// Compiles the best guess to machine code. If widening refuses an instruction, it starts again
+    /// with narrower registers.
     fn assemble(mut self, is_listed: bool) -> Result<(Job, Vec<Assembly>), Error> {
         let subject @ Subject { module, target, .. } = self.subject;
         let (mut strategy, mut refusal) = (self.candidates[0].strategy, None);

@@ -98,8 +98,9 @@ const ROWS: &[Row] = &[
     row(Narrow(N::ShiftRight { is_signed: true }, 16), I32, Avx2(VEX_Vpsraw_ymm_ymm_imm8), Vpsraw, EVEX_Vpsraw_zmm_k1z_zmmm512_imm8, 0.5, 2.0),
 ];
 
-/// The instructions of which the other operations are made, each with its form at 512 bits. That of
-/// a comparison writes a mask register, and those without one go through `widen::masks`.
+/// The instructions of which the operations without a row are made, each with its form at 512 bits.
+/// There a comparison writes a mask register, and `blendv` and `movmsk` are left to `widen::masks`.
+/// Any other instruction with no such form is refused at that size.
 #[rustfmt::skip]
 const STEPS: &[(Mnemonic, Origin, Code)] = &[
     (Vandnpd, Lanewise, EVEX_Vpandnd_zmm_k1z_zmm_zmmm512b32),

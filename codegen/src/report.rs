@@ -49,7 +49,8 @@ pub struct Explanation {
     pub regions: Vec<RegionReport>,
     /// The facts of the launch that the code relies on, in words.
     pub specialized: Vec<String>,
-    /// The instruction that could not be widened, if one sent the kernel back to 128 bits.
+    /// The instruction that could not be widened, if one sent the kernel back to narrower
+    /// registers.
     pub not_widened: Option<String>,
     /// Remarks on single places: kinds of access, divergent branches, saved values, checks.
     pub remarks: Vec<(Position, String)>,

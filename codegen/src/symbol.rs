@@ -17,7 +17,8 @@ pub struct Symbol {
 }
 
 impl Symbol {
-    /// The offset, file and line of each entry of [`Self::lines`] whose file is among so many.
+    /// The offset, file and line of each entry of [`Self::lines`] whose file number is below
+    /// `files`.
     pub fn source_lines(&self, files: usize) -> impl Iterator<Item = (u64, usize, u32)> {
         let lines =
             self.lines.iter().map(|(offset, at)| (u64::from(*offset), at.file.into(), at.line));

@@ -101,20 +101,23 @@ pub(crate) struct Evidence {
     pub index: Operand,
     /// The frame offset of the object's record.
     pub record: Operand,
-    /// The address as a base, a signed index and its shift, unless it follows from those two.
+    /// The address as a base, a signed index and its shift. None if `record` and `index` are enough
+    /// to find it.
     pub address: Option<(Operand, Operand, u8)>,
-    /// For a lookup, the frame offset of its cache: an object's start, and how many starts fit.
+    /// For a lookup, the frame offset of its cache: the start of the object that it last found, and
+    /// the number of offsets in that at which the access fits.
     pub cache: Option<u32>,
     /// The access, if Rust is to make it. Its operands are `values`.
     pub access: Option<Op>,
     pub values: Vec<Operand>,
     /// The frame offsets for each result's lanes.
     pub results: Vec<i64>,
-    /// In place of those two, the frame offset at which the lanes' bytes lie one after another.
+    /// For an access that goes through a staging area, the frame offset at which each lane's bytes
+    /// lie one after another. `values` and `results` are then empty.
     pub staging: Option<i64>,
 }
 
-/// An event that a packet raises in one call.
+/// An event of the sanitizer's, which a whole packet reports in one call.
 #[derive(Clone, Debug)]
 pub(crate) struct Event {
     /// A bit for each active lane.

@@ -27,7 +27,8 @@ pub(crate) struct Machine {
     pub has_fma: bool,
     /// AArch64's atomics that are one instruction.
     pub has_lse: bool,
-    /// Whether vectors are widened to 256 bits or more. The fields below need that.
+    /// Whether vectors are widened to 256 bits or more, which takes AVX2. The fields below are
+    /// false without it.
     pub is_wide: bool,
     /// Whether they are widened to 512 bits.
     pub is_widest: bool,
@@ -178,7 +179,7 @@ impl Machine {
         if self.is_x86 { 16 } else { 32 }
     }
 
-    /// Those, and the ones that widening gives to spilled values.
+    /// Those, and the 16 more that hold spilled values at 512 bits. See `widen::high`.
     pub fn all_registers(self) -> u64 {
         if self.is_widest { 32 } else { self.registers() }
     }
@@ -221,7 +222,7 @@ fn finish(builder: &isa::Builder, is_wide: bool, allocator: &str) -> Result<Owne
         ("enable_verifier", cfg!(debug_assertions)),
         ("unwind_info", false),
         ("preserve_frame_pointers", true),
-        // Widening doubles the frame, so it makes the probes itself.
+        // Widening enlarges the stack frame, so it makes the probes itself.
         ("enable_probestack", !is_wide),
         ("enable_pinned_reg", is_wide),
     ];

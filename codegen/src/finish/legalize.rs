@@ -231,8 +231,8 @@ impl Expander<'_, '_> {
         let to_float = if is_signed { SignedToFloat } else { UnsignedToFloat };
         let [numerator, denominator] = [a, divisor].map(|part| self.convert(to_float, part, F64));
         let ratio = if self.builder.function.values[b].lanes == 1 {
-            // A shared divisor has one reciprocal. Made a little too large, it lifts a whole
-            // quotient past the rounding errors, and no other past the next whole number.
+            // A uniform divisor needs only one reciprocal. It is made slightly too large, so that
+            // an exact quotient does not round down, and yet no other reaches the next integer.
             let more_than_one = self.builder.float(F64, 1.0 + 4.0 * f64::EPSILON);
             let reciprocal = self.binary(FDiv, more_than_one, denominator);
             self.binary(FMul, numerator, reciprocal)

@@ -28,7 +28,8 @@ pub(super) fn merge_logic(function: &mut Function, cfg: &Cfg) {
         if merged.is_empty() {
             continue;
         }
-        // The first is overwritten, so it had better end here, and the last may be in memory.
+        // The instruction overwrites its first operand, which should have no later use. Its last
+        // may be in memory.
         inputs.sort_by_key(|&input| (function.values[input].lanes == 1, uses[input]));
         let column =
             |input| COLUMNS[inputs.iter().position(|&known| known == input).expect("an input")];

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use crate::frame::{Layout, own_memory};
 
-/// The blocks that values may live through, in all and for each instruction.
+/// The budget for the sum, over all values, of the blocks that each lives through: a fixed part,
+/// and a part for each instruction. The longest-lived values beyond it go to the frame.
 const SPARE_SPAN: usize = 50_000;
 const SPAN_PER_INSTRUCTION: usize = 16;
 

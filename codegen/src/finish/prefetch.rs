@@ -10,7 +10,7 @@ const FAR: u64 = 2048;
 /// How many iterations ahead.
 const AHEAD: i64 = 8;
 const LINE: usize = 64;
-/// Each loop takes a look at the whole function.
+/// Each loop costs an analysis of the whole function.
 const MOST_LOOPS: usize = 8;
 
 pub(super) fn prefetch(function: &mut Function, graph: &Graph) {

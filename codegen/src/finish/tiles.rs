@@ -1,4 +1,4 @@
-//! Keeps a tile in registers: what every turn of a loop loads from one place is loaded before it.
+//! Keeps a tile in registers: what every trip of a loop loads from one place is loaded before it.
 //!
 //! ```text
 //! for each row:                          b = load tile[k]

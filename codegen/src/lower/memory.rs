@@ -228,8 +228,8 @@ impl Lowerer<'_> {
         }
     }
 
-    /// The instruction has no placeholder with an address and two vectors, so the address waits in
-    /// the pinned register.
+    /// A masked load, or a masked store of `stored`. No Cranelift instruction takes an address and
+    /// two vectors, so the address is passed in the pinned register.
     fn masked_access(
         &mut self,
         (base, start): Place,

@@ -41,7 +41,7 @@ enum Lowered {
     Scalar(clif::Value),
     Lanes(Registers),
     Mask(Mask),
-    /// The four results of a quad load.
+    /// The results of a quad load, or the three of a triple load.
     Quad(Box<[Registers; 4]>),
     /// A contiguous load that its one user makes, a register at a time.
     Deferred,

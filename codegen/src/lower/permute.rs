@@ -100,7 +100,8 @@ impl Lowerer<'_> {
         scalars.chunks(in_register).map(register).collect()
     }
 
-    /// See [`PacketOp::Permute`](cranecl_ir::PacketOp::Permute).
+    /// See [`PacketOp::Permute`](cranecl_ir::PacketOp::Permute). It assumes registers of eight
+    /// words: no strategy gives 512 bits to a sub-group that is narrow enough to come here.
     pub(super) fn permute(&mut self, numbers: Value, indices: Value, lanes: u8) -> Registers {
         let [sources, indices] = [numbers, indices].map(|value| self.words(value, lanes));
         let permute = |indices: clif::Value| {

@@ -43,7 +43,8 @@ impl<'a> Lowerer<'a> {
         self.marked(Mark::Replaced(Replacement::new(kind, code, operands)))
     }
 
-    /// An AVX instruction that Cranelift lacks, on two registers.
+    /// An AVX instruction that Cranelift lacks, on two registers. A subtraction stands in for it
+    /// until widening.
     pub(super) fn special(
         &mut self,
         code: Code,
@@ -66,7 +67,7 @@ impl<'a> Lowerer<'a> {
         self.special(code, &[Result, First, Second], a, b)
     }
 
-    /// One on a single register, which `code` could as well take from memory.
+    /// [`Self::special`] on one register, which `code` could as well take from memory.
     pub(super) fn special_unary(
         &mut self,
         code: Code,

@@ -283,7 +283,7 @@ impl<'a> Lowerer<'a> {
         negates_addend: bool,
         lanes: u8,
     ) -> Registers {
-        // The instruction overwrites one operand, which had better be one that ends here.
+        // The instruction overwrites one operand, which should be one that has no later use.
         let ends_here = |value: Value| match self.source.op(value) {
             Op::Phi(_) => self.uses[value] <= 2,
             Op::Binary(..) | Op::Packet(PacketOp::Fused { .. }, _) => self.uses[value] == 1,

@@ -18,7 +18,7 @@ use super::canonicalize;
 
 /// A loop with fewer iterations gains nothing.
 const FEWEST_TRIPS: f64 = 64.0;
-/// Each loop takes a look at the whole function, and is copied into two regions.
+/// Each loop costs an analysis of the whole function, and is copied into two regions.
 const MOST_LOOPS: usize = 4;
 
 /// An outermost loop that can be blocked.

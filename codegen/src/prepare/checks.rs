@@ -77,7 +77,8 @@ impl Checker<'_, '_> {
     ) -> FxHashMap<Value, Test> {
         let ranges = Ranges::new(function, &graph.cfg, &graph.dominators, self.setting.assumptions);
         let mut tests = FxHashMap::default();
-        // Where each test was last made. One that stops makes those that it dominates needless.
+        // The block in which each test was last made. If a failed test ends the launch, an equal
+        // test that it dominates is needless.
         let stops = self.setting.variant.safety.stops_at_faults();
         let mut made: FxHashMap<(Value, i64, u32, bool), Block> = FxHashMap::default();
         let mut known_writable = FxHashSet::default();
@@ -197,7 +198,8 @@ impl Checker<'_, '_> {
                 (offset, fitting_starts(builder, size, bytes.into()), SiteIndex::Offset)
             }
         };
-        // When only the right to write is in doubt, any limit but 0 grants it.
+        // If the access is known to be inside, only writability is left to test. The limit of a
+        // read-only object is 0, so testing index 0 does that.
         let tested = if is_inside { builder.int(builder.ty(index), 0) } else { index };
         if is_aligned {
             let none = builder.int(builder.ty(limit), 0);
@@ -235,7 +237,8 @@ impl Checker<'_, '_> {
 
 /// Whether `address` is a multiple of `bytes`.
 fn test_alignment(builder: &mut Builder<'_>, address: Value, bytes: u32) -> Value {
-    // Whole elements change nothing, and without them most packets share one test.
+    // An index of whole elements cannot change the alignment. Without it the address is mostly
+    // uniform, and one test serves the packet.
     let mut parts = Parts::of(builder.function, address, 0);
     if let Op::Packet(PacketOp::Element { shift }, ref operands) =
         *builder.function.op(parts.origin)

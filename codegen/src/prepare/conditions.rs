@@ -1,5 +1,5 @@
-//! Finds what is uniform in the conditions of loops, so that it stays a branch and is not spread
-//! over a mask in every iteration.
+//! Exposes the uniform parts of conditions in loops. Such a part stays a scalar branch, where
+//! otherwise it would be merged into a mask in every iteration.
 
 use cranecl_ir::analysis::{Assumptions, Axis, Graph, Ranges, Shape, Shapes};
 use cranecl_ir::edit::{incoming, incoming_mut, rename_predecessor, rewrite_block};

@@ -56,7 +56,7 @@ pub(crate) struct Prepared {
     /// The commonest length of the vectors that work-items load and store, or 0.
     pub run_length: u8,
     pub sub_group_size: u8,
-    /// Whether the kernel can tell its sub-groups, which packets then have to be.
+    /// Whether the kernel uses a sub-group function. Each packet then has to be one sub-group.
     pub uses_sub_groups: bool,
     /// Whether ids follow from the linear local id, so that a group is run as one long row.
     pub is_flat: bool,
@@ -85,7 +85,8 @@ pub(crate) fn prepare(
     layout: &mut Layout,
     tables: &mut Tables,
 ) -> Result<Prepared, Error> {
-    // A packet of iterations may read past an early exit, so it needs to know the bounds in any case.
+    // A packet of iterations may read past an early exit, so even unchecked code needs the bounds
+    // of its objects.
     let needs_bounds = lanes == Lanes::Loop && !variant.safety.tests_accesses();
     let guarded = needs_bounds.then(|| Variant { safety: Safety::Guarded, ..variant.clone() });
     let (variant, has_packets) = (guarded.as_ref().unwrap_or(variant), lanes.are_items());

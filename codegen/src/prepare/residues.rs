@@ -1,7 +1,8 @@
-//! Shows the vectorizer what is the same in a whole sub-group, because it drops the lane's number.
+//! Rewrites arithmetic that discards the lane's number, so that the shape analysis sees it is
+//! uniform in a sub-group.
 //!
 //! With sub-groups of 8, `i` is the lane plus a multiple of 8 in `for (i = lane; i < 64; i += 8)`.
-//! The test is then that of `i - lane`, which is uniform, and so is `get_local_id(0) / 8`.
+//! So `i < 64` becomes `i - lane < 64`, which is uniform. The same goes for `get_local_id(0) / 8`.
 
 use cranecl_ir::analysis::Cfg;
 use cranecl_ir::edit::{instructions, rewrite_block};
@@ -26,7 +27,8 @@ enum Residue {
     Unknown,
 }
 
-/// Rewrites a function whose sub-groups lie in rows. It hides ranges, so checks must come first.
+/// No sub-group of the function may span rows. The new arithmetic defeats range analysis, so checks
+/// must be added first.
 pub(super) fn drop_lanes(function: &mut Function, facts: &Facts, size: u8) {
     let cfg = Cfg::new(function);
     let Some(residues) = residues(function, &cfg, facts, size) else { return };

@@ -21,7 +21,7 @@ pub(super) struct Member {
 /// Members in address order.
 pub(super) type Run = Vec<Member>;
 
-/// The member at which all of a run can be accessed: the block's last store, or its first load.
+/// The member at which all of a run can be accessed: its last store to run, or its first load.
 pub(super) fn anchor(run: &Run) -> &Member {
     let anchor = match run[0].stored {
         Some(_) => run.iter().max_by_key(|it| it.place),

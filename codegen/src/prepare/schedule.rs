@@ -19,7 +19,7 @@ const MAX_VECTORIZED_PRIVATE: u64 = 1 << 20;
 
 pub(crate) struct Schedule {
     pub regions: Vec<ScheduledRegion>,
-    /// The shape of each is the one that it is kept in.
+    /// The values that outlive a barrier, each with the shape that it is stored in.
     pub saved: Vec<Saved>,
     pub order: Order,
     /// See [`Split::is_certain`].
@@ -65,6 +65,7 @@ pub(crate) enum Obstacle {
     PrivateMemory,
     Irreducible,
     Waiting,
+    /// Its lanes could wait at too many blocks at once.
     Tangled,
 }
 
@@ -269,7 +270,8 @@ impl Scheduler<'_> {
         Schedule { regions, saved, order, is_certain }
     }
 
-    /// Gives all their lanes to the saved values that `region` does not make in the hoped-for shape.
+    /// Marks a saved value as varying if `region` does not produce it in the shape that `formats`
+    /// has. Says whether any changed.
     fn demote(&self, region: &Region, shapes: &Shapes, formats: &mut [Shape]) -> bool {
         let mut changed = false;
         for &block in region.graph.cfg.order() {
@@ -279,8 +281,8 @@ impl Scheduler<'_> {
                     continue;
                 };
                 let format = &mut formats[number as usize];
-                // A stride would give values to lanes that were not there, behind the back of the
-                // range proofs that drop checks.
+                // Saving only a base and a stride would give values to inactive lanes too. The
+                // range proofs that removed checks say nothing of those.
                 let invents = self.variant.safety.tests_accesses() && *format != Shape::UNIFORM;
                 if *format != Shape::Varying
                     && ((invents && !shapes.is_full(block)) || shapes.of(operands[0]) != *format)

@@ -16,7 +16,8 @@ const NULL_PAGE: u64 = 1 << 16;
 pub(super) struct Finding {
     /// The object that the pointer was traced to, and the offset in it.
     pub traced: Option<(Owner, i64)>,
-    /// It means nothing outside a private object.
+    /// For a private object it is valid only if the evidence holds an address, and the access is
+    /// inside the object.
     pub address: u64,
     pub fault: Option<FaultKind>,
 }

@@ -104,7 +104,7 @@ impl Compiled {
         &self.explanation
     }
 
-    /// The function that runs work-groups, then its helpers. None unless the lines were kept.
+    /// The function that runs work-groups, then its helpers. Empty unless the lines were kept.
     pub fn symbols(&self) -> &[Symbol] {
         &self.symbols
     }

@@ -50,7 +50,8 @@ impl Call<'_> {
         let (site, address) = (&self.compiled.tables.sites[number], finding.address);
         let Site { bytes, is_write, .. } = *site;
         let room = |address| self.launch.guard?.room(address);
-        // Only chance puts local memory near a buffer, so an offset from one never leads to the other.
+        // Only chance puts local memory near a buffer, so a pointer into one of the two may never
+        // stray into the other.
         let is_local = |address| self.local_memory().any(|it| it.0.contains(&address));
         let is_akin = |address| {
             finding.traced.is_none_or(|(owner, _)| is_local(self.start(owner)) == is_local(address))

@@ -31,30 +31,31 @@ pub(crate) struct Packet {
     pub machine: Machine,
 }
 
-/// One function or region.
+/// What the cost of one region depends on, for a packet of any size.
 pub(crate) struct Profile {
     /// The code outside all loops, then each loop without those within it.
     parts: Vec<Part>,
     /// Whether all work-items of neighbouring rows take the same way, and can be interleaved.
     pub may_stack: bool,
-    /// The widest packet that no branch on the id of a work-item splits, where a loop follows one.
+    /// The widest packet that is not split by a test such as `id < 32` that guards a loop.
     pub grain: u64,
 }
 
+/// The code of one loop without the loops inside it, or the code outside all loops.
 #[derive(Clone, Default)]
 struct Part {
     /// How often it runs for one work-item.
     runs: f64,
     /// How often it runs each time that its loop is entered.
     trips: f64,
-    /// The power of the width by which a packet runs it more often than that, as it waits for its
-    /// slowest lane.
+    /// A packet iterates until its slowest lane is done, which multiplies `runs` by the width to
+    /// this power.
     raggedness: f64,
     /// The cycles to issue it for one work-item alone.
     scalar: f64,
-    /// The part of that which the rows of a stack share.
+    /// The part of that which does not depend on the row, and so is paid once for stacked rows.
     shared_scalar: f64,
-    /// The same for one packet: of a row, and what all the rows of a stack share.
+    /// The cycles to issue it for a packet: what each row pays, and what stacked rows pay once.
     own: Issue,
     shared: Issue,
     /// The instructions on whole registers.
@@ -71,6 +72,7 @@ struct Part {
 }
 
 impl Profile {
+    /// `shapes` go along the lanes. `rows_along` gives the axis along which rows could be stacked.
     pub fn new(
         region: &ScheduledRegion,
         shapes: &Shapes,
@@ -161,8 +163,9 @@ impl Profile {
         PACKET_OVERHEAD * self.parts[0].runs
     }
 
-    /// The cycles that packets of a loop's iterations save, if the shapes were taken along those.
-    /// Each time that the loop is entered, there are tests, a remainder and accumulators to combine.
+    /// The cycles saved by running the iterations of loop `id` in packets. The profile's shapes
+    /// must go along those iterations. Each entry to the loop pays for tests, a remainder and
+    /// combining the accumulators.
     pub fn saving(&self, graph: &Graph, id: Loop, packet: Packet) -> f64 {
         let is_within = |&it: &Loop| graph.loops.contains(id, graph.loops.header(it));
         let parts =

@@ -43,8 +43,8 @@ pub(super) struct Estimator<'a> {
 }
 
 impl Estimator<'_> {
-    /// The trips of a loop that shows no count. If it steps over the whole group, the work-items
-    /// share one loop's work, and a larger group leaves less to each.
+    /// A guess at the trips of a loop whose count is unknown. In `for (i = lid; i < n; i += size)`
+    /// the group shares the work, so a larger group leaves fewer trips to each work-item.
     pub fn usual_trips(&self, id: Loop, extent: Extent) -> f64 {
         if extent.has_few_items {
             return 1000.0;
@@ -69,7 +69,8 @@ impl Estimator<'_> {
         24.0 * if is_shared { 64.0 / group as f64 } else { 1.0 }
     }
 
-    /// A loop that indexes a private array is expected to go through half of it.
+    /// A loop that indexes a private array is expected to go through half of it. Gives `f64::MAX`
+    /// for any other loop.
     pub fn trips_through_private_array(&self, id: Loop) -> f64 {
         let function = self.function;
         let values =
@@ -103,7 +104,8 @@ impl Estimator<'_> {
         }
     }
 
-    /// Neighbours that compute when to leave mostly agree. What they read from memory may be anything.
+    /// How unequal the trips of neighbouring lanes are, from 0 to 1. They mostly agree if the exit
+    /// test is computed, and may be anything if it depends on memory.
     pub fn raggedness(&self, id: Loop) -> f64 {
         let exits = self.graph.exits(self.function, id).into_iter();
         let tests = exits.flat_map(|(from, _)| self.function.blocks[from].terminator.operands());
@@ -142,6 +144,7 @@ impl Estimator<'_> {
         matches!(shape, Some(Shape::Strided(stride)) if stride != 0 && stride % 1024 == 0)
     }
 
+    /// The 32-bit words that each lane of `value` takes in vector registers.
     fn words(&self, value: Value) -> f64 {
         match (self.shapes.of(value), self.function.ty(value)) {
             (Shape::Strided(_), _) | (_, Type::Void) => 0.0,

@@ -13,8 +13,8 @@ const WIDTHS: [u8; 5] = [4, 8, 16, 32, 64];
 const CACHE: f64 = 32768.0;
 /// The bytes that a loop can read and find again in the second-level cache.
 const SECOND_CACHE: f64 = 1048576.0;
-/// A region of this many instructions has to be twice as fast to be the first guess. Larger code takes
-/// longer to compile, and the model is less sure of it.
+/// The cost of a strategy grows with its largest region, and doubles at this many instructions.
+/// Large code takes longer to compile, and the model is less sure of it.
 const LARGE: f64 = 12_000.0;
 
 /// The strategies that come closest to `wish`, of which there is at least one. `items` says what
@@ -124,7 +124,8 @@ pub(crate) fn list(
     closest(candidates, wish)
 }
 
-/// The block for the kernel's long loops if they can have one, and a guess at its share of the time.
+/// How many iterations to block the long loops by, if they can be blocked, and the factor by which
+/// that is expected to change the time.
 fn block(prepared: &Prepared, extent: Extent, wish: Wish) -> Option<(u16, f64)> {
     let items = extent.local_size.iter().product::<u64>();
     // Each packet then needs private memory of its own.
@@ -194,7 +195,8 @@ fn along_loops(
     packets(prepared, machine, 1).take(count).map(candidate).collect()
 }
 
-/// The strategies whose lanes are components. `run_length` is 0 if a wish has settled the registers.
+/// The strategies whose lanes are components. `run_length` is 0 if a wish has already fixed the
+/// size of a register.
 fn of_components(
     packed: &Prepared,
     run_length: u8,
@@ -239,7 +241,8 @@ fn of_components(
         .collect()
 }
 
-/// The dimension along which so many single work-items can run in lockstep.
+/// Where lanes are not work-items: the dimension along which `rows` work-items can run in lockstep,
+/// which is y or else x.
 pub(crate) fn stacking_axis(variant: &Variant, rows: u8) -> Option<u8> {
     [1, 0].into_iter().find(|&axis| {
         variant.facts.local_size.is_some_and(|it| it[usize::from(axis)].is_multiple_of(rows.into()))

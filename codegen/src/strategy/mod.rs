@@ -21,7 +21,8 @@ pub enum Lanes {
     X,
     /// Work-items that are neighbours along y. Code generation is given a transposed kernel.
     Y,
-    /// The like work-items of neighbouring groups. Code generation is given a bundled kernel.
+    /// The work-items with one local id in neighbouring groups. Code generation is given a bundled
+    /// kernel.
     Groups,
     /// Successive iterations of one work-item's loops.
     Loop,

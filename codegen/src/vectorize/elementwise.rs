@@ -72,7 +72,8 @@ impl Emitter<'_, '_> {
     fn store_chunks(&mut self, store: Value, cell: Cell, stored: Value) {
         let ((count, lanes), (is_whole, start, staging)) =
             (self.chunks_of(store), self.place_run(store));
-        // Where runs have one length, a chunk that overwrites a later chunk's input is a race.
+        // Values with as many components as the store are computed chunk by chunk between its
+        // stores. If one chunk overwrote the input of a later one, the kernel would have a race.
         let Elementwise { counts, waiting, .. } = &mut self.elementwise;
         let (in_step, earlier): (Vec<Value>, Vec<Value>) =
             waiting.drain(..).partition(|&it| lanes > 1 && counts[it] == counts[store]);

@@ -23,7 +23,7 @@ use crate::frame::{PACKET_BYTES, Word, header, own_memory, status};
 /// What the code around a function gives it.
 #[derive(Clone)]
 pub(super) struct Scope<'s> {
-    /// Each in its shape.
+    /// The arguments: lane 0 of one that has a stride, and all lanes of any other.
     pub params: Vec<Value>,
     /// The lanes that enter.
     pub mask: Value,
@@ -33,8 +33,10 @@ pub(super) struct Scope<'s> {
     /// The address of the packet's storage, and the first lane's number there as an `I64`.
     pub memory: Value,
     pub first_lane: Value,
-    /// The storage of the group's first packet, and the shared values that it held as the region began.
+    /// The storage of the group's first packet, which also holds the saved values that the whole
+    /// group shares.
     pub first_memory: Value,
+    /// Those shared values as they were when the region began, by their numbers.
     pub shared: &'s [Option<Value>],
 }
 
@@ -48,14 +50,15 @@ pub(super) struct Emitter<'e, 'a> {
     pub width: u8,
     /// The active lanes; the constant `true` when that is all of them.
     pub mask: Value,
+    /// The stride that each varying value has in most packets.
     pub likely: SecondaryMap<Value, Shape>,
     pub uses: SecondaryMap<Value, u32>,
     values: SecondaryMap<Value, PackedOption<Value>>,
-    /// Uniform values that were made in every lane, and so need no splat.
+    /// For a uniform value that was computed in every lane, that vector. It saves a splat.
     pub spread: SecondaryMap<Value, PackedOption<Value>>,
-    /// Where a block has stored the lanes of a value that it broadcasts.
+    /// The address at which a block has stored a value whose lanes it broadcasts one by one.
     pub passed_round: FxHashMap<(Value, Block), Value>,
-    /// What each call or quad load gave, and the chunks of each elementwise value.
+    /// The results of each instruction that has several, and the chunks of each elementwise value.
     pub results: SecondaryMap<Value, Vec<Value>>,
     pub elementwise: Elementwise,
     /// In a loop's body, where a packet goes that bails out.
@@ -501,7 +504,8 @@ impl<'e, 'a> Emitter<'e, 'a> {
         self.fill(address, ty, lanes)
     }
 
-    /// The offset of one of the buffers in which this compiled function takes packets apart.
+    /// The frame offset of a scratch buffer that holds one value of a packet. Each compiled
+    /// function has its own, as they may be in use across a call.
     pub fn buffer(&mut self, index: usize) -> i64 {
         let vectorizer = &mut *self.vectorizer;
         while vectorizer.buffers.len() <= index {

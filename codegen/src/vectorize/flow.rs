@@ -1,9 +1,9 @@
 //! Turns a function's control flow into that of a packet.
 //!
-//! Lanes that take different ways wait at their next block, each set under a mask, and the packet
-//! always runs the earliest block in [`Order`](super::order::Order) at which some lane waits. A
-//! uniform branch stays a branch. Invariant: no block runs without an active lane, so uniform
-//! loads and loops need no guard of their own.
+//! Lanes that take different ways wait at their next block, each set under a mask. The packet
+//! always runs the earliest block, in the order that the shape analysis gives, at which some lane
+//! waits. A uniform branch stays a branch. Invariant: no block runs without an active lane, so
+//! uniform loads and loops need no guard of their own.
 
 use std::rc::Rc;
 
@@ -119,6 +119,7 @@ impl Emitter<'_, '_> {
         self.out.add_incoming(phi, end, value);
     }
 
+    /// Emits the blocks under masks. Gives the emitted block that returns, and its source block.
     fn linearize_flow(&mut self) -> Option<(Block, Block)> {
         let (source, shapes) = (self.source, self.shapes);
         let mut flow = Flow::default();
@@ -189,8 +190,9 @@ impl Emitter<'_, '_> {
                 let earlier = &waiting[index].1;
                 arrival.mask = self.out.binary(BinaryOp::Or, earlier.mask, mask);
                 arrival.is_occupied |= earlier.is_occupied;
-                // A running lane that goes elsewhere has no value here yet, so the block's mask
-                // serves as well as the edge's, and is ready sooner.
+                // Selecting by the block's mask, and not the edge's, also writes the lanes that
+                // take another edge. They do not wait here, so that is harmless, and this mask is
+                // ready sooner.
                 for (new, &old) in arrival.phis.iter_mut().zip(&earlier.phis) {
                     *new = self.out.select(self.mask, *new, old);
                 }

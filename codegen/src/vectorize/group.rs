@@ -1,5 +1,5 @@
-//! Builds the function that runs work-groups: a loop over groups, and in it a loop over packets
-//! for each region, or else a loop over turns.
+//! Builds the function that runs work-groups: a loop over groups, and in it the code that goes from
+//! region to region in the schedule's [`Order`]. `packets` runs each region for the group.
 
 use cranecl_ir::analysis::Shape;
 use cranecl_ir::{
@@ -25,7 +25,8 @@ pub(super) struct Group<'g> {
     /// packet is done before the next starts, so all share one.
     pub memory: Value,
     pub context_size: u64,
-    /// The number under which each work-item saves its next region, if they may go different ways.
+    /// If work-items may go different ways, the number of the saved value that holds each one's
+    /// next region.
     pub next_regions: Option<u32>,
 }
 
@@ -148,8 +149,8 @@ impl Vectorizer<'_> {
         (storage, next_regions)
     }
 
-    /// Runs the regions of a group one after another, and goes on at `finished`. Gives the counters
-    /// of rows.
+    /// Runs the regions of a group one after another, and goes on at `finished`. Gives the counter
+    /// of each loop over rows, for [`rows::stack`].
     fn regions(
         &mut self,
         builder: &mut Builder<'_>,
@@ -209,7 +210,8 @@ impl Vectorizer<'_> {
         }
     }
 
-    /// Runs whichever region of whichever work-item is next, and then goes on at `finished`.
+    /// Runs one work-item at a time, in the order that `run::turns` gives, and then goes on at
+    /// `finished`.
     fn turns(
         &mut self,
         builder: &mut Builder<'_>,
@@ -297,7 +299,7 @@ fn dispatch(builder: &mut Builder<'_>, next: Value, successors: &[usize], starts
     builder.jump(starts[last]);
 }
 
-/// Jumps to the block of region `next`, among `starts` of the regions from `first` on.
+/// Jumps to region `next` by binary search. `starts` has the blocks of the regions from `first` on.
 fn search(builder: &mut Builder<'_>, next: Value, first: usize, starts: &[Block]) {
     if let [only] = *starts {
         return builder.jump(only);

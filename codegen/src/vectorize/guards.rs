@@ -43,8 +43,9 @@ impl Emitter<'_, '_> {
         self.out.block = inside;
     }
 
-    /// Emits the access `value` through `emit`, which gives its results, and under its guard if it has one.
-    /// See [`Evidence::staging`].
+    /// Emits the access `value` through `emit`, and gives its results. In guarded code its check
+    /// comes first, and Rust makes the access for a packet that fails. For `staging`, see
+    /// [`Evidence::staging`].
     pub(super) fn guarded(
         &mut self,
         value: Value,
@@ -116,8 +117,8 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Gives the block for a packet that passes. The cursor is where one that fails has left its
-    /// evidence.
+    /// Emits a check. Gives the block for a packet that passes, and the site. Leaves the cursor on
+    /// the failing path, after the evidence has been stored.
     fn test(&mut self, check: Value) -> (Block, Site) {
         let Op::Packet(op, ref operands) = *self.source.op(check) else { unreachable!("a check") };
         let is_cold = self.is_cold();
@@ -224,6 +225,7 @@ impl Emitter<'_, '_> {
         result.map_or(status, |(offset, ty)| self.fill_at(offset, ty, self.width))
     }
 
+    /// Stores a value in a buffer for Rust to read, unless it is a constant.
     fn exhibit(&mut self, buffer: usize, kept: Kept) -> Operand {
         self.exhibit_in(buffer, kept, self.width)
     }
@@ -286,7 +288,8 @@ impl Emitter<'_, '_> {
         self.vectorizer.tables.has_rescues = true;
     }
 
-    /// Reports the active lanes that are `elsewhere` than at the barrier at `position`, and perhaps stops.
+    /// Reports a divergent barrier at `position` if `elsewhere` holds in an active lane. Ends the
+    /// launch if `stops` is set.
     pub(super) fn check_barrier(&mut self, elsewhere: Value, position: Position, stops: bool) {
         let failed = self.masked(elsewhere);
         let any = self.any(failed);
@@ -319,7 +322,7 @@ impl Emitter<'_, '_> {
         // In a loop's body the id only numbers the lanes, and the frame keeps the work-item's.
         let Some((local, _)) = self.scope.ids.filter(|_| self.bail.is_none()) else { return };
         for (dimension, id) in local.into_iter().enumerate() {
-            // One that is constant along y or z is zero in every region, as the frame starts.
+            // A constant id along y or z is zero in every region, and the frame starts with zeros.
             if dimension == 0 || self.out.function.as_constant(id).is_none() {
                 self.spill_at(header!(local_id[dimension]).into(), id, 1);
             }

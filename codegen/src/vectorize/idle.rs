@@ -21,7 +21,7 @@ const MOST_INSTRUCTIONS: usize = 200;
 /// How many operations a bound may be made of, one after another.
 const DEPTH: u8 = 5;
 
-/// A work-item has work only if its local id is below `end`, or perhaps at it.
+/// A work-item has work only if its local id is below `end`, or equal to it if `is_inclusive`.
 struct Bound {
     end: Value,
     is_signed: bool,
@@ -56,7 +56,8 @@ impl Emitter<'_, '_> {
         self.out.binary(BinaryOp::SMin, most, size)
     }
 
-    /// The bounds, if all work lies behind some.
+    /// The tests of the local id that guard the work of the region. None if some work has no such
+    /// guard.
     fn bounds(&self) -> Option<Vec<Bound>> {
         let (source, mut bounds) = (self.source, Vec::new());
         let (mut pending, mut seen, mut size) =
@@ -143,7 +144,8 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// A [shared](Self::is_shared) value, whether or not the packet has come by its definition.
+    /// Emits a [shared](Self::is_shared) value at the cursor, which its definition need not
+    /// dominate.
     fn compute_again(&mut self, value: Value) -> Value {
         match self.source.op(value).clone() {
             Op::Packet(PacketOp::Restore(number), _) => self.restore(number, self.source.ty(value)),

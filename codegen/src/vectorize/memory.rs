@@ -184,8 +184,8 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// The lanes of `value` are equal in runs of this length, but for the first run and the last.
-    /// So it is with `i >> 3`, and with whatever follows from that alone.
+    /// If neighbouring lanes of `value` are equal in runs, as in `i >> 3` and in what follows from
+    /// that alone: the length of a run. The first and last may be shorter.
     fn run_length(&self, value: Value, depth: u8) -> Option<u8> {
         let (source, shapes) = (self.source, self.shapes);
         let op = source.op(source.unchecked(value));

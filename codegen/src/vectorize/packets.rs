@@ -28,7 +28,8 @@ struct Counter {
 }
 
 impl Vectorizer<'_> {
-    /// Reads the values that `region` restores and the whole group shares, before a packet replaces them.
+    /// Loads the saved values that are the same for the whole group and that `region` uses. That
+    /// has to come before its first packet, which may overwrite them.
     fn shared_values(
         &self,
         builder: &mut Builder<'_>,
@@ -170,8 +171,9 @@ impl Vectorizer<'_> {
 }
 
 impl Emitter<'_, '_> {
-    /// Runs region `number` for the lanes that have reached it. Gives the least, unsigned, of
-    /// `earlier` and each lane's next region less one, so that having finished comes last.
+    /// Runs region `number` for the lanes that have reached it, and saves each one's next region.
+    /// Gives the unsigned minimum of `earlier` and of `next - 1` over the lanes. Subtracting 1
+    /// makes `FINISHED` the greatest, so that it is chosen last.
     fn run_arrivals(
         &mut self,
         saved: u32,
@@ -224,8 +226,9 @@ impl Emitter<'_, '_> {
         least
     }
 
-    /// The region that this packet goes to. If accesses are tested, it stops unless all of its lanes,
-    /// and the packet before it, say the same: they would restore values that they never saved.
+    /// The region that this packet goes to. If accesses are tested, the launch stops unless all
+    /// lanes agree with each other and with the `earlier` packets. Otherwise some would restore
+    /// values that they never saved.
     fn agree_on(&mut self, next: Value, earlier: Value, region: &ScheduledRegion) -> Value {
         let (lanes, shape) = self.kept(next);
         let first = match shape {

@@ -1,6 +1,6 @@
 //! Stacks the packets of neighbouring rows, where a work-group is too narrow for a wide packet.
 //!
-//! One turn of the loop over rows then does several. Each instruction that depends on the row is
+//! One trip of the loop over rows then does several. Each instruction that depends on the row is
 //! repeated in place, so the rows hide each other's latency, and all else is shared between them.
 
 use cranecl_ir::analysis::Graph;

@@ -9,7 +9,7 @@ use cranelift_entity::EntityRef;
 use super::emitter::{Emitter, lane_bytes};
 use crate::frame::{Service, Word};
 
-/// An emitted value with the shape that it is kept in.
+/// An emitted value and its shape. It is lane 0 if the shape is a stride, and otherwise all lanes.
 pub(super) type Kept = (Value, Shape);
 
 /// Whether a loop over lanes is worth more code.
@@ -19,7 +19,8 @@ pub(super) enum Pace {
     Rare,
 }
 
-/// Emits the work of the lane that is a constant ahead of a variable one, and gives its results' types.
+/// Emits the work of lane `lane + ahead`, where `lane` is a value and `ahead` a constant. Gives the
+/// types of its results.
 type Step<'s, E> = dyn FnMut(&mut E, Value, i64) -> Vec<Type> + 's;
 
 impl Emitter<'_, '_> {

@@ -106,7 +106,8 @@ impl Emitter<'_, '_> {
         let ty = self.source.ty(value);
         let (address, shape, lanes) = self.saved_place(number, ty);
         let mut value = self.in_shape(value, shape);
-        // Lanes that never entered have nothing to lose, unless they wait in another region.
+        // Inactive lanes must keep their saved values. The blend is needless only if those lanes
+        // are no work-items at all.
         let is_together = self.vectorizer.prepared.schedule.order == Order::Together;
         if lanes > 1 && !(is_together && self.mask == self.scope.mask) {
             let old = self.fill(address, ty, lanes);

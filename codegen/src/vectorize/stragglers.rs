@@ -15,7 +15,7 @@ use super::serial::{Kept, Pace};
 const LANES_FOR_A_TRIP: u8 = 8;
 /// A larger loop is not worth a second copy.
 const MOST_INSTRUCTIONS: usize = 120;
-/// Each copy takes a look at the whole function.
+/// Each copy analyses the whole function again, so one with more loops gets none.
 const MOST_LOOPS: usize = 16;
 
 /// Lanes that have left a loop: where they go, their mask, and what they bring to the phis there.
@@ -99,7 +99,8 @@ impl Emitter<'_, '_> {
         let mut targets: Vec<Block> = self.graph.exits(source, id).iter().map(|it| it.1).collect();
         targets.sort_unstable();
         targets.dedup();
-        // Elsewhere the analysis counts on all lanes arriving together, with equal values.
+        // Stragglers may only go where the shape analysis already expects lanes to arrive at
+        // different times, with different values.
         let takes_any = |&target: &Block| {
             let is_varying = |&phi: &Value| shapes.of(phi) == Shape::Varying;
             (carried.contains(&shapes.order.places[target]) || carried.len() + 1 == targets.len())

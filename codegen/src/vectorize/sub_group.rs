@@ -11,9 +11,10 @@ use super::emitter::{Emitter, lane_bytes};
 
 /// How deep an expression of the lane's number may be to be worked out now.
 const MAX_PATTERN_DEPTH: u8 = 6;
-/// The widest packet that a pattern can be given for. The lanes of a wider one move through memory.
+/// The widest packet that a constant permute can serve. The lanes of a wider one move through
+/// memory.
 const MOST_PICKED: u8 = 16;
-/// The uses from which a value is taken to be passed round.
+/// A shuffled value with this many uses is expected to have its lanes broadcast one by one.
 const OFTEN: u32 = 4;
 
 impl Emitter<'_, '_> {
@@ -75,8 +76,8 @@ impl Emitter<'_, '_> {
         self.out.convert(ConvertOp::Truncate, bits, Type::I32)
     }
 
-    /// A value whose lanes are passed round one by one is stored once. A load then gives each of them
-    /// to all lanes, with no register for the value or for a pattern.
+    /// A value whose lanes are broadcast one by one is stored once. Each broadcast is then a load,
+    /// and needs no register for the value or for a permute.
     fn broadcast_from_memory(&mut self, shuffle: Value, operands: &[Value]) -> Option<Value> {
         let (&[number, lane], ty) = (operands, self.source.ty(shuffle)) else { return None };
         let is_passed_round = self.uses[number] >= OFTEN
@@ -137,7 +138,7 @@ impl Emitter<'_, '_> {
         buffer
     }
 
-    /// The number of the lane that `op` of each lane's own and `constant` names.
+    /// Gives lane `i` what lane `op(i, constant)` has in `numbers`.
     fn peers(&mut self, numbers: Value, op: BinaryOp, constant: u8) -> Value {
         let own = self.out.packet(PacketOp::Steps(1), &[], Type::I32, self.width);
         let indices = self.out.binary_constant(op, own, constant.into());
@@ -189,7 +190,8 @@ impl Emitter<'_, '_> {
             let first = self.out.packet(PacketOp::Lane(0), &[numbers], ty, 1);
             return self.out.packet(PacketOp::Splat, &[first], ty, self.width);
         }
-        // With a NaN or two zeros these give their second operand, so only the first lane is right.
+        // For a NaN or two zeros, a float minimum or maximum gives its second operand. The lanes of
+        // a cluster may then differ, so all take the first one's result.
         let kept = if matches!(op, BinaryOp::FMin | BinaryOp::FMax) { cluster } else { 1 };
         self.pick(numbers, self.width, |lane| lane / kept * kept % lanes)
     }
@@ -216,7 +218,7 @@ impl Emitter<'_, '_> {
         self.out.select(has_peer, below, identity)
     }
 
-    /// Which lanes have another `distance` below them, and that lane's number.
+    /// Whether each lane `i` has a lane `i - distance`, and what that one has in `numbers`.
     fn below(&mut self, numbers: Value, distance: u8) -> (Value, Value) {
         let (ty, width) = (self.out.ty(numbers).as_int(), self.width);
         let own = self.out.packet(PacketOp::Steps(1), &[], ty, width);

@@ -68,8 +68,9 @@ impl Emitter<'_, '_> {
         (0..3).flat_map(part).collect()
     }
 
-    /// Gathers four cells, and drops one. That one lies in the cache line of the first that is
-    /// wanted, before the three or after them, and so cannot fault.
+    /// Gathers four cells, and drops one. The extra cell comes after the three if they start in the
+    /// first half of a cache line, and otherwise before them. So it lies in the first one's line,
+    /// and cannot fault.
     fn gather_triples(
         &mut self,
         access: Access,

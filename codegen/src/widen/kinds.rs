@@ -5,8 +5,8 @@ use iced_x86::{Code, Instruction, OpKind};
 
 use crate::operations::{self, Origin};
 
-/// Whether the 256-bit form does to each half what the 128-bit form does, and reads or writes
-/// twice the memory. The mask moves also give twice the bits, which selection counts on.
+/// Whether the 256-bit form does to each half what the 128-bit form does, and reads or writes twice
+/// the memory. `vmovmsk` also gives twice the bits, which lowering counts on.
 pub(super) fn widens(found: &Instruction) -> bool {
     match operations::instruction(found.mnemonic()) {
         Some((Origin::Lanewise, _)) => true,

@@ -77,7 +77,8 @@ fn registers_of(
     let options =
         InstructionInfoOptions::NO_MEMORY_USAGE | InstructionInfoOptions::NO_REGISTER_USAGE;
     let info = factory.info_options(found, options);
-    // A register less itself is no way to clear one here: it may be a placeholder.
+    // `x - x` does not count as clearing a register, since the subtraction may be a placeholder
+    // that reads `x`.
     let clears = matches!(found.mnemonic(), Mnemonic::Vpxor | Mnemonic::Vxorps | Mnemonic::Vxorpd);
     for operand in vectors {
         let bit = 1 << found.op_register(operand).number();

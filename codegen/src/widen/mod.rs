@@ -246,7 +246,8 @@ fn can_fold(load: &Instruction, user: &Instruction, mark: Mark) -> bool {
         && !overwrites_operand
 }
 
-/// Cranelift folds few loads: none that leads, however indirectly, to a value with two uses.
+/// Makes `load` the memory operand of `user`. Cranelift itself folds no load that leads, however
+/// indirectly, to a value with two uses.
 fn fold(load: &Instruction, user: &mut Instruction) {
     user.set_op2_kind(OpKind::Memory);
     user.set_op2_register(Register::None);

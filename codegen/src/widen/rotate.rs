@@ -1,4 +1,4 @@
-//! Repeats a loop's test at its bottom, which saves each turn a jump.
+//! Repeats a loop's test at its bottom, which saves each trip a jump.
 
 use iced_x86::{Code, FlowControl, Instruction};
 

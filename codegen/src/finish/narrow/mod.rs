@@ -27,7 +27,7 @@ use crate::target::Machine;
 
 /// The instructions that are looked at for one store, which also bounds the recursion.
 const MOST_INSTRUCTIONS: usize = 300;
-/// The choices through which a range is followed.
+/// The most phis, selects, minima and maxima through which a range is followed.
 const MOST_CHOICES: usize = 24;
 
 /// Gives the places of the stores and sums that it has narrowed.
@@ -266,7 +266,8 @@ impl Narrower<'_> {
     /// Whether the low bits of all `values` are their whole number, as signed or as unsigned.
     fn fit(&self, values: &[Value], is_signed: bool) -> bool {
         use BinaryOp::{SMax, SMin, UMax, UMin};
-        // Ranges lose what a loop only chooses between, such as a running minimum.
+        // Range analysis loses the bounds of a value that a loop only selects, such as a running
+        // minimum. So its inputs are looked at.
         let (mut pending, mut seen) = (values.to_vec(), Vec::new());
         while let Some(value) = pending.pop() {
             match *self.function.op(value) {

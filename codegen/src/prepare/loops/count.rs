@@ -12,7 +12,8 @@ use super::plan::Limit;
 /// A strip's most iterations. Times any stride that is tested, it is far from wrapping.
 const MOST: i64 = 1 << 30;
 
-/// Gives an `I64`. `firsts` has the loop's phis as they start, and gets the affine values that are needed.
+/// Gives the count as an `I64`. `firsts` maps each of the loop's phis to its value in the first
+/// iteration, and gains the same for the affine values that the tests need.
 pub(super) fn safe_count(
     builder: &mut Builder<'_>,
     plan: &Plan,
@@ -77,8 +78,9 @@ pub(super) fn safe_count(
 
 struct Counter<'b, 'f> {
     builder: &'b mut Builder<'f>,
-    /// The last iteration for which all holds so far, if it `holds` for the first.
+    /// The last iteration in which all requirements so far are met, provided that `holds` is true.
     last: Value,
+    /// Whether they are met in the first iteration.
     holds: Value,
 }
 

@@ -16,7 +16,7 @@ const MOST_ACCESSES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Stream {
-    /// It is affine.
+    /// It advances by `stride` bytes in each iteration.
     pub address: Value,
     pub stride: i64,
     pub bytes: i64,

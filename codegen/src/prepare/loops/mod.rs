@@ -34,7 +34,8 @@ pub(crate) use plan::{Carried, Plan};
 const BUDGET: usize = 100_000;
 /// A loop that is known to be shorter is left alone.
 const LEAST_TRIPS: f64 = 8.0;
-/// The scalar iterations between two tries, at first. Each try in vain doubles them.
+/// The scalar iterations before the strip is tried again. They double each time that it gets
+/// nothing done.
 const PATIENCE: i64 = 4;
 
 /// The loops of a canonical function that get a strip, none within another.

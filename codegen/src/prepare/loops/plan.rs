@@ -63,7 +63,8 @@ pub(crate) struct Plan {
     pub(super) stays: FxHashSet<Block>,
     /// The stores that wait until the packet can no longer bail out.
     pub(super) deferred: Vec<Value>,
-    /// The index of a partial sum, and the counter that it is taken from.
+    /// If a sum has been split over a private array, as in `sums[i % PARTIAL_SUMS] += x`: that
+    /// index, and the counter `i`. The array is called the *ring*.
     pub(super) ring: Option<(Value, Value)>,
 }
 
@@ -185,8 +186,8 @@ impl Plan {
         }
     }
 
-    /// Turns exits and checks into limits where it can. The others may bail out, and no store may
-    /// come before that.
+    /// Turns exits and checks into limits where it can. At any other the packet may bail out, and
+    /// it must not have stored by then, so stores are deferred to its end. None if they cannot be.
     fn find_limits(&mut self, function: &Function, graph: &Graph) -> Option<()> {
         let (mut stores, mut is_store_early) = (Vec::new(), false);
         for &block in graph.loops.blocks(self.id) {

@@ -45,8 +45,9 @@ pub(super) fn cut_at_pauses(kernel: &mut Function) -> Vec<Start> {
 
 /// The blocks that follow the use of an atomic or volatile read, with no barrier in between.
 ///
-/// Elsewhere, work-items that read one address find the same there, or the kernel has a race. Here
-/// each may be holding a lock in its turn.
+/// Elsewhere, work-items that read one address find the same value, or the kernel has a race. In
+/// these blocks they may hold a lock one after another, so a load from a uniform address need not
+/// be uniform.
 pub(super) fn unsettled(
     kernel: &Function,
     graph: &Graph,
