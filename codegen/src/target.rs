@@ -27,11 +27,11 @@ pub(crate) struct Machine {
     pub has_fma: bool,
     /// AArch64's atomics that are one instruction.
     pub has_lse: bool,
-    /// Whether vectors are widened to 256 bits or more. The fields below need that.
+    /// Whether vectors are widened to 256 bits or more, which takes AVX2. The fields below are
+    /// false without it.
     pub is_wide: bool,
     /// Whether they are widened to 512 bits.
     pub is_widest: bool,
-    pub masked_moves: bool,
     /// Whether masked stores are fast, which on AMD's processors they are not.
     pub fast_masked_stores: bool,
     /// The 256-bit forms of the AVX-512 instructions.
@@ -117,7 +117,6 @@ impl Target {
             has_fma: !is_x86 || (has("has_avx") && has("has_fma")),
             has_lse: has("has_lse"),
             is_wide: extras.is_some(),
-            masked_moves: extras.is_some(),
             fast_masked_stores: extras.is_some_and(|extras| extras.is_intel),
             has_evex,
             // Processors without VBMI, such as Skylake's Xeons, slow their clock for 512 bits.
@@ -160,7 +159,6 @@ impl Machine {
         Self {
             is_wide: false,
             is_widest: false,
-            masked_moves: false,
             fast_masked_stores: false,
             has_evex: false,
             ..self
@@ -181,7 +179,7 @@ impl Machine {
         if self.is_x86 { 16 } else { 32 }
     }
 
-    /// Those, and the ones that widening gives to spilled values.
+    /// Those, and the 16 more that hold spilled values at 512 bits. See `widen::high`.
     pub fn all_registers(self) -> u64 {
         if self.is_widest { 32 } else { self.registers() }
     }
@@ -224,7 +222,7 @@ fn finish(builder: &isa::Builder, is_wide: bool, allocator: &str) -> Result<Owne
         ("enable_verifier", cfg!(debug_assertions)),
         ("unwind_info", false),
         ("preserve_frame_pointers", true),
-        // Widening doubles the frame, so it makes the probes itself.
+        // Widening enlarges the stack frame, so it makes the probes itself.
         ("enable_probestack", !is_wide),
         ("enable_pinned_reg", is_wide),
     ];

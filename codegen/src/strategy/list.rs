@@ -1,8 +1,6 @@
 //! Lists the legal strategies of a kernel, best guess first.
 
-use cranecl_ir::analysis::{Axis, Does, Inputs, Shape};
-use cranecl_ir::edit::instructions;
-use cranecl_ir::{FunctionId, Position, Touch};
+use cranecl_ir::analysis::{Axis, Does, Inputs};
 
 use super::cost::{Packet, Profile};
 use super::{Candidate, Extent, Lanes, Strategy, Wish};
@@ -15,8 +13,8 @@ const WIDTHS: [u8; 5] = [4, 8, 16, 32, 64];
 const CACHE: f64 = 32768.0;
 /// The bytes that a loop can read and find again in the second-level cache.
 const SECOND_CACHE: f64 = 1048576.0;
-/// A region of this many instructions has to be twice as fast to be the first guess. Larger code takes
-/// longer to compile, and the model is less sure of it.
+/// The cost of a strategy grows with its largest region, and doubles at this many instructions.
+/// Large code takes longer to compile, and the model is less sure of it.
 const LARGE: f64 = 12_000.0;
 
 /// The strategies that come closest to `wish`, of which there is at least one. `items` says what
@@ -126,7 +124,8 @@ pub(crate) fn list(
     closest(candidates, wish)
 }
 
-/// The block for the kernel's long loops if they can have one, and a guess at its share of the time.
+/// How many iterations to block the long loops by, if they can be blocked, and the factor by which
+/// that is expected to change the time.
 fn block(prepared: &Prepared, extent: Extent, wish: Wish) -> Option<(u16, f64)> {
     let items = extent.local_size.iter().product::<u64>();
     // Each packet then needs private memory of its own.
@@ -169,14 +168,9 @@ fn along_loops(
         }
     }
     // The loops of helpers are not looked at, so only timing can tell.
-    let helper_loops = |&id: &FunctionId| {
-        id != prepared.kernel
-            && !calls[id].is_called_per_lane
-            && calls[id].does.contains(Does::LOOP)
-    };
     let has_strips = !prepared.bodies.is_empty()
         || !profiles.is_empty()
-        || is_open && calls.order().iter().any(helper_loops);
+        || is_open && loops::helpers(calls, prepared.kernel).next().is_some();
     let candidate = |packet: Packet| {
         let saving: f64 =
             profiles.iter().map(|(profile, graph, id)| profile.saving(graph, *id, packet)).sum();
@@ -201,7 +195,8 @@ fn along_loops(
     packets(prepared, machine, 1).take(count).map(candidate).collect()
 }
 
-/// The strategies whose lanes are components. `run_length` is 0 if a wish has settled the registers.
+/// The strategies whose lanes are components. `run_length` is 0 if a wish has already fixed the
+/// size of a register.
 fn of_components(
     packed: &Prepared,
     run_length: u8,
@@ -246,7 +241,8 @@ fn of_components(
         .collect()
 }
 
-/// The dimension along which so many single work-items can run in lockstep.
+/// Where lanes are not work-items: the dimension along which `rows` work-items can run in lockstep,
+/// which is y or else x.
 pub(crate) fn stacking_axis(variant: &Variant, rows: u8) -> Option<u8> {
     [1, 0].into_iter().find(|&axis| {
         variant.facts.local_size.is_some_and(|it| it[usize::from(axis)].is_multiple_of(rows.into()))
@@ -296,34 +292,4 @@ fn closest(mut candidates: Vec<Candidate>, wish: Wish) -> Vec<Candidate> {
     prefer(&|it| wish.rows.is_none_or(|rows| it.rows == rows));
     prefer(&|it| lanes.is_none() || Some(it.vector_bits) == wish.vector_bits);
     candidates
-}
-
-/// What in the source holds the kernel back, and what could be done about it.
-pub(crate) fn advice(prepared: &Prepared, extent: Extent) -> Vec<(Position, String)> {
-    let mut advice = Vec::new();
-    for region in &prepared.schedule.regions {
-        advice.extend(region.obstacle.map(|it| (region.position, it.advice().into())));
-        let (function, graph) = (&region.function, &region.graph);
-        for value in instructions(function, &graph.cfg) {
-            let is_hot =
-                graph.definitions.block(value).is_some_and(|it| graph.loops.block_depth(it) > 0);
-            if let Some(Touch { address, unit, .. }) =
-                Touch::of(function.op(value)).filter(|_| is_hot)
-                && let Shape::Strided(stride) = region.shapes.of(address)
-                && stride.unsigned_abs() > 4 * u64::from(unit.bytes())
-            {
-                let text = format!(
-                    "neighbouring work-items are {stride} bytes apart here; \
-                     lay the data out so that they use neighbouring elements"
-                );
-                advice.push((function.values[value].position, text));
-            }
-        }
-    }
-    let start = prepared.schedule.regions[0].position;
-    if prepared.schedule.regions.len() > 1 && extent.local_size[0] < 8 {
-        advice.push((start, "the work-groups are narrow; make them a multiple of 16 wide".into()));
-    }
-    advice.dedup_by_key(|it| it.0.line);
-    advice
 }

@@ -3,13 +3,16 @@
 //! `list` gives the legal strategies of a prepared kernel, each with a guess from `cost`. Everything
 //! after that only obeys.
 
+mod advice;
 mod cost;
+mod estimate;
 mod list;
 
 use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use list::{advice, list, stacking_axis};
+pub(crate) use advice::advice;
+pub(crate) use list::{list, stacking_axis};
 
 /// What the lanes of a packet hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,7 +21,8 @@ pub enum Lanes {
     X,
     /// Work-items that are neighbours along y. Code generation is given a transposed kernel.
     Y,
-    /// The like work-items of neighbouring groups. Code generation is given a bundled kernel.
+    /// The work-items with one local id in neighbouring groups. Code generation is given a bundled
+    /// kernel.
     Groups,
     /// Successive iterations of one work-item's loops.
     Loop,

@@ -6,6 +6,7 @@
 
 use cranecl_ir::analysis::{Graph, Shape, Shapes, likely_strides};
 use cranecl_ir::edit::count_uses;
+use cranecl_ir::sub_group::identity;
 use cranecl_ir::{
     Access, BinaryOp, Block, Builder, Cell, Condition, ConvertOp, Function, Op, PacketOp, Position,
     Query, Space, Spread, Terminator, Touch, Type, Unit, Value,
@@ -17,12 +18,12 @@ use rustc_hash::FxHashMap;
 use super::Vectorizer;
 use super::elementwise::Elementwise;
 use super::storage::Storage;
-use crate::frame::{PACKET_BYTES, Word, header, status};
+use crate::frame::{PACKET_BYTES, Word, header, own_memory, status};
 
 /// What the code around a function gives it.
 #[derive(Clone)]
 pub(super) struct Scope<'s> {
-    /// Each in its shape.
+    /// The arguments: lane 0 of one that has a stride, and all lanes of any other.
     pub params: Vec<Value>,
     /// The lanes that enter.
     pub mask: Value,
@@ -32,8 +33,10 @@ pub(super) struct Scope<'s> {
     /// The address of the packet's storage, and the first lane's number there as an `I64`.
     pub memory: Value,
     pub first_lane: Value,
-    /// The storage of the group's first packet, and the shared values that it held as the region began.
+    /// The storage of the group's first packet, which also holds the saved values that the whole
+    /// group shares.
     pub first_memory: Value,
+    /// Those shared values as they were when the region began, by their numbers.
     pub shared: &'s [Option<Value>],
 }
 
@@ -47,14 +50,15 @@ pub(super) struct Emitter<'e, 'a> {
     pub width: u8,
     /// The active lanes; the constant `true` when that is all of them.
     pub mask: Value,
+    /// The stride that each varying value has in most packets.
     pub likely: SecondaryMap<Value, Shape>,
     pub uses: SecondaryMap<Value, u32>,
     values: SecondaryMap<Value, PackedOption<Value>>,
-    /// Uniform values that were made in every lane, and so need no splat.
+    /// For a uniform value that was computed in every lane, that vector. It saves a splat.
     pub spread: SecondaryMap<Value, PackedOption<Value>>,
-    /// Where a block has stored the lanes of a value that it broadcasts.
+    /// The address at which a block has stored a value whose lanes it broadcasts one by one.
     pub passed_round: FxHashMap<(Value, Block), Value>,
-    /// What each call or quad load gave, and the chunks of each elementwise value.
+    /// The results of each instruction that has several, and the chunks of each elementwise value.
     pub results: SecondaryMap<Value, Vec<Value>>,
     pub elementwise: Elementwise,
     /// In a loop's body, where a packet goes that bails out.
@@ -300,6 +304,11 @@ impl<'e, 'a> Emitter<'e, 'a> {
         self.out.ptr_add(base, offset)
     }
 
+    /// The constant that a reduction by `op` starts from.
+    pub fn identity(&mut self, op: BinaryOp, ty: Type) -> Value {
+        self.out.function.constant(ty, identity(op, ty).expect("the operation is a reduction"))
+    }
+
     pub fn query(&mut self, query: Query) -> Value {
         let id = |emitter: &mut Self, is_group: bool, dimension: u8| match emitter.scope.ids {
             Some((local, group)) => (if is_group { group } else { local })[dimension as usize],
@@ -369,8 +378,17 @@ impl<'e, 'a> Emitter<'e, 'a> {
         self.out.packet(PacketOp::Any, &[mask], Type::Bool, 1)
     }
 
+    pub fn all(&mut self, mask: Value) -> Value {
+        self.out.packet(PacketOp::All, &[mask], Type::Bool, 1)
+    }
+
     pub fn mask_bits(&mut self, mask: Value) -> Value {
         self.out.packet(PacketOp::MaskBits(self.width), &[mask], Type::I64, 1)
+    }
+
+    /// Whether the cursor is in cold code.
+    pub fn is_cold(&self) -> bool {
+        self.out.function.blocks[self.out.block].cold
     }
 
     pub fn new_block(&mut self, is_cold: bool) -> Block {
@@ -399,7 +417,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
         usual: impl FnOnce(&mut Self) -> Vec<Value>,
         rare: impl FnOnce(&mut Self) -> Vec<Value>,
     ) -> Vec<Value> {
-        let is_cold = self.out.function.blocks[self.out.block].cold;
+        let is_cold = self.is_cold();
         let [first, second, join] =
             [is_cold, is_cold || is_rare, is_cold].map(|cold| self.new_block(cold));
         self.out.branch(condition, first, second);
@@ -420,7 +438,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
 
     /// Leaves the compiled function if `condition` holds, with the status that `report` gives.
     pub fn stop_if(&mut self, condition: Value, report: impl FnOnce(&mut Self) -> Value) {
-        let is_cold = self.out.function.blocks[self.out.block].cold;
+        let is_cold = self.is_cold();
         let [stop, rest] = [true, is_cold].map(|cold| self.new_block(cold));
         self.out.branch(condition, stop, rest);
         self.out.block = stop;
@@ -433,8 +451,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
     pub fn leave(&mut self, status: Value) {
         let mut results = vec![status];
         if self.out.function.results.is_empty() {
-            let address = self.out.frame_address(header!(status).into());
-            self.spill(address, results.remove(0), 1);
+            self.spill_at(header!(status).into(), results.remove(0), 1);
         }
         self.out.terminate(Terminator::Return(results));
     }
@@ -475,7 +492,20 @@ impl<'e, 'a> Emitter<'e, 'a> {
         fill(&mut self.out, address, ty, lanes)
     }
 
-    /// The offset of one of the buffers in which this compiled function takes packets apart.
+    /// [`Self::spill`] to an offset in the frame.
+    pub fn spill_at(&mut self, offset: i64, value: Value, lanes: u8) {
+        let address = self.out.frame_address(offset);
+        self.spill(address, value, lanes);
+    }
+
+    /// [`Self::fill`] from an offset in the frame.
+    pub fn fill_at(&mut self, offset: i64, ty: Type, lanes: u8) -> Value {
+        let address = self.out.frame_address(offset);
+        self.fill(address, ty, lanes)
+    }
+
+    /// The frame offset of a scratch buffer that holds one value of a packet. Each compiled
+    /// function has its own, as they may be in use across a call.
     pub fn buffer(&mut self, index: usize) -> i64 {
         let vectorizer = &mut *self.vectorizer;
         while vectorizer.buffers.len() <= index {
@@ -507,9 +537,4 @@ pub(super) fn fill(out: &mut Builder<'_>, address: Value, ty: Type, lanes: u8) -
 /// The bytes that a lane of `ty` takes in the compiler's own memory.
 pub(super) fn lane_bytes(ty: Type) -> u64 {
     (ty.bits().max(32) / 8).into()
-}
-
-/// Packet operations write this memory too, so passes must not reason about it.
-fn own_memory(cell: Cell) -> Access {
-    Access { cell, space: Space::Private, volatile: true }
 }

@@ -33,8 +33,7 @@ impl Emitter<'_, '_> {
         let site = self.register(site);
         if is_lookup {
             self.rescue(site);
-            let outcome = self.out.frame_address(header!(status).into());
-            let outcome = self.fill(outcome, Type::I64, 1);
+            let outcome = self.fill_at(header!(status).into(), Type::I64, 1);
             self.pass_on(outcome);
             self.out.jump(inside);
         } else {
@@ -44,8 +43,9 @@ impl Emitter<'_, '_> {
         self.out.block = inside;
     }
 
-    /// Emits the access `value` through `emit`, which gives its results, and under its guard if it has one.
-    /// See [`Evidence::staging`].
+    /// Emits the access `value` through `emit`, and gives its results. In guarded code its check
+    /// comes first, and Rust makes the access for a packet that fails. For `staging`, see
+    /// [`Evidence::staging`].
     pub(super) fn guarded(
         &mut self,
         value: Value,
@@ -85,10 +85,7 @@ impl Emitter<'_, '_> {
         let site = self.register(site);
         self.rescue(site);
         let ty = unit.cell().ty();
-        let fill = |offset| {
-            let address = self.out.frame_address(offset);
-            self.fill(address, ty, lanes)
-        };
+        let fill = |offset| self.fill_at(offset, ty, lanes);
         let (rare, rare_end): (Vec<Value>, _) =
             (results.into_iter().map(fill).collect(), self.out.block);
         self.out.jump(join);
@@ -120,11 +117,11 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Gives the block for a packet that passes. The cursor is where one that fails has left its
-    /// evidence.
+    /// Emits a check. Gives the block for a packet that passes, and the site. Leaves the cursor on
+    /// the failing path, after the evidence has been stored.
     fn test(&mut self, check: Value) -> (Block, Site) {
         let Op::Packet(op, ref operands) = *self.source.op(check) else { unreachable!("a check") };
-        let is_cold = self.out.function.blocks[self.out.block].cold;
+        let is_cold = self.is_cold();
         let [inside, outside] = [is_cold, true].map(|cold| self.new_block(cold));
         let mut evidence = Evidence::default();
         let site = match (op, &operands[..]) {
@@ -145,10 +142,8 @@ impl Emitter<'_, '_> {
             (PacketOp::Lookup(site), &[address, is_aligned]) => {
                 self.remark("check against the object that was last found here");
                 let cache = *evidence.cache.insert(self.vectorizer.layout.cache());
-                let [start, limit] = [0, 8].map(|field| {
-                    let place = self.out.frame_address((cache + field).into());
-                    self.fill(place, Type::I64, 1)
-                });
+                let [start, limit] =
+                    [0, 8].map(|field| self.fill_at((cache + field).into(), Type::I64, 1));
                 let ((pointer, shape), (is_aligned, limit_shape)) =
                     (self.kept(address), self.kept(is_aligned));
                 let (bits, none) =
@@ -227,12 +222,10 @@ impl Emitter<'_, '_> {
         self.vectorizer.tables.events.push(event);
         let status =
             self.invoke(crate::frame::Word::Service(crate::frame::Service::Event), number, number);
-        result.map_or(status, |(offset, ty)| {
-            let address = self.out.frame_address(offset);
-            self.fill(address, ty, self.width)
-        })
+        result.map_or(status, |(offset, ty)| self.fill_at(offset, ty, self.width))
     }
 
+    /// Stores a value in a buffer for Rust to read, unless it is a constant.
     fn exhibit(&mut self, buffer: usize, kept: Kept) -> Operand {
         self.exhibit_in(buffer, kept, self.width)
     }
@@ -247,8 +240,7 @@ impl Emitter<'_, '_> {
             return Operand::Constant(bits);
         }
         let offset = self.buffer(buffer);
-        let address = self.out.frame_address(offset);
-        self.spill(address, value, if shape == Shape::Varying { lanes } else { 1 });
+        self.spill_at(offset, value, if shape == Shape::Varying { lanes } else { 1 });
         Operand::Spilled(offset, self.out.ty(value), shape)
     }
 
@@ -296,11 +288,12 @@ impl Emitter<'_, '_> {
         self.vectorizer.tables.has_rescues = true;
     }
 
-    /// Reports the active lanes that are `elsewhere` than at the barrier at `position`, and perhaps stops.
+    /// Reports a divergent barrier at `position` if `elsewhere` holds in an active lane. Ends the
+    /// launch if `stops` is set.
     pub(super) fn check_barrier(&mut self, elsewhere: Value, position: Position, stops: bool) {
         let failed = self.masked(elsewhere);
         let any = self.any(failed);
-        let is_cold = self.out.function.blocks[self.out.block].cold;
+        let is_cold = self.is_cold();
         let [report, rest] = [true, is_cold].map(|cold| self.new_block(cold));
         self.out.branch(any, report, rest);
         self.out.block = report;
@@ -329,10 +322,9 @@ impl Emitter<'_, '_> {
         // In a loop's body the id only numbers the lanes, and the frame keeps the work-item's.
         let Some((local, _)) = self.scope.ids.filter(|_| self.bail.is_none()) else { return };
         for (dimension, id) in local.into_iter().enumerate() {
-            // One that is constant along y or z is zero in every region, as the frame starts.
+            // A constant id along y or z is zero in every region, and the frame starts with zeros.
             if dimension == 0 || self.out.function.as_constant(id).is_none() {
-                let address = self.out.frame_address(header!(local_id[dimension]).into());
-                self.spill(address, id, 1);
+                self.spill_at(header!(local_id[dimension]).into(), id, 1);
             }
         }
     }

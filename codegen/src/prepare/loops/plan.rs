@@ -63,7 +63,8 @@ pub(crate) struct Plan {
     pub(super) stays: FxHashSet<Block>,
     /// The stores that wait until the packet can no longer bail out.
     pub(super) deferred: Vec<Value>,
-    /// The index of a partial sum, and the counter that it is taken from.
+    /// If a sum has been split over a private array, as in `sums[i % PARTIAL_SUMS] += x`: that
+    /// index, and the counter `i`. The array is called the *ring*.
     pub(super) ring: Option<(Value, Value)>,
 }
 
@@ -185,8 +186,8 @@ impl Plan {
         }
     }
 
-    /// Turns exits and checks into limits where it can. The others may bail out, and no store may
-    /// come before that.
+    /// Turns exits and checks into limits where it can. At any other the packet may bail out, and
+    /// it must not have stored by then, so stores are deferred to its end. None if they cannot be.
     fn find_limits(&mut self, function: &Function, graph: &Graph) -> Option<()> {
         let (mut stores, mut is_store_early) = (Vec::new(), false);
         for &block in graph.loops.blocks(self.id) {
@@ -256,12 +257,8 @@ impl Plan {
             Op::Compare(it @ (Ne | ULt | ULe | SLt | SLe), a, b) if wanted => {
                 self.require(graph, it, a, b)
             }
-            Op::Compare(it, a, b) if !wanted => {
-                let opposites = [(Eq, Ne), (ULt, ULe), (ULe, ULt), (SLt, SLe), (SLe, SLt)];
-                opposites
-                    .iter()
-                    .find(|pair| pair.0 == it)
-                    .is_some_and(|pair| self.require(graph, pair.1, b, a))
+            Op::Compare(it @ (Eq | ULt | ULe | SLt | SLe), a, b) if !wanted => {
+                it.inverse_of_swapped().is_some_and(|opposite| self.require(graph, opposite, b, a))
             }
             _ => false,
         }
