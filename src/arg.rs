@@ -87,17 +87,22 @@ impl<'a> Arg<'a> {
         Self { content: Content::Other(argument), ty: None, borrow: PhantomData }
     }
 
-    pub(crate) fn raw(&self) -> runtime::Argument<'_> {
-        match &self.content {
-            Content::Value(bytes) => runtime::Argument::Bytes(bytes),
-            Content::Other(argument) => *argument,
+    /// What the runtime is given for `param`, which a surplus argument lacks.
+    pub(crate) fn raw(&self, param: Option<&KernelParam>) -> runtime::Argument<'_> {
+        match (&self.content, self.ty, param.map(|it| it.kind)) {
+            // Three numbers are padded as a vector is, but a struct takes only their own bytes.
+            (Content::Value(bytes), Some(ty), Some(ParamKind::Aggregate { .. })) => {
+                runtime::Argument::Bytes(&bytes[..ty.size])
+            }
+            (Content::Value(bytes), ..) => runtime::Argument::Bytes(bytes),
+            (Content::Other(argument), ..) => *argument,
         }
     }
 
     /// Tests all that a launch would.
     pub(crate) fn check(&self, param: &KernelParam) -> Result<(), Error> {
         self.check_type(param)?;
-        Ok(self.raw().check(param)?)
+        Ok(self.raw(Some(param)).check(param)?)
     }
 
     /// Tests what only the Rust type can tell. The runtime tests kinds and sizes.
@@ -116,7 +121,7 @@ impl<'a> Arg<'a> {
         {
             return refuse(format!("cannot take `{name}`: {difference}"));
         }
-        let (pointee, stride, bytes) = match (param.kind, self.raw()) {
+        let (pointee, stride, bytes) = match (param.kind, self.raw(Some(param))) {
             (ParamKind::Value { element, components }, runtime::Argument::Bytes(_)) => {
                 let count = size / element.cell().bytes() as usize;
                 let counts = [components, components.next_power_of_two()].map(usize::from);

@@ -195,7 +195,7 @@ impl<'a> Image<'a> {
 
 impl Image<'_> {
     pub(crate) fn raw(&self) -> runtime::Argument<'_> {
-        self.0.raw()
+        self.0.raw(None)
     }
 }
 

@@ -107,9 +107,11 @@ impl Kernel {
         settings: &Settings,
         safety: Safety,
     ) -> Result<Report, Error> {
-        let arguments: smallvec::SmallVec<[_; 8]> = args.iter().map(crate::Arg::raw).collect();
-        if args.len() == self.0.params().len() {
-            self.0.params().iter().zip(args).try_for_each(|(param, arg)| arg.check_type(param))?;
+        let params = self.0.params();
+        let arguments: smallvec::SmallVec<[_; 8]> =
+            args.iter().enumerate().map(|(index, arg)| arg.raw(params.get(index))).collect();
+        if args.len() == params.len() {
+            params.iter().zip(args).try_for_each(|(param, arg)| arg.check_type(param))?;
         }
         let safety = if settings.0.listener.is_some() { Safety::Sanitized } else { safety };
         let settings = runtime::Settings { safety, ..settings.0.clone() };

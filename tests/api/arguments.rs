@@ -22,6 +22,21 @@ fn vectors_are_arrays_or_flat_slices() {
 }
 
 #[test]
+fn three_numbers_fit_a_struct_of_three_and_not_one_of_four() {
+    let taking = |fields: &str| {
+        kernel(&format!(
+            "typedef struct {{ float {fields}; }} S; kernel void k(S s, global float *out) {{ *out = s.c; }}"
+        ))
+    };
+    let (three, mut out) = ([1.0_f32, 2.0, 3.0], [0.0_f32]);
+    taking("a, b, c").launch(1, (three, &mut out)).unwrap();
+    assert_eq!(out, [3.0]);
+    let four = taking("a, b, c, d");
+    assert!(four.launch(1, (three, &mut out)).is_err());
+    assert!(four.prepare::<([f32; 3], &mut [f32])>(1).is_err());
+}
+
+#[test]
 fn a_list_can_be_made_at_run_time() {
     let add = kernel(
         "kernel void add(global short *sum, short more, global int *absent) {
