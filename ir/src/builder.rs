@@ -87,6 +87,14 @@ impl<'f> Builder<'f> {
         self.push(Op::Convert(op, a), to)
     }
 
+    /// Reinterprets `value` as `ty`, if it has another type.
+    pub fn bitcast(&mut self, value: Value, ty: Type) -> Value {
+        if self.ty(value) == ty {
+            return value;
+        }
+        self.convert(ConvertOp::Bitcast, value, ty)
+    }
+
     /// Appends [`Op::Fma`].
     pub fn fma(&mut self, a: Value, b: Value, c: Value) -> Value {
         self.push(Op::Fma(a, b, c), self.ty(a))
@@ -218,13 +226,5 @@ impl Builder<'_> {
     /// A word of the frame that stays the same while compiled code runs.
     pub fn frame_word(&mut self, offset: u32, ty: Type) -> Value {
         self.packet(PacketOp::FrameWord(offset), &[], ty, 1)
-    }
-
-    /// Reinterprets `value` as `ty`, if it has another type.
-    pub fn bitcast(&mut self, value: Value, ty: Type) -> Value {
-        if self.ty(value) == ty {
-            return value;
-        }
-        self.convert(ConvertOp::Bitcast, value, ty)
     }
 }

@@ -78,11 +78,7 @@ pub fn count_uses(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, u32> {
     let mut uses = SecondaryMap::new();
     uses.resize(function.values.len());
     for &block in cfg.order() {
-        let data = &function.blocks[block];
-        for &value in &data.values {
-            function.op(value).for_each_operand(|operand| uses[operand] += 1);
-        }
-        data.terminator.operands().iter().for_each(|&operand| uses[operand] += 1);
+        function.for_each_use(block, |operand| uses[operand] += 1);
     }
     uses
 }

@@ -137,7 +137,7 @@ impl Function {
         std::iter::successors(caller(&position), move |it| caller(it)).map(|it| it.in_source())
     }
 
-    /// The address that a check passes on, or `address` itself.
+    /// Looks through a bounds check to the address that it tests. Any other value stays as it is.
     #[doc(hidden)]
     pub fn unchecked(&self, address: Value) -> Value {
         match self.op(address) {
@@ -178,9 +178,24 @@ impl Function {
     /// Adds an instruction that is in no block yet. It has as many lanes as its widest operand.
     pub fn add_value(&mut self, op: Op, ty: Type, position: Position) -> Value {
         debug_assert!(!op.is_leaf(), "leaves are interned by `leaf`");
+        let lanes = self.widest_operand(&op);
+        self.values.push(ValueData { op, ty, lanes, position, stated_ordering: None })
+    }
+
+    /// The most lanes that an operand of `op` has.
+    pub(crate) fn widest_operand(&self, op: &Op) -> u8 {
         let mut lanes = 1;
         op.for_each_operand(|operand| lanes = lanes.max(self.values[operand].lanes));
-        self.values.push(ValueData { op, ty, lanes, position, stated_ordering: None })
+        lanes
+    }
+
+    /// Visits the operands of the instructions of `block`, and then those of its terminator.
+    pub(crate) fn for_each_use(&self, block: Block, mut visit: impl FnMut(Value)) {
+        let data = &self.blocks[block];
+        for &value in &data.values {
+            self.op(value).for_each_operand(&mut visit);
+        }
+        data.terminator.operands().iter().copied().for_each(visit);
     }
 
     /// The one value for a leaf operation. A leaf's [`ValueData`] must not be changed.
@@ -197,7 +212,7 @@ impl Function {
         })
     }
 
-    /// Whether [`Self::leaf`] would give each leaf that was asked for, and each leaf is its own.
+    /// Whether the table of interned leaves lists exactly the leaves in [`Self::values`].
     pub(crate) fn leaves_are_interned(&self) -> bool {
         let is_true = |((op, ty), &value): (&(Op, Type), _)| {
             self.values.get(value).is_some_and(|data| data.op == *op && data.ty == *ty)

@@ -89,11 +89,11 @@ impl Column<'_> {
     }
 }
 
-/// Decides what a guarded launch may reach outside its objects, and hears of its mistakes.
+/// Decides what a guarded launch may reach outside its objects, and is told of its faults.
 pub trait Guard: Sync {
     /// The allocation around `address`, if the kernel may use it. It lives until the launch ends.
     fn room(&self, address: u64) -> Option<Room>;
-    /// Hears of a mistake, perhaps many times. If an access was not `tolerated`, it was not made.
+    /// Is told of a fault, perhaps many times. If an access was not `tolerated`, it was not made.
     fn note(&self, fault: Fault, tolerated: bool);
 }
 

@@ -129,7 +129,7 @@ pub trait Host: Sync {
     /// Takes each argument's bits and gives the result's. Pointers among them are not to be trusted.
     fn call(&self, call: &HostCallData, arguments: &[u64]) -> u64;
 
-    /// Hears of an event from compiled code.
+    /// Receives a sanitizer event that compiled code raises for a whole packet.
     fn hear(&self, _: &mut crate::Packet<'_>) {}
 }
 
@@ -273,6 +273,11 @@ impl Kernel {
     pub fn new(name: String, function: FunctionId, params: Vec<KernelParam>) -> Self {
         let (required_local_size, required_sub_group_size, attributes) = Default::default();
         Self { name, function, params, required_local_size, required_sub_group_size, attributes }
+    }
+
+    /// For each parameter of the IR function, the declared parameter that it is a word of.
+    pub(crate) fn params_by_word(&self) -> impl Iterator<Item = &KernelParam> {
+        self.params.iter().flat_map(|param| std::iter::repeat_n(param, param.kind.words().len()))
     }
 
     /// The work-items in each sub-group but a work-group's last, for any local size.

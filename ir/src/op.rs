@@ -129,9 +129,10 @@ pub enum UnaryOp {
     Trunc,
     /// Rounds to the nearest whole number, ties to even.
     RoundEven,
-    /// `1 / x` of an `F32`. It is exact, as no estimate is the same in registers of every size.
+    /// `1 / x` of an `F32`. Despite the name it is correctly rounded, since a processor's estimate
+    /// differs between register sizes.
     ReciprocalEstimate,
-    /// `1 / sqrt(x)` of an `F32`, likewise.
+    /// `1 / sqrt(x)` of an `F32`, with both steps correctly rounded.
     RsqrtEstimate,
     /// Any value, unchanged. It stands for a variable that has not been set.
     Unset,

@@ -1,7 +1,7 @@
 //! Operations that code generation adds: those that cross SIMD lanes, and launch plumbing.
 //!
-//! They never occur in the front end's output or in IR text that is read back, and passes treat
-//! them by their [`Effect`] alone.
+//! They never occur in the front end's output or in IR text that is read back, and the
+//! optimizer's passes treat them by their [`Effect`].
 
 use crate::{Cell, Effect, Op, Value};
 
@@ -24,8 +24,9 @@ pub enum PacketOp {
     },
     /// `[value]`: sign-extends an `I32` that is far from wrapping, so a stride survives.
     Widen,
-    /// `[address, tested, limit, index, object]`: the address of the one access that follows, which
-    /// strays unless `tested < limit`, unsigned. The last two say where to. The number is the site's.
+    /// `[address, tested, limit, index, object]`: a bounds check, which gives the address for the one
+    /// access that follows. That is out of bounds unless `tested < limit`, unsigned. `index` and
+    /// `object` say where it then leads. The number is the site's.
     Bounds(u32),
     /// `[address, is_aligned]`: the same, for an access that may be in any object of the launch.
     Lookup(u32),
@@ -55,8 +56,8 @@ pub enum PacketOp {
     /// Lets the other work-items of the group run first, without waiting for them.
     Yield,
     /// `[count, arguments...]`: runs up to `count` iterations of a loop in packets, with the loop body
-    /// of this number. `Op::Result` names how many it ran, how many the packet had that it gave up
-    /// on, if any, and then the accumulators.
+    /// of this number. `Op::Result` names the iterations that it ran, the size of the packet that
+    /// [`Self::Bail`] gave up if there was one, and then the accumulators.
     Strip(u32),
     /// `[condition]`: in such a body, gives the packet up if this is true in some lane.
     Bail,
@@ -169,7 +170,7 @@ pub enum Spread {
     Indexed(u8),
 }
 
-/// One memory access of scalar IR, which may be a joined one.
+/// One memory access of scalar IR, which may cover several adjacent cells.
 #[derive(Clone, Copy)]
 pub struct Touch {
     /// Where.

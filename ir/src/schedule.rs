@@ -184,7 +184,7 @@ fn run_default(
         }
         begun = Instant::now();
     };
-    // The pipeline cannot be stopped, and may trip over invalid IR. The first error is the news.
+    // The pipeline cannot be stopped, and may trip over invalid IR. The first error is reported.
     let optimize = AssertUnwindSafe(|| passes::optimize_observed(module, options, &mut observer));
     let ended = panic::catch_unwind(optimize);
     outcome?;

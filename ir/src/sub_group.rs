@@ -107,7 +107,7 @@ impl SubGroupOp {
     }
 }
 
-/// The bits of the number that `op` leaves any other alone with, if a sub-group can combine by `op`.
+/// The bits of the identity element of `op`, if a sub-group can combine by `op`.
 pub fn identity(op: BinaryOp, ty: Type) -> Option<u64> {
     let float = |number: f32| match ty {
         Type::F32 => number.to_bits().into(),

@@ -1,8 +1,9 @@
 //! Runs a work-group one work-item at a time, as if each sub-group ran in lockstep.
 //!
-//! A work-item runs until it pauses. When none of a sub-group can go on, those that wait at the
-//! earliest sub-group operation, or *collective*, are its active lanes. Places are ordered topologically with each loop in one
-//! piece, and a loop that holds a collective ends with one, so no lane gets an iteration ahead.
+//! A work-item runs until it pauses. When no work-item of a sub-group can go on, the earliest
+//! sub-group operation, or *collective*, that any waits at is evaluated, with those that wait there
+//! as its active lanes. Places are ordered topologically with each loop contiguous, and a loop that
+//! holds a collective ends with an implied one, so no lane gets an iteration ahead.
 //! Sub-groups take turns, so each makes progress whatever the others wait for.
 
 use std::collections::VecDeque;
@@ -93,7 +94,7 @@ impl<P: Ord> Turns<P> {
         }
     }
 
-    /// Holds a sub-group's earliest collective, if it has one.
+    /// Evaluates the earliest collective that a sub-group waits at. Says whether there was one.
     fn hold_collective(&mut self, lanes: Range<usize>) -> bool {
         let items = &mut self.items[lanes];
         let collectives = items.iter().filter_map(|(pause, _)| match pause {
@@ -143,8 +144,8 @@ fn can_run<P>(item: &(Pause<P>, u64)) -> bool {
 /// A place in a function: that of a block in [`Loops::order`], then one within the block.
 pub type Place = (usize, usize);
 
-/// Where lanes reconverge before they go around again: the start of each cycle that holds an instruction
-/// for which `is_convergent` is true, with a place after all of the cycle.
+/// Where lanes reconverge before they go around again. For each cycle that holds an instruction for
+/// which `is_convergent` is true, gives its first block and a place after all of its blocks.
 pub fn cycle_ends(
     function: &Function,
     loops: &Loops,

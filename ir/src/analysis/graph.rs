@@ -39,7 +39,7 @@ impl Graph {
 
     /// The loops that hold `block`, from the inside out.
     pub fn around(&self, block: Block) -> impl Iterator<Item = Loop> {
-        std::iter::successors(self.loops.innermost(block), |&id| self.loops.parent(id))
+        self.loops.around(block)
     }
 
     /// Whether `value` is defined outside a loop.

@@ -149,6 +149,11 @@ impl Loops {
         self.innermost.get(block.index())?.expand()
     }
 
+    /// The loops that hold `block`, from the inside out.
+    pub fn around(&self, block: Block) -> impl Iterator<Item = Loop> {
+        std::iter::successors(self.innermost(block), |&id| self.parent(id))
+    }
+
     /// The number of loops that hold `block`.
     pub fn block_depth(&self, block: Block) -> u32 {
         self.innermost(block).map_or(0, |id| self.depth(id))

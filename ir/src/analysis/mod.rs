@@ -1,4 +1,5 @@
-//! Facts about a function or about the calls between functions, as side tables. None changes the IR, and each is stale once it changes.
+//! Facts about a function or about the calls between functions, as side tables. None changes the
+//! IR, and each is stale once it changes.
 //!
 //! Invariant: each is built in near-linear time and without recursion, and knows only the blocks
 //! that the entry reaches.

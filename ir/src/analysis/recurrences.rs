@@ -7,7 +7,7 @@ use super::{Graph, Loop};
 use crate::edit::incoming_from;
 use crate::{BinaryOp, Function, Op, Value};
 
-/// The uses within one loop, which has one latch.
+/// Answers questions about the phis in the header of one loop, which has one latch.
 pub struct Recurrences<'a> {
     function: &'a Function,
     graph: &'a Graph,
@@ -83,7 +83,8 @@ impl<'a> Recurrences<'a> {
         found.filter(|_| is_hidden).map(|op| Reduction { op, members })
     }
 
-    /// Whether `phi` is only ever chosen between, as a running maximum is, and so may rarely change.
+    /// Whether an iteration can leave `phi` unchanged: its next value is a choice that includes
+    /// `phi` itself, as for a running maximum.
     pub fn may_stay(&self, phi: Value) -> bool {
         use BinaryOp::*;
         let (mut pending, mut steps) = (vec![self.next(phi)], 0..32);

@@ -51,7 +51,7 @@ bitflags::bitflags! {
     }
 }
 
-/// One function. All but the first three fields take in what it calls.
+/// Facts about a function. `does`, `private_bytes` and `cost` include its callees.
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
     /// The callee of each call.
@@ -71,7 +71,8 @@ pub struct Summary {
 }
 
 impl Does {
-    /// What `op` does by itself. [`Self::MEMORY`] is left to whoever knows the address.
+    /// What `op` does by itself. An access counts as [`Self::MEMORY`] even if it is to one of the
+    /// function's own slots, since that takes an analysis of its address.
     pub(super) fn of(op: &Op) -> Self {
         match *op {
             Op::Barrier => Self::BARRIER | Self::MEMORY,
@@ -108,11 +109,13 @@ impl Summary {
         for &block in cfg.order() {
             let data = &function.blocks[block];
             let mut cost = 1.0 + data.values.len() as f64;
-            let mut note = |operand| _ = function.op(operand).is_leaf() && leaves.insert(operand);
-            data.terminator.operands().iter().copied().for_each(&mut note);
+            function.for_each_use(block, |operand| {
+                if function.op(operand).is_leaf() {
+                    leaves.insert(operand);
+                }
+            });
             for &value in &data.values {
                 let op = function.op(value);
-                op.for_each_operand(&mut note);
                 let mut does = callees.does(op);
                 match *op {
                     Op::Call(callee, _) => {

@@ -32,8 +32,8 @@ pub fn waiting(function: &Function, graph: &Graph, callees: &CallGraph) -> Waiti
     }
 }
 
-/// Whether a loop offers a compare-and-exchange what it last saw, until that is what it finds. Some
-/// lane succeeds each time, so none waits for another.
+/// Whether a loop is the usual retry of a compare-and-exchange: it expects the value that it last
+/// read, and ends when it finds that value. Some lane succeeds each time, so none waits for another.
 fn is_retry(function: &Function, graph: &Graph, id: Loop) -> bool {
     const MAX_BLOCKS: usize = 16;
     let (loops, blocks) = (&graph.loops, graph.loops.blocks(id));
@@ -69,6 +69,8 @@ fn was_seen(function: &Function, graph: &Graph, id: Loop, value: Value, depth: u
         }
 }
 
+/// Whether the exit of some loop may depend on an atomic or volatile read. With `allows_retries`,
+/// the branches of retry loops do not count.
 fn waits(function: &Function, graph: &Graph, callees: &CallGraph, allows_retries: bool) -> bool {
     let watches = |value: &Value| callees.does(function.op(*value)).contains(Does::WATCH);
     if graph.loops.is_irreducible() {

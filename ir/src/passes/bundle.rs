@@ -1,15 +1,17 @@
 //! Bundles narrow work-groups, so that each lane of a packet belongs to another group.
 //!
-//! In the bundle, x counts the groups and y the work-items of a group's x and y. The groups' copies
-//! of a local array lie element by element, so that an index which they share is contiguous.
+//! In the bundled range, x numbers the groups, and y numbers a group's work-items along both its x
+//! and its y. The groups' copies of a local array are interleaved, so that the lanes of a packet
+//! access adjacent cells when they use the same index.
 //!
 //! ```text
 //! tile[local_id.0] = in[global_id.0]     =>     tile[local_id.1 * count + local_id.0] =
 //!                                                   in[global_id.0 * size + local_id.1]
 //! ```
 //!
-//! A barrier then holds the whole bundle, so whoever runs it must see that all groups reach the same
-//! ones. A stray access would reach another group's copy, so each must be known to stay inside.
+//! A barrier then stops the whole bundle, so the caller must ensure that all groups reach the same
+//! barriers. An access out of bounds would reach another group's copy, so each access to a local
+//! array must be proved to be in bounds.
 
 use rustc_hash::FxHashMap;
 
@@ -63,9 +65,7 @@ impl Bundle {
     /// Gives the kernel a `local` variable in place of each `local` argument.
     fn adopt_arguments(self, module: &mut Module) {
         let kernel = &module.kernels[0];
-        let words =
-            kernel.params.iter().flat_map(|it| std::iter::repeat_n(it, it.kind.words().len()));
-        let locals = (0..).zip(words).filter(|(_, it)| it.kind.is_local());
+        let locals = (0..).zip(kernel.params_by_word()).filter(|(_, it)| it.kind.is_local());
         let mut arrays = FxHashMap::default();
         for ((word, param), size) in locals.zip(self.arguments) {
             let array = module.globals.push(GlobalData {

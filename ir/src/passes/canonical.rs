@@ -4,10 +4,11 @@
 //! nothing but jump back; and a value leaves its loop only through a phi in a block that the loop
 //! exits to. Lanes leave a loop on different iterations, and those phis keep each lane's last value.
 
-use crate::analysis::{Graph, Loop};
-use crate::edit::{incoming, incoming_mut, split_block};
-use crate::{Block, Builder, Function, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
+
+use crate::analysis::{Graph, Loop};
+use crate::edit::{incoming, incoming_mut, redirect, split_block};
+use crate::{Block, Builder, Function, Op, Terminator, Type, Value};
 
 /// Rewrites `function`, and gives its new analyses. An irreducible one only gets its one return.
 pub fn canonicalize(function: &mut Function) -> Graph {
@@ -90,11 +91,11 @@ fn join_latches(function: &mut Function, header: Block, latches: &[Block]) {
     }
     builder.jump(header);
     for &block in latches {
-        let terminator = &mut function.blocks[block].terminator;
-        terminator.map_successors(|target| if target == header { latch } else { target });
+        redirect(function, block, header, latch);
     }
 }
 
+/// Brings the function into loop-closed SSA form.
 fn close_loops(function: &mut Function, graph: &mut Graph) {
     let mut closer =
         Closer { graph, closed: FxHashMap::default(), work: Vec::new(), added: Vec::new() };
@@ -147,8 +148,7 @@ impl Closer<'_> {
     /// The outermost loop that holds the definition of `value` but not `block`.
     fn left_loop(&self, value: Value, block: Block) -> Option<Loop> {
         let loops = &self.graph.loops;
-        let innermost = loops.innermost(self.graph.definitions.block(value)?);
-        let enclosing = std::iter::successors(innermost, |&id| loops.parent(id));
+        let enclosing = loops.around(self.graph.definitions.block(value)?);
         enclosing.take_while(|&id| !loops.contains(id, block)).last()
     }
 

@@ -33,9 +33,9 @@ pub struct Escape {
     pub next: Block,
 }
 
-/// Gives each of some functions' escapes a fake back edge, if a convergent operation may lie on the
-/// way to it. This puts the operation in the loop that the source shows it in. A function of another
-/// unit may be convergent, until linking shows otherwise.
+/// Gives an [`Escape`] a fake back edge if a convergent operation may lie on the way to it. This
+/// puts the operation in the loop that the source shows it in. A function of another unit counts as
+/// convergent until linking shows otherwise.
 pub fn keep_in_loops(module: &mut Module, escapes: &[(FunctionId, Vec<Escape>)]) {
     let counts = |it: &Function| it.has_sub_group_operation() || it.linkage == Linkage::Imported;
     if escapes.is_empty() || !module.functions.values().any(counts) {
@@ -61,7 +61,8 @@ pub fn keep_in_loops(module: &mut Module, escapes: &[(FunctionId, Vec<Escape>)])
     }
 }
 
-/// Lets the passes see through the fake back edges of the linked functions that have proved not to be convergent.
+/// After linking: makes the fake back edges foldable in each function that has turned out to call
+/// nothing convergent.
 pub(crate) fn drop_needless_back_edges(module: &mut Module) {
     let calls = CallGraph::of_kernels(module);
     for &id in calls.order().iter().filter(|&&id| !may_converge(calls[id].does)) {
@@ -85,6 +86,7 @@ pub(super) fn protect_exits(module: &mut Module, calls: &CallGraph) {
         let function = &mut module.functions[id];
         let nest = Nest::new(function, calls);
         let Nest { cfg, dominators, loops, .. } = &nest;
+        // For each loop, the last block that every complete iteration passes.
         let mut last_sure = SecondaryMap::<Loop, Option<Block>>::new();
         for id in loops.iter() {
             last_sure[id] = loops.latches(id, cfg).reduce(|a, b| dominators.common(a, b));
@@ -93,8 +95,7 @@ pub(super) fn protect_exits(module: &mut Module, calls: &CallGraph) {
         for &from in cfg.order() {
             let protected = fake_target(function, from).and_then(|next| loops.innermost(next));
             for target in function.blocks[from].terminator.successors() {
-                let around = std::iter::successors(loops.innermost(from), |&id| loops.parent(id));
-                let left = around.take_while(|&id| !loops.contains(id, target));
+                let left = loops.around(from).take_while(|&id| !loops.contains(id, target));
                 let mut source = from;
                 for id in left.take(MAX_LOOPS_LEFT).filter(|&id| Some(id) != protected) {
                     if last_sure[id].is_some_and(|sure| nest.converges_on_way(from, sure)) {

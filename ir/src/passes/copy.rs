@@ -88,6 +88,7 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
+    /// The position of a copied instruction. Adds its chain of inlined calls to the target.
     fn position(&mut self, own: Position) -> Position {
         if own.line == 0 {
             return self.call;

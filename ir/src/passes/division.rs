@@ -4,7 +4,7 @@
 
 use crate::BinaryOp::{self, *};
 use crate::analysis::{Assumptions, Cfg, Dominators, Interval, Ranges};
-use crate::edit::{Forwarding, instructions};
+use crate::edit::{Forwarding, instructions, rewrite_block};
 use crate::{Builder, Function, Op, Type, Value};
 
 pub(super) fn run(function: &mut Function, assumptions: &Assumptions) -> bool {
@@ -15,15 +15,11 @@ pub(super) fn run(function: &mut Function, assumptions: &Assumptions) -> bool {
     let ranges = Ranges::new(function, &cfg, &Dominators::new(&cfg), assumptions);
     let mut forwarding = Forwarding::default();
     for &block in cfg.order() {
-        let old = std::mem::take(&mut function.blocks[block].values);
-        let mut builder = Builder::new(function, block);
-        for value in old {
-            builder.position = builder.function.values[value].position;
-            match expand(&mut builder, value, &ranges) {
-                Some(replacement) => forwarding.replace(value, replacement),
-                None => builder.function.blocks[block].values.push(value),
-            }
-        }
+        rewrite_block(function, block, |builder, value| {
+            let Some(replacement) = expand(builder, value, &ranges) else { return true };
+            forwarding.replace(value, replacement);
+            false
+        });
     }
     forwarding.apply(function, cfg.order());
     true

@@ -7,7 +7,7 @@
 use crate::BinaryOp::{self, *};
 use crate::ConvertOp::{self, SignExtend, SignedToFloat, Truncate, UnsignedToFloat, ZeroExtend};
 use crate::analysis::{Assumptions, Cfg, Dominators, Interval, Ranges};
-use crate::edit::Forwarding;
+use crate::edit::{Forwarding, rewrite_block};
 use crate::{Builder, Condition, Effect, Function, Op, Terminator, Type, UnaryOp, Value};
 
 pub(super) fn run(function: &mut Function, assumptions: &Assumptions) -> bool {
@@ -16,15 +16,12 @@ pub(super) fn run(function: &mut Function, assumptions: &Assumptions) -> bool {
     let mut forwarding = Forwarding::default();
     let mut has_folded_branch = false;
     for &block in cfg.order() {
-        let old = std::mem::take(&mut function.blocks[block].values);
-        let mut folder = Folder { builder: Builder::new(function, block), ranges: &ranges };
-        for value in old {
-            folder.builder.position = folder.builder.function.values[value].position;
-            match folder.fold(value) {
-                Some(replacement) => forwarding.replace(value, replacement),
-                None => folder.builder.function.blocks[block].values.push(value),
-            }
-        }
+        rewrite_block(function, block, |builder, value| {
+            let mut folder = Folder { builder, ranges: &ranges };
+            let Some(replacement) = folder.fold(value) else { return true };
+            forwarding.replace(value, replacement);
+            false
+        });
         if let Terminator::Branch(condition, taken, other) = function.blocks[block].terminator
             && let Some(outcome) = ranges.refined_at(function, condition, block).as_constant()
         {
@@ -37,12 +34,12 @@ pub(super) fn run(function: &mut Function, assumptions: &Assumptions) -> bool {
     has_folded_branch || forwarding.count() > 0
 }
 
-struct Folder<'a> {
-    builder: Builder<'a>,
+struct Folder<'a, 'f> {
+    builder: &'a mut Builder<'f>,
     ranges: &'a Ranges,
 }
 
-impl Folder<'_> {
+impl Folder<'_, '_> {
     fn range(&self, value: Value) -> Interval {
         self.ranges.at(value, self.builder.block)
     }

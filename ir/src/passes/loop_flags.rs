@@ -68,11 +68,9 @@ fn scopes_of_phis(
                 op => op.for_each_operand(|operand| note(operand, block)),
             }
         }
-        function.blocks[block]
-            .terminator
-            .operands()
-            .iter()
-            .for_each(|&operand| note(operand, block));
+        for &operand in function.blocks[block].terminator.operands() {
+            note(operand, block);
+        }
     }
     scopes
 }
@@ -82,7 +80,8 @@ fn input(function: &Function, phi: Value, source: Block) -> Option<Value> {
     incoming(function, phi).iter().find(|edge| edge.0 == source).map(|edge| edge.1)
 }
 
-/// `phi` is only used where `flag` is true, so an input that selects by the flag's need not.
+/// For a `phi` that is used only where `flag` is true: replaces an input `select(c, a, b)` with `a`,
+/// if `c` is what `flag` gets on the same edge.
 fn assume_flag(function: &mut Function, phi: Value, flag: Value) -> bool {
     let mut changed = false;
     for (index, (source, value)) in incoming(function, phi).to_vec().into_iter().enumerate() {

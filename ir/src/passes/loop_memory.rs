@@ -200,7 +200,7 @@ fn apply(
     let mut slots = Vec::new();
     for it in kept {
         let mut builder = Builder::new(function, graph.preheader(id));
-        // Without this, a value would seem to come round from the last run of the loop.
+        // Without this store, the slot would be live around an enclosing loop.
         let (slot, zero) = (builder.slot("", 8, 8), builder.int(it.access.cell.ty(), 0));
         builder.store(Access::new(it.access.cell, Space::Private), slot, zero);
         for &value in &it.uses {

@@ -38,6 +38,7 @@ mod subnormals;
 mod thread_jumps;
 mod unroll;
 
+pub use self::canonical::canonicalize;
 use self::pipeline::Pipeline;
 use self::registry::Step;
 pub use self::registry::{PASSES, Pass, find};
@@ -46,7 +47,6 @@ pub use crate::analysis::Assumptions;
 use crate::analysis::{CallGraph, Cfg, callees};
 use crate::edit::Forwarding;
 use crate::{Function, FunctionId, Module, Op, Type};
-pub use canonical::canonicalize;
 
 /// How many instructions a function may gain from calls that have to be inlined, beyond one copy
 /// of the whole program.
@@ -55,7 +55,7 @@ pub const MAX_INLINED_SIZE: usize = 1_000_000;
 /// Choices that change the code, but never its results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
-    /// Inlines only the functions that hold a barrier or a sub-group operation.
+    /// Inlines only the functions in which a work-item may have to wait for others, as at a barrier.
     pub inline_only_barriers: bool,
 }
 
@@ -82,8 +82,8 @@ pub fn check_inlined_size(module: &Module, calls: &CallGraph) -> Result<(), Erro
     }
 }
 
-/// The instructions of all that the kernels reach, or of one function after the inlining that is not
-/// optional, if that has more.
+/// The number of instructions that the kernels reach, or that the largest function has after
+/// mandatory inlining, whichever is greater.
 pub fn program_size(module: &Module, calls: &CallGraph) -> usize {
     inline::forced_sizes(module, calls).map(|it| it.1).fold(inline::total_size(calls), usize::max)
 }

@@ -40,7 +40,8 @@ pub fn split_sums(function: &mut Function) -> bool {
     has_changed
 }
 
-/// Each sum's phi, with the one value of it that is used after the loop.
+/// The float sums of a loop that is worth splitting: for each its phi, and the one value computed
+/// from that phi which is used after the loop.
 fn sums(function: &Function, graph: &Graph, id: Loop) -> Option<Vec<(Value, Value)>> {
     let is_long =
         likely_trips(function, graph, id).is_none_or(|it| it >= 2.0 * PARTIAL_SUMS as f64);
@@ -57,11 +58,7 @@ fn sums(function: &Function, graph: &Graph, id: Loop) -> Option<Vec<(Value, Valu
         let mut results = Vec::new();
         let mut note = |operand| results.extend(reduction.members.get(&operand));
         for &block in graph.cfg.order().iter().filter(|&&block| !graph.loops.contains(id, block)) {
-            function.blocks[block]
-                .values
-                .iter()
-                .for_each(|&it| function.op(it).for_each_operand(&mut note));
-            function.blocks[block].terminator.operands().iter().copied().for_each(&mut note);
+            function.for_each_use(block, &mut note);
         }
         results.dedup();
         let [result] = results[..] else { return None };
@@ -69,7 +66,10 @@ fn sums(function: &Function, graph: &Graph, id: Loop) -> Option<Vec<(Value, Valu
         (sums.len() <= MOST_SUMS).then_some(())?;
     }
     let values = graph.loops.blocks(id).iter().flat_map(|&block| &function.blocks[block].values);
-    let is_near = |touch: Touch| matches!(shapes.of(touch.address), Shape::Strided(it) if it.unsigned_abs() <= touch.unit.bytes().into());
+    let is_near = |touch: Touch| match shapes.of(touch.address) {
+        Shape::Strided(stride) => stride.unsigned_abs() <= touch.unit.bytes().into(),
+        Shape::Varying => false,
+    };
     (!sums.is_empty() && values.filter_map(|&it| Touch::of(function.op(it))).all(is_near))
         .then_some(sums)
 }
@@ -86,21 +86,20 @@ fn split(function: &mut Function, graph: &Graph, id: Loop, sums: &[(Value, Value
     let (first, position) =
         (split_edge(function, graph.preheader(id), header), function.values[sums[0].0].position);
     let mut builder = Builder { function, block: first, position };
-    let cells: Vec<(Value, Access)> =
-        (sums.iter().map(|it| Cell::of(builder.ty(it.0))).collect::<Vec<_>>().into_iter())
-            .map(|cell| {
-                (
-                    builder.slot("partial sums", PARTIAL_SUMS as u64 * u64::from(cell.bytes()), 64),
-                    Access::new(cell, Space::Private),
-                )
-            })
-            .collect();
+    let add_array = |&(phi, _): &(Value, Value)| {
+        let cell = Cell::of(builder.ty(phi));
+        let slot = builder.slot("partial sums", PARTIAL_SUMS as u64 * u64::from(cell.bytes()), 64);
+        (slot, Access::new(cell, Space::Private))
+    };
+    let cells: Vec<(Value, Access)> = sums.iter().map(add_array).collect();
     let place = |builder: &mut Builder<'_>, (slot, access): (Value, Access), index| {
         let index = builder.convert(ConvertOp::ZeroExtend, index, Type::I64);
         let offset =
             builder.binary_constant(BinaryOp::Shl, index, access.cell.bytes().ilog2().into());
         builder.ptr_add(slot, offset)
     };
+
+    // Before the loop, each partial sum is set to -0, the identity of addition.
     repeat(&mut builder, 1, &[], |builder, index, _| {
         for &cell in &cells {
             let (address, nothing) =
@@ -113,6 +112,7 @@ fn split(function: &mut Function, graph: &Graph, id: Loop, sums: &[(Value, Value
     let entry = builder.block;
     rename_predecessor(builder.function, header, first, entry);
 
+    // In the loop, each phi becomes a load of this iteration's partial sum, which the latch stores.
     let mut old = std::mem::take(&mut builder.function.blocks[header].values);
     let rest =
         old.split_off(old.partition_point(|&it| matches!(builder.function.op(it), Op::Phi(_))));
@@ -133,11 +133,12 @@ fn split(function: &mut Function, graph: &Graph, id: Loop, sums: &[(Value, Value
     let next = builder.binary_constant(BinaryOp::Add, count, 1);
     builder.add_incoming(count, latch, next);
 
+    // After the loop, the partial sums are added to the start, and that total replaces the result.
     builder.block = exit;
     let mut totals = Vec::new();
     for (it, &cell) in cells.iter().enumerate() {
         builder.store(cell.1, addresses[it], sums[it].1);
-        // Four chains of additions overlap.
+        // Four independent chains hide the latency of addition.
         let nothing = builder.float(cell.1.cell.ty(), -0.0);
         let quarters = repeat(
             &mut builder,

@@ -7,8 +7,8 @@ use cranelift_entity::SecondaryMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::analysis::{Graph, Loop};
-use crate::edit::count_uses;
-use crate::{BinaryOp, Block, Builder, ConvertOp, Function, Op, Value};
+use crate::edit::{count_uses, rewrite_block};
+use crate::{BinaryOp, Block, ConvertOp, Function, Op, Value};
 
 /// Longer chains are regrouped in parts, since all of a part's terms are live at once.
 const MAX_TERMS: usize = 8;
@@ -138,11 +138,8 @@ fn rebuild(function: &mut Function, graph: &mut Graph, block: Block, mut trees: 
     if trees.is_empty() {
         return;
     }
-    let old = std::mem::take(&mut function.blocks[block].values);
-    let mut builder = Builder::new(function, block);
-    for value in old {
+    rewrite_block(function, block, |builder, value| {
         if let Some(Tree { root, op, terms }) = trees.pop_if(|tree| tree.root == value) {
-            builder.position = builder.function.values[root].position;
             let zero = builder.int(builder.ty(root), 0);
             let (mut total, rest) = match terms[0] {
                 (first, false) => (first, &terms[1..]),
@@ -158,6 +155,6 @@ fn rebuild(function: &mut Function, graph: &mut Graph, block: Block, mut trees: 
                 }
             }
         }
-        builder.function.blocks[block].values.push(value);
-    }
+        true
+    });
 }

@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 pub use super::bundle::Bundle;
 use crate::analysis::{Axis, Graph, Shape, Shapes, likely_strides};
 use crate::{
-    BinaryOp, Builder, Element, Function, KernelParam, Module, Op, ParamKind, Qualifiers, Query,
-    Space, Type, Value,
+    BinaryOp, Builder, Element, Function, KernelParam, Module, Op, ParamKind, Query, Space, Type,
+    Value,
 };
 
-/// A rewritten kernel.
+/// A way to rewrite a kernel. Each variant describes the kernel that results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
     /// It takes an offset for each `global` and `constant` pointer, and adds it on entry. Code
@@ -64,46 +64,55 @@ impl Form {
                 });
                 extent.map(Hidden::Whole).into()
             }
-            Self::Ungrouped(_) | Self::Transposed => {
+            Self::Ungrouped(local_size) => {
                 for function in module.functions.values_mut() {
-                    answer(function, |builder, query| self.answer(builder, query));
+                    answer(function, |builder, query| ungrouped(builder, query, local_size));
+                }
+                Vec::new()
+            }
+            Self::Transposed => {
+                for function in module.functions.values_mut() {
+                    answer(function, |builder, query| Some(builder.query(transposed(query)?)));
                 }
                 Vec::new()
             }
         }
     }
+}
 
-    fn answer(self, builder: &mut Builder<'_>, query: Query) -> Option<Value> {
-        let Self::Ungrouped(local_size) = self else {
-            return Some(builder.query(match query {
-                Query::GlobalId(axis @ ..2) => Query::GlobalId(1 - axis),
-                Query::GlobalSize(axis @ ..2) => Query::GlobalSize(1 - axis),
-                Query::GlobalOffset(axis @ ..2) => Query::GlobalOffset(1 - axis),
-                Query::LocalId(axis @ ..2) => Query::LocalId(1 - axis),
-                Query::LocalSize(axis @ ..2) => Query::LocalSize(1 - axis),
-                Query::EnqueuedLocalSize(axis @ ..2) => Query::EnqueuedLocalSize(1 - axis),
-                Query::GroupId(axis @ ..2) => Query::GroupId(1 - axis),
-                Query::NumGroups(axis @ ..2) => Query::NumGroups(1 - axis),
-                _ => return None,
-            }));
-        };
-        let (op, axis) = match query {
-            Query::LocalSize(axis) | Query::EnqueuedLocalSize(axis) => {
-                return Some(builder.int(Type::I64, local_size[usize::from(axis)] as i64));
-            }
-            Query::NumGroups(axis) | Query::GroupId(axis) => (BinaryOp::UDiv, axis),
-            Query::LocalId(axis) => (BinaryOp::URem, axis),
-            _ => return None,
-        };
-        let count = if query == Query::NumGroups(axis) {
-            builder.query(Query::GlobalSize(axis))
-        } else {
-            let [id, offset] = [Query::GlobalId(axis), Query::GlobalOffset(axis)]
-                .map(|query| builder.query(query));
-            builder.binary(BinaryOp::Sub, id, offset)
-        };
-        Some(builder.binary_constant(op, count, local_size[usize::from(axis)] as i64))
-    }
+/// The same query about y for one about x, and the reverse.
+fn transposed(query: Query) -> Option<Query> {
+    Some(match query {
+        Query::GlobalId(axis @ ..2) => Query::GlobalId(1 - axis),
+        Query::GlobalSize(axis @ ..2) => Query::GlobalSize(1 - axis),
+        Query::GlobalOffset(axis @ ..2) => Query::GlobalOffset(1 - axis),
+        Query::LocalId(axis @ ..2) => Query::LocalId(1 - axis),
+        Query::LocalSize(axis @ ..2) => Query::LocalSize(1 - axis),
+        Query::EnqueuedLocalSize(axis @ ..2) => Query::EnqueuedLocalSize(1 - axis),
+        Query::GroupId(axis @ ..2) => Query::GroupId(1 - axis),
+        Query::NumGroups(axis @ ..2) => Query::NumGroups(1 - axis),
+        _ => return None,
+    })
+}
+
+/// Computes a query about the work-group from the global range, for groups of `local_size`.
+fn ungrouped(builder: &mut Builder<'_>, query: Query, local_size: [u64; 3]) -> Option<Value> {
+    let (op, axis) = match query {
+        Query::LocalSize(axis) | Query::EnqueuedLocalSize(axis) => {
+            return Some(builder.int(Type::I64, local_size[usize::from(axis)] as i64));
+        }
+        Query::NumGroups(axis) | Query::GroupId(axis) => (BinaryOp::UDiv, axis),
+        Query::LocalId(axis) => (BinaryOp::URem, axis),
+        _ => return None,
+    };
+    let count = if query == Query::NumGroups(axis) {
+        builder.query(Query::GlobalSize(axis))
+    } else {
+        let [id, offset] =
+            [Query::GlobalId(axis), Query::GlobalOffset(axis)].map(|query| builder.query(query));
+        builder.binary(BinaryOp::Sub, id, offset)
+    };
+    Some(builder.binary_constant(op, count, local_size[usize::from(axis)] as i64))
 }
 
 /// Gives the kernel further `ulong` parameters. Returns its function, and the index of the first.
@@ -112,13 +121,8 @@ fn add_params(module: &mut Module, count: usize) -> (&mut Function, usize) {
     let function = &mut module.functions[kernel.function];
     let first = function.params.len();
     for index in first..first + count {
-        kernel.params.push(KernelParam {
-            name: format!("added{index}"),
-            type_name: Element::Ulong.name().into(),
-            kind: ParamKind::Value { element: Element::Ulong, components: 1 },
-            qualifiers: Qualifiers::default(),
-            content: Default::default(),
-        });
+        let kind = ParamKind::Value { element: Element::Ulong, components: 1 };
+        kernel.params.push(KernelParam::new(format!("added{index}"), Element::Ulong.name(), kind));
         function.params.push(Type::I64);
     }
     (function, first)
@@ -127,10 +131,9 @@ fn add_params(module: &mut Module, count: usize) -> (&mut Function, usize) {
 fn add_offsets(module: &mut Module) -> Vec<Hidden> {
     let is_buffer =
         |kind| matches!(kind, ParamKind::Pointer { space, .. } if space != Space::Local);
-    let words = (module.kernels[0].params.iter())
-        .flat_map(|param| param.kind.words().into_iter().map(|_| param.kind));
+    let words = (0..).zip(module.kernels[0].params_by_word());
     let pointers: Vec<u32> =
-        (0..).zip(words).filter(|&(_, kind)| is_buffer(kind)).map(|(index, _)| index).collect();
+        words.filter(|(_, param)| is_buffer(param.kind)).map(|(index, _)| index).collect();
     let (function, first) = add_params(module, pointers.len());
     replace(function, |builder, value| {
         let Op::Param(index) = *builder.function.op(value) else { return None };

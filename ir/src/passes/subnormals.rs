@@ -4,8 +4,9 @@ use crate::UnaryOp::{Ceil, Floor, RoundEven, Trunc};
 use crate::edit::rewrite_block;
 use crate::{BinaryOp, Module, Op, SubGroupOp};
 
-/// Marks `module`, and multiplies by one each minimum and maximum, and each number that is rounded.
-/// Some ways to compute those flush an operand and others copy it, but a product is always flushed.
+/// Sets [`Module::flushes_subnormals`], and multiplies by one the result of each minimum or maximum
+/// and the operand of each rounding. Some implementations of those operations flush a subnormal
+/// operand and others pass it through, but a multiplication always flushes.
 pub fn flush_subnormals(module: &mut Module) {
     module.flushes_subnormals = true;
     for function in module.functions.values_mut() {

@@ -1,4 +1,5 @@
-//! Walks the kernel once, and gives `events` and `shadow` their turn at each instruction.
+//! Rewrites the kernel in one walk. Around each instruction, `events` adds what finds races and
+//! `shadow` adds what follows undefined values.
 
 use cranelift_entity::SecondaryMap;
 
@@ -19,7 +20,7 @@ pub(super) struct Instrumenter<'a> {
     pub module: &'a mut Module,
     pub pointers: &'a Pointers,
     pub sites: Vec<Site>,
-    /// The events with no result, and with an `I32` and an `I64`.
+    /// The host calls for an event with no result, with an `I32` result and with an `I64` result.
     calls: [HostCall; 3],
     /// Takes a condition and the operands of an event, which it raises if that holds.
     conditional: FunctionId,
@@ -31,7 +32,7 @@ pub(super) struct Instrumenter<'a> {
     /// The flags that say whether a loop has raised an event, each with a block that enters the loop.
     pub flags: Vec<(Value, Block)>,
     pub taints: SecondaryMap<Value, Option<Taint>>,
-    /// For each pointer that has one, the like place in the shadow object.
+    /// For each shadowed pointer, the pointer to the same offset in the shadow object.
     pub shadows: SecondaryMap<Value, Option<Value>>,
 }
 
@@ -196,6 +197,7 @@ impl<'a> Instrumenter<'a> {
         builder.int(Type::I32, self.sites.len() as i64 - 1)
     }
 
+    /// Appends an event with up to two operands, and gives the host's answer.
     pub fn raise(
         &mut self,
         builder: &mut Builder<'_>,
@@ -214,6 +216,7 @@ impl<'a> Instrumenter<'a> {
         )
     }
 
+    /// Appends an event without a result that is raised only if `condition` is true.
     pub fn raise_if(
         &mut self,
         builder: &mut Builder<'_>,

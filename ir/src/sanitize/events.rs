@@ -4,7 +4,7 @@ use super::emitter::Instrumenter;
 use super::{Event, Touch};
 use crate::{
     Access, BinaryOp, Block, Builder, Cell, Condition, Effect, Op, Ordering, Position, Query,
-    SlotData, Space, SubGroupOp, Type, Value,
+    Space, SubGroupOp, Type, Value,
 };
 
 /// The access to a variable that says whether a loop has raised an event.
@@ -20,11 +20,12 @@ pub(super) struct Run {
     next: (Value, i64),
     /// What is written, as an integer.
     value: Option<Value>,
-    /// The entries of a loop in which raising it once is enough.
+    /// If one event for a whole run of a loop is enough: the blocks that enter that loop.
     entries: Vec<Block>,
 }
 
 impl Instrumenter<'_> {
+    /// Raises the events that must precede an instruction.
     pub fn before(&mut self, builder: &mut Builder<'_>, value: Value, run: &mut Option<Run>) {
         let data = &builder.function.values[value];
         let (op, ordering) = (data.op.clone(), data.ordering());
@@ -50,7 +51,8 @@ impl Instrumenter<'_> {
         }
     }
 
-    /// For a read of a buffer that may be unwritten, gives the bits that are.
+    /// Raises the events that follow an instruction. If it reads a buffer that may have unwritten
+    /// bytes, gives a mask of the bits read that were never written.
     pub fn after(
         &mut self,
         builder: &mut Builder<'_>,
@@ -132,6 +134,7 @@ impl Instrumenter<'_> {
         }
     }
 
+    /// Adds an access to `run` if it continues that, and otherwise starts a new run with it.
     fn extend(
         &mut self,
         builder: &mut Builder<'_>,
@@ -172,6 +175,7 @@ impl Instrumenter<'_> {
         *run = Some(Run { position, touch, address, next, value, entries });
     }
 
+    /// Raises the event of the pending run, if there is one.
     pub fn flush(&mut self, builder: &mut Builder<'_>, run: &mut Option<Run>) {
         let Some(Run { position, touch, address, value, entries, .. }) = run.take() else { return };
         let here = std::mem::replace(&mut builder.position, position);
@@ -179,9 +183,7 @@ impl Instrumenter<'_> {
             let operands = Vec::from_iter([address].into_iter().chain(value));
             self.raise(builder, Event::Access(touch), &operands, Type::Void);
         } else {
-            let slot =
-                builder.function.slots.push(SlotData { name: "^raised".into(), size: 4, align: 4 });
-            let (flag, one) = (builder.push(Op::Slot(slot), Type::Ptr), builder.int(Type::I32, 1));
+            let (flag, one) = (builder.slot("^raised", 4, 4), builder.int(Type::I32, 1));
             let raised = builder.load(FLAG, flag);
             let is_new = builder.compare(Condition::Ne, raised, one);
             self.raise_if(builder, is_new, Event::Access(touch), &[address]);

@@ -1,9 +1,9 @@
 //! Instruments a kernel so that its races and uninitialized reads can be found.
 //!
 //! It runs before the optimizer could move or remove an access, and its result is an ordinary module.
-//! Races are left to the host, which hears of accesses and barriers through *events*: host calls
-//! that take a [`Site`]'s number, the work-item's linear local id, and two operands. Whether private
-//! and local memory has been written is tracked by the kernel itself, in shadow objects.
+//! Races are found by the host, which is told of accesses and barriers through *events*: host
+//! calls that take a [`Site`]'s number, the work-item's linear local id, and two operands. Whether
+//! private and local memory has been written is tracked by the kernel itself, in shadow objects.
 //!
 //! Invariant: the host relies on work-item 0 being the first to run at the start of its group and
 //! after each barrier, and on lane 0 of a sub-group being so after a sub-group barrier.
@@ -14,11 +14,13 @@ mod pointers;
 mod repeats;
 mod shadow;
 
+use cranelift_entity::EntitySet;
+
+use self::emitter::Instrumenter;
+use self::pointers::Pointers;
 use crate::analysis::Cfg;
 use crate::passes::{self, Options};
-use crate::{Inlining, Module, Op, Ordering, Position, Type};
-use emitter::Instrumenter;
-use pointers::Pointers;
+use crate::{Builder, ConvertOp, Function, Inlining, Module, Op, Ordering, Position, Type};
 
 /// The name of the host call of every event.
 pub const EVENT: &str = "^event";
@@ -32,7 +34,7 @@ pub struct Site {
     pub places: Vec<Position>,
 }
 
-/// What the host hears of. Brackets list the operands.
+/// What the host is told of. Brackets list the operands.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
     /// `[linear group id]`: a work-group starts.
@@ -50,11 +52,12 @@ pub enum Event {
     Fence(Ordering),
     /// The group has passed a barrier.
     Barrier(Ordering),
-    /// The work-item's sub-group has.
+    /// The work-item's sub-group has passed a sub-group barrier.
     SubGroupBarrier(Ordering),
     /// `[origin]`: an undefined value from that site is used.
     Use(Use),
-    /// Never raised: a read of the named object, or without one the declaration of a variable.
+    /// Never raised. It marks where an undefined value comes from: a read of the named object, or
+    /// the declaration of a variable if there is no name.
     Origin(Option<String>),
 }
 
@@ -100,7 +103,8 @@ pub struct Buffers {
 }
 
 /// Instruments the one kernel of `module`, and gives its sites. For each `local` parameter the
-/// kernel gets two more: local memory of that size rounded up to four bytes, and the size as a `ulong`.
+/// kernel gets two more: its shadow, which is local memory of the same size rounded up to four
+/// bytes, and its size as a `ulong`.
 pub fn instrument(module: &mut Module, buffers: &Buffers) -> Result<Vec<Site>, passes::Error> {
     let id = module.kernels[0].function;
     // With all in one function, most pointers can be traced to their objects.
@@ -121,11 +125,11 @@ pub fn instrument(module: &mut Module, buffers: &Buffers) -> Result<Vec<Site>, p
 
 /// Promotes the variables that hold one value. Promoting a larger object would give zeros for its
 /// unwritten parts, so their addresses are made to escape meanwhile.
-fn promote_scalars(function: &mut crate::Function) {
-    let entry = &mut crate::Builder::new(function, crate::Function::ENTRY);
+fn promote_scalars(function: &mut Function) {
+    let entry = &mut Builder::new(function, Function::ENTRY);
     let (slots, first) =
         (entry.function.slots.clone(), entry.function.blocks[entry.block].values.len());
-    let mut scalars = cranelift_entity::EntitySet::new();
+    let mut scalars = EntitySet::new();
     for data in entry.function.values.values() {
         if let Op::Store(access, address, _) = data.op
             && let Op::Slot(slot) = *entry.function.op(address)
@@ -136,10 +140,10 @@ fn promote_scalars(function: &mut crate::Function) {
     }
     for slot in slots.keys().filter(|&it| !scalars.contains(it)) {
         let address = entry.push(Op::Slot(slot), Type::Ptr);
-        entry.convert(crate::ConvertOp::Bitcast, address, Type::I64);
+        entry.convert(ConvertOp::Bitcast, address, Type::I64);
     }
     let pins = entry.function.blocks[entry.block].values[first..].to_vec();
     // One round for each level of pointers to variables that hold pointers.
     (0..4).for_each(|_| passes::promote(function, 0));
-    function.blocks[crate::Function::ENTRY].values.retain(|it| pins.binary_search(it).is_err());
+    function.blocks[Function::ENTRY].values.retain(|it| pins.binary_search(it).is_err());
 }

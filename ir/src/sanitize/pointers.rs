@@ -35,7 +35,7 @@ pub(super) struct Pointers {
     classes: Vec<Class>,
     /// The classes that some write may reach unseen.
     untracked: FxHashSet<usize>,
-    /// The reads that a write may race with.
+    /// The accesses that a write may race with.
     exposed: EntitySet<Value>,
 }
 
@@ -87,11 +87,7 @@ impl Pointers {
         let mut classes = vec![Class::default(); count];
         unknown.iter().for_each(|it| classes[leaders[it.index()]].is_wild = true);
         escaped.iter().for_each(|it| classes[leaders[it.index()]].has_escaped = true);
-        let params: Vec<_> = module.kernels[0]
-            .params
-            .iter()
-            .flat_map(|it| it.kind.words().into_iter().map(move |_| it))
-            .collect();
+        let params: Vec<_> = module.kernels[0].params_by_word().collect();
         // For races, buffers that overlap are one.
         let mut firsts = vec![None; params.len()];
         for leaf in leaves.iter() {
@@ -169,7 +165,9 @@ impl Pointers {
             let (mut wild, mut is_written) = (None, false);
             for op in instructions(function, cfg).map(|it| function.op(it)) {
                 // A request to the host may write through the pointers that it is given.
-                is_written |= matches!(op, Op::Host(_, operands) if operands.iter().any(|&it| function.ty(it) == Type::Ptr));
+                if let Op::Host(_, operands) = op {
+                    is_written |= operands.iter().any(|&it| function.ty(it) == Type::Ptr);
+                }
                 let Some((access, pointer)) = op.access().filter(|it| self.class(it.1).is_wild)
                 else {
                     continue;
@@ -191,8 +189,9 @@ impl Pointers {
         }
     }
 
-    /// A global read is safe if nothing writes its object, and a local one if nothing does so between
-    /// the same barriers. Code that is connected without a barrier on local memory counts as that.
+    /// Finds the accesses that a write may race with. For global memory that is any write to the
+    /// same object. For local memory it must also lie in the same *stretch*: a connected part of the
+    /// control-flow graph, once that is cut at each barrier on local memory.
     fn find_exposed(&mut self, function: &Function, cfg: &Cfg, objects: &mut UnionFind) {
         let (mut stretches, mut accesses) =
             (UnionFind((0..function.blocks.len()).collect()), Vec::new());
@@ -212,7 +211,8 @@ impl Pointers {
                 .iter()
                 .for_each(|it| stretches.join(stretch, it.index()));
         }
-        // A stretch of `None` stands for the whole kernel.
+        // Each write adds `(object, its stretch, true)`, where `None` is the whole kernel, and
+        // `(object, None, false)`, which says that the object is written somewhere.
         let mut written = FxHashSet::default();
         let mut keys = Vec::new();
         for (value, (access, pointer), stretch) in accesses {

@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 use crate::analysis::{Cfg, Dominators, Loop, Loops};
 use crate::{Block, Effect, Function, Op, Value};
 
-/// How far back a write looks for its read, in accesses, and how deep addresses are compared.
+/// How many earlier reads a write searches for one of the same address.
 const REACH: usize = 48;
+/// How many levels of operations are compared to see that two addresses are the same.
 const DEPTH: u32 = 8;
 
 #[derive(Default)]
@@ -25,7 +26,6 @@ impl Repeats {
         let (mut repeats, mut ordered) = (Self::default(), EntitySet::<Loop>::new());
         // The innermost loop in which a value may change.
         let mut varies = SecondaryMap::<Value, Option<Loop>>::new();
-        let around = |block| std::iter::successors(loops.innermost(block), |&it| loops.parent(it));
         for &block in cfg.order() {
             let mut reads: Vec<Value> = Vec::new();
             for &value in &function.blocks[block].values {
@@ -38,7 +38,7 @@ impl Repeats {
                             .find(|&it| loops.contains(it, block));
                         depth = depth.max(shared.map_or(0, |it| loops.depth(it)));
                     });
-                    varies[value] = around(block).find(|&it| loops.depth(it) == depth);
+                    varies[value] = loops.around(block).find(|&it| loops.depth(it) == depth);
                 }
                 match *op {
                     Op::Load(access, _) if !access.volatile => reads.push(value),
@@ -52,7 +52,7 @@ impl Repeats {
                     _ if op.effect() == Effect::Writes => {
                         reads.clear();
                         if op.access().is_none() {
-                            around(block).for_each(|it| _ = ordered.insert(it));
+                            loops.around(block).for_each(|it| _ = ordered.insert(it));
                         }
                     }
                     _ => {}
@@ -66,7 +66,7 @@ impl Repeats {
                     !ordered.contains(id)
                         && !varies[address].is_some_and(|it| loops.contains(id, loops.header(it)))
                 };
-                if let Some(id) = around(block).take_while(is_still).last() {
+                if let Some(id) = loops.around(block).take_while(is_still).last() {
                     repeats.invariants.insert(value, loops.entries(id, cfg).collect());
                 }
             }

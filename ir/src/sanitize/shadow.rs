@@ -38,7 +38,7 @@ impl Taint {
         Self { bits: function.constant(bits_type(ty), 0), origin: function.constant(Type::I32, 0) }
     }
 
-    /// All bits, unless `origin` is 0.
+    /// A wholly undefined value, or a wholly defined one if `origin` is 0.
     fn whole(builder: &mut Builder<'_>, origin: Value, ty: Type) -> Self {
         let any = is_set(builder, origin);
         let bits = if ty == Type::Bool {
@@ -49,7 +49,7 @@ impl Taint {
         Self { bits, origin }
     }
 
-    /// These bits, of which there may be none.
+    /// A value in which `bits` are undefined. If there are none, the origin becomes 0.
     fn partial(builder: &mut Builder<'_>, bits: Value, origin: Value) -> Self {
         let (any, none) = (is_set(builder, bits), builder.int(Type::I32, 0));
         Self { bits, origin: builder.select(any, origin, none) }
@@ -79,7 +79,8 @@ impl Instrumenter<'_> {
         suspects
     }
 
-    /// Each local object comes with its size, and an argument with its shadow too.
+    /// Makes the shadow objects, and marks all their bits undefined. Each of `locals` is a pointer,
+    /// its size, and its shadow if the launch passes one.
     pub fn make_shadows(
         &mut self,
         builder: &mut Builder<'_>,
@@ -125,7 +126,8 @@ impl Instrumenter<'_> {
         builder.push(Op::Barrier, Type::Void);
     }
 
-    /// A function of a shadow, its size, a first word and a step in words, which sets those words.
+    /// Adds `fill(shadow, bytes, first, step)`, which sets all bits of every `step`th 32-bit word
+    /// of a shadow, starting at word `first`.
     fn add_fill(&mut self, space: Space) -> FunctionId {
         let mut function = Function::new(
             format!("^fill_{space:?}"),
@@ -151,6 +153,7 @@ impl Instrumenter<'_> {
         self.module.functions.push(function)
     }
 
+    /// Adds empty phis for the taint and the shadow pointer of `phi`.
     pub fn open_phi(&mut self, builder: &mut Builder<'_>, phi: Value, is_suspect: bool) {
         let ty = builder.ty(phi);
         if is_suspect {
@@ -162,6 +165,7 @@ impl Instrumenter<'_> {
             .then(|| builder.push(Op::Phi(Vec::new()), ty));
     }
 
+    /// Fills in those phis, once every block has been instrumented.
     pub fn close_phi(&self, function: &mut Function, phi: Value) {
         for (block, value) in incoming(function, phi).to_vec() {
             let taint = self.taint(function, value);

@@ -9,6 +9,9 @@ use crate::table::{Builtin, ElementRule, Pattern, Target, Types, WholeTemplate};
 use crate::template::{Expr, Exprs, Ptr};
 use crate::{Call, ElementFacts, Pointee, Ty};
 
+/// The spaces of an object that work-items share.
+const SHARED: &[Space] = &[Space::Global, Space::Local, Space::Generic];
+
 const T: Pattern = Pattern::SCALAR;
 const VOID: Pattern = Pattern::VOID;
 const BOOL: Pattern = Pattern::Exactly(Ty::Bool);
@@ -17,7 +20,7 @@ const SCOPE: Pattern = Pattern::INT;
 const PLAIN: Pattern = shared(Target::Number(ElementRule::Same, Some(1)));
 const LOADED: Pattern = Pattern::Pointer {
     target: Target::Number(ElementRule::Same, Some(1)),
-    spaces: &[Space::Global, Space::Local, Space::Generic],
+    spaces: SHARED,
     is_const: true,
     is_volatile: true,
 };
@@ -160,7 +163,7 @@ fn renewed<'b>(
 }
 
 fn synchronize<'b>(call: &Call<'b>) -> Exprs<'b> {
-    let everything = Ordering::BOTH_WAYS | Ordering::DEVICE | Ordering::LOCAL | Ordering::GLOBAL;
+    let everything = Ordering::BOTH_WAYS | Ordering::DEVICE | Ordering::SPACES;
     call.emitter.ordered(|_| Some(everything), || fence_unless_relaxed(call.emitter, None));
     Exprs::new()
 }
@@ -184,8 +187,7 @@ fn given<'b>(call: &Call<'b>, index: usize) -> Expr<'b> {
 
 /// A pointer to an object that work-items share.
 const fn shared(target: Target) -> Pattern {
-    let spaces = &[Space::Global, Space::Local, Space::Generic];
-    Pattern::Pointer { target, spaces, is_const: false, is_volatile: true }
+    Pattern::Pointer { target, spaces: SHARED, is_const: false, is_volatile: true }
 }
 
 const fn entry(
@@ -202,13 +204,13 @@ fn legacy<'b>(call: &Call<'b>, template: WholeTemplate) -> Exprs<'b> {
     stated(call, Ordering::DEVICE, template)
 }
 
-/// For a call that ends with so many orders.
+/// Runs `template` for a call whose last `orders` arguments are `memory_order`s.
 fn c11<'b>(call: &Call<'b>, orders: usize, template: WholeTemplate) -> Exprs<'b> {
     let first = order(call, call.overload.params.len() - orders);
     stated(call, first.map_or(Ordering::BOTH_WAYS, directions) | Ordering::DEVICE, template)
 }
 
-/// For a call that ends with so many orders and a scope.
+/// As [`c11`], with a `memory_scope` after the orders.
 fn scoped<'b>(call: &Call<'b>, orders: usize, template: WholeTemplate) -> Exprs<'b> {
     let last = call.overload.params.len() - 1;
     stated(call, directions(call.scalar(last - orders)) | reach(call.scalar(last)), template)
@@ -255,7 +257,7 @@ fn compute<'b>(call: &Call<'b>, operation: fn(Expr<'b>, Expr<'b>) -> Expr<'b>) -
     })
 }
 
-/// Combines the operand into a float, again and again until no other work-item came between.
+/// An update that the IR has no atomic for, as a compare-and-exchange loop.
 fn retry<'b>(call: &Call<'b>, combine: impl Fn(Expr<'b>, Expr<'b>) -> Expr<'b>) -> Exprs<'b> {
     let (object, operand) = (object_bits(call), call.scalar(1));
     let attempt = |[seen, _]: [Expr<'b>; 2]| {

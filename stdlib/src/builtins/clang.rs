@@ -1,14 +1,14 @@
 //! Clang's own builtins. Most of its math is the library's under another name, at one type.
 
 use cranecl_ir::Element::{self, Double, Float, Half, Int, Long, Uchar, Uint, Ulong, Ushort};
-use cranecl_ir::{ConvertOp, Op, Ordering, Type, UnaryOp};
+use cranecl_ir::{Op, Ordering, UnaryOp};
 use smallvec::smallvec;
 
 use super::bit_ops::reverse;
 use super::integer::{clz, ctz, rotate};
 use super::relational::is_normal;
 use crate::table::{Builtin, Pattern, READABLE, Target, Types, WRITABLE, WholeTemplate};
-use crate::template::{Expr, Exprs, Ptr};
+use crate::template::{Cond, Expr, Exprs};
 use crate::{Call, ElementFacts, Pointee};
 
 const T: Pattern = Pattern::T;
@@ -89,6 +89,8 @@ const TESTS: &[&str] = &[
     "signbit",
 ];
 
+/// Takes three lists of name suffixes with their types: for permuting bits, for counting bits, and
+/// for arithmetic with a carry. Any other rows follow.
 macro_rules! table {
     ($($bits:literal $element:ident)+; $($suffix:literal $word:ident)+; $($size:literal $digit:ident)+; $($other:expr,)+) => {&[
         $(
@@ -143,7 +145,8 @@ pub(crate) const TABLE: &[Builtin] = table! {
     Builtin::whole("__builtin_memset_inline", Pattern::VOID, &[TARGET, INT, Pattern::SIZE], fill),
 };
 
-/// The library function that a name stands for, and the types and component counts that it keeps.
+/// The library function that a name stands for, the types that it is limited to if any, and whether
+/// it takes vectors.
 pub(crate) fn alias(name: &str) -> Option<(&'static str, Option<Types>, bool)> {
     let name = name.strip_prefix("__builtin_")?;
     let math = |stem| {
@@ -212,7 +215,7 @@ fn swap_bytes(x: Expr<'_>) -> Expr<'_> {
 
 fn with_carry<'b>(
     call: &Call<'b>,
-    step: fn(Expr<'b>, Expr<'b>) -> (Expr<'b>, crate::template::Cond<'b>),
+    step: fn(Expr<'b>, Expr<'b>) -> (Expr<'b>, Cond<'b>),
 ) -> Exprs<'b> {
     let (partial, first) = step(call.scalar(0), call.scalar(1));
     let (result, second) = step(partial, call.scalar(2));
@@ -226,7 +229,8 @@ fn pieces(size: Expr<'_>) -> Option<impl Iterator<Item = (u64, Element)>> {
     Some((0..size / 4).map(|it| (4 * it, Uint)).chain((size & !3..size).map(|it| (it, Uchar))))
 }
 
-/// Runs `body` for each offset in whole words, and then in bytes. `flip` has all bits set to go downward.
+/// Runs `body` for each offset in whole words, and then in bytes. It goes downward from the end
+/// if `flip` is not zero.
 fn sweep<'b>(size: Expr<'b>, flip: Expr<'b>, body: impl Fn(Expr<'b>, Element)) {
     [Uint, Uchar].into_iter().fold(size.constant(0), |done, element| {
         let step = element.cell().bytes();
@@ -252,11 +256,8 @@ fn copy<'b>(call: &Call<'b>, may_overlap: bool) -> Exprs<'b> {
                 .for_each(|(offset, word)| target.offset(offset).cast(word.element()).store(word));
         }
         None => {
-            let address = |it: Ptr<'b>| {
-                b.expr(Ulong, b.push(Op::Convert(ConvertOp::Bitcast, it.value()), Type::I64))
-            };
             let flip = if may_overlap {
-                address(source).lt(address(target)).to_mask(Ulong)
+                source.address().lt(target.address()).to_mask(Ulong)
             } else {
                 size.constant(0)
             };

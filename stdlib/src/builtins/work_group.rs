@@ -83,7 +83,8 @@ fn fence<'b>(call: &Call<'b>, ordering: Ordering) -> Exprs<'b> {
     }
 }
 
-/// What fence flags name. Here and below, what is not a constant counts as the strongest.
+/// The spaces that fence flags name. Here and below, an argument that is not a constant counts as
+/// the strongest that it could be.
 fn spaces(flags: Expr<'_>) -> Ordering {
     let flags = flags.as_constant().unwrap_or(u64::MAX);
     let named = |space, bits: u64| if flags & bits != 0 { space } else { Ordering::empty() };

@@ -1,7 +1,7 @@
 //! Turns a `sin` and a `cos` of one angle into a `sincos`, which reduces the angle once.
 //!
-//! That may change the last bit of either, so it is done as the function is written, and no later
-//! choice of passes or strategy bears on it.
+//! That may change the last bit of either, so it is done before any optimization, and the result
+//! does not depend on the passes or the strategy.
 
 use cranecl_ir::edit::{Forwarding, rewrite_block};
 use cranecl_ir::{Block, Effect, Element, Function, Inlining, Module, Op, Type, Value};
@@ -50,7 +50,8 @@ impl Library {
     }
 }
 
-/// For each call that has a partner: the first call with its angle, and whether it is of `cos` itself.
+/// Finds the angles that are passed to both `sin` and `cos`. Maps each such call to the first call
+/// with its angle, and to whether it is itself a call of `cos`.
 fn find_pairs(module: &Module, function: &Function, block: Block) -> FxHashMap<Value, Wave> {
     let is_cosine = |value: Value| {
         let Op::Call(callee, _) = *function.op(value) else { return None };

@@ -54,7 +54,8 @@ impl Watched {
         records.map(read).collect()
     }
 
-    /// Each word is a maximum of keys that are ordered as unsigned integers.
+    /// Adds `x` to a record of four words, one for each bound and one for special values. Each is
+    /// encoded so that an unsigned maximum updates it, and zero means that nothing was seen.
     fn note<'b>(record: Ptr<'b>, x: Expr<'b>) {
         let (bits, magnitude) = (x.bitcast(Element::Uint), x.abs().bitcast(Element::Uint));
         let key = x.sign_bit().select(!bits, bits ^ SIGN);

@@ -45,7 +45,8 @@ pub(super) enum Class {
 }
 
 impl Spec {
-    /// Fills in each star from an argument. A negative width aligns left, and such a precision is none.
+    /// Fills in each star from an argument. A negative width aligns left, and a negative precision
+    /// counts as none.
     pub fn with_stars(mut self, mut argument: impl FnMut() -> i32) -> Self {
         if self.stars[0] {
             let width = argument();

@@ -16,13 +16,6 @@ use crate::call::split_words;
 use crate::template::{Emitter, Expr};
 use crate::{ElementFacts, Ty};
 
-const TEXT: Ty = Ty::Pointer(crate::Pointer {
-    space: Space::Constant,
-    pointee: crate::Pointee::Void,
-    is_const: true,
-    is_volatile: false,
-});
-
 /// A fault in a call of `printf`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FormatProblem {

@@ -5,34 +5,46 @@
 
 use std::sync::Mutex;
 
-use cranecl_ir::{ConvertOp, Element, HostCallData, Op, Type, Value};
+use cranecl_ir::{Element, HostCallData, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::format::{Class, Piece, Spec, pieces};
 use super::{accepts, render};
 use crate::call::split_words;
+use crate::table::Types;
 use crate::template::{Emitter, Expr, Ptr};
-use crate::{ElementFacts, Ty};
+use crate::{ElementFacts, Pointee, Pointer, Ty};
 
 /// The text of each step's host call, which no format can be.
 const MARK: &[u8] = b"\0";
 /// A longer string is cut off, so that one without an end cannot fill the memory.
 const MOST_BYTES: u32 = 1 << 20;
+/// Stands for the type of any pointer, which the host is not told.
+const POINTER: Ty = Ty::Pointer(Pointer {
+    space: Space::Constant,
+    pointee: Pointee::Void,
+    is_const: true,
+    is_volatile: false,
+});
 
 // The steps. Each call takes one of these, the message's number and a word.
+/// Starts a message, and gives its number.
 const OPEN: u64 = 0;
-/// The word is an element type's number and, times 256, a count of components; or 0 for a pointer.
+/// Starts an argument. The word is `element + 256 * components`, or 0 for a pointer.
 const ARGUMENT: u64 = 1;
-/// It gives the bytes that are wanted from a pointer.
+/// Sends a component or an address. For an address, gives the most bytes to send from it.
 const COMPONENT: u64 = 2;
+/// Sends one byte of a string.
 const BYTE: u64 = 3;
+/// Prints the message.
 const CLOSE: u64 = 4;
 
-/// The host's side of `printf` during one launch.
+/// The host's side of `printf` during one launch. It holds the number of the latest message, and
+/// the arguments so far of each message that is open.
 #[derive(Default)]
 pub struct Printer(Mutex<(u32, FxHashMap<u32, Vec<Argument>>)>);
 
-/// The first is the format.
+/// An argument of a message, whose first is the format.
 struct Argument {
     /// `None` for a pointer.
     number: Option<(Element, u8)>,
@@ -53,12 +65,8 @@ pub(super) fn emit(b: &Emitter, types: &[Ty], words: &[Value]) -> Value {
     for (&ty, words) in types.iter().zip(split_words(types, words)) {
         if let Ty::Pointer(pointer) = ty {
             send(ARGUMENT, message, zero);
-            let address = b
-                .expr(Element::Ulong, b.push(Op::Convert(ConvertOp::Bitcast, words[0]), Type::I64));
-            let (limit, start) = (
-                send(COMPONENT, message, address),
-                Ptr::new(b, words[0], pointer.space, Element::Uchar),
-            );
+            let start = Ptr::new(b, words[0], pointer.space, Element::Uchar);
+            let limit = send(COMPONENT, message, start.address());
             b.repeat(
                 [zero],
                 |[index]| index.lt(limit),
@@ -94,10 +102,7 @@ impl Printer {
                 return ((*count).into(), Vec::new());
             }
             (ARGUMENT, Some(list)) => {
-                let element = crate::table::Types::ALL
-                    .0
-                    .iter()
-                    .find(|&&it| it as u8 == word as u8 && word != 0);
+                let element = Types::ALL.0.iter().find(|&&it| it as u8 == word as u8 && word != 0);
                 list.push(Argument {
                     number: element.map(|&it| (it, (word >> 8) as u8)),
                     words: Vec::new(),
@@ -136,7 +141,7 @@ fn walk<'a>(list: &'a [Argument], mut visit: impl FnMut(&[u8], Option<(Spec, &'a
                     rest.next().and_then(|it| it.words.first()).map_or(0, |&it| it as i32)
                 });
                 let ty = |it: &Argument| {
-                    it.number.map_or(super::TEXT, |(element, count)| Ty::Number(element, count))
+                    it.number.map_or(POINTER, |(element, count)| Ty::Number(element, count))
                 };
                 visit(source, rest.next().filter(|it| accepts(&spec, ty(it))).map(|it| (spec, it)));
             }

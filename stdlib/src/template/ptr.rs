@@ -1,6 +1,6 @@
 //! Pointers and memory accesses.
 
-use cranecl_ir::{Access, AtomicOp, Element, Op, Space, Type, Value};
+use cranecl_ir::{Access, AtomicOp, ConvertOp, Element, Op, Space, Type, Value};
 
 use super::{Emitter, Expr, Operand};
 
@@ -27,6 +27,12 @@ impl<'b> Ptr<'b> {
     /// The IR value.
     pub fn value(self) -> Value {
         self.value
+    }
+
+    /// The address as a `ulong`.
+    pub fn address(self) -> Expr<'b> {
+        let bits = self.emitter.push(Op::Convert(ConvertOp::Bitcast, self.value), Type::I64);
+        self.emitter.expr(Element::Ulong, bits)
     }
 
     /// What it points to.
@@ -74,7 +80,8 @@ impl<'b> Ptr<'b> {
         self.read(Op::Atomic(op, self.access(), self.value, self.operand(operand)))
     }
 
-    /// Replaces a `ushort` or an integer of 32 or 64 bits if it is as `expected`, and gives its old value.
+    /// Replaces a `ushort` or an integer of 32 or 64 bits if it equals `expected`, and gives its
+    /// old value.
     pub fn compare_exchange(self, expected: Expr<'b>, replacement: Expr<'b>) -> Expr<'b> {
         let (expected, replacement) = (self.operand(expected), self.operand(replacement));
         self.read(Op::CompareExchange(self.access(), self.value, expected, replacement))

@@ -137,7 +137,8 @@ impl<'a> BackEdge<'a> {
         is_ahead.then(|| counter.start.union(limit))
     }
 
-    /// The same for a loop that tests the next value at its end, so that the counter stops short.
+    /// As [`Self::approach`], for a loop that tests the next value at its end. The counter itself
+    /// then never reaches the limit.
     fn approach_last(&self, counter: Counter) -> Option<Interval> {
         let (function, (test, outcome)) = (self.function, self.last_test?);
         let is_fixed = |limit| match *function.op(limit) {

@@ -108,7 +108,7 @@ impl Interval {
         if self.is_within(bounds) { self } else { bounds }
     }
 
-    /// The absolute values. None if the least number of `ty` is among them, as that has no other sign.
+    /// The absolute values. None if the least number of `ty` is in the interval, as it has none.
     pub(super) fn magnitude(self, ty: Type) -> Option<Self> {
         (self.min > Self::full(ty).min)
             .then(|| Self::new(self.min.max(-self.max).max(0), self.max.max(-self.min)))

@@ -27,7 +27,7 @@ pub fn likely_strides(
         };
         let moving = |a, b| if of(a) == Shape::UNIFORM { of(b) } else { of(a) };
         let is_fixed = |value| of(value) == Shape::UNIFORM;
-        // A period shorter than a packet would fail every time.
+        // A mask or divisor smaller than a packet would break the stride in every packet.
         let is_long = |period| function.as_signed(period).is_none_or(|n| n.unsigned_abs() >= 63);
         let steps_uniformly = |next| match *function.op(next) {
             Op::Binary(BinaryOp::Add, from, step) | Op::PtrAdd(from, step) => {
@@ -74,7 +74,7 @@ pub fn likely_strides(
             Op::Phi(ref incoming) if incoming.len() == 2 && steps_uniformly(incoming[1].1) => {
                 of(incoming[0].1)
             }
-            // The other ways are mostly those that handle an edge.
+            // The inputs without a stride are mostly those that handle a border.
             Op::Phi(ref incoming)
                 if incoming.iter().any(|edge| matches!(shapes.of(edge.1), Shape::Strided(1..))) =>
             {

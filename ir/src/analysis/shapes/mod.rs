@@ -80,7 +80,8 @@ impl Shape {
         self.map(|stride| Some(stride.wrapping_mul(factor)))
     }
 
-    /// The shape, if a packet spans less than the 16 MiB that 32-bit offsets keep from wrapping.
+    /// Keeps a stride only if a packet then spans less than 16 MiB, which is the margin by which
+    /// 32-bit offsets stay clear of wrapping.
     fn short(self) -> Self {
         self.map(|stride| (stride.unsigned_abs() <= 1 << 17).then_some(stride))
     }
@@ -101,10 +102,10 @@ pub struct Inputs<'a> {
     pub trusts_no_load: bool,
 }
 
-/// Places in the order, ascending.
-type Waiting = SmallVec<[usize; 4]>;
+/// A set of blocks, as their ascending indices in [`Order::blocks`].
+type Places = SmallVec<[usize; 4]>;
 
-/// After this many rounds the phis of loops are given up on, which bounds the time.
+/// After this many rounds every phi is taken to vary, which bounds the time.
 const MAX_ROUNDS: usize = 8;
 
 /// Lanes may wait at this many blocks at once. Each costs the packet a mask at every other block.
@@ -118,9 +119,10 @@ pub struct Shapes {
     values: SecondaryMap<Value, Option<Shape>>,
     /// The order of the blocks. Empty in an estimate and for a packet of one.
     pub order: Order,
-    waiting: SecondaryMap<Block, Waiting>,
+    /// For each block, the later blocks at which other lanes may wait when it starts.
+    waiting: SecondaryMap<Block, Places>,
     /// For each loop header, the blocks outside at which lanes wait while the loop goes on.
-    pub carried: SecondaryMap<Block, Waiting>,
+    pub carried: SecondaryMap<Block, Places>,
     /// The blocks whose phis mix lanes that arrived at different times.
     mixes: SecondaryMap<Block, bool>,
     is_tangled: bool,
@@ -137,7 +139,7 @@ impl Shapes {
         shapes
     }
 
-    /// The shapes that values would have if lanes never parted. It takes any function.
+    /// The shapes that values would have if no branch diverged. The function need not be canonical.
     pub fn estimate(function: &Function, graph: &Graph, axis: Axis) -> Self {
         Self::estimate_from(function, graph, Inputs { axis, ..Inputs::default() })
     }
@@ -169,16 +171,14 @@ impl Shapes {
         self.waiting[block].iter().chain(&self.carried[block]).map(|&it| self.order.blocks[it])
     }
 
-    /// Whether lanes part in so many ways that the analysis gave up, and nothing of it holds.
+    /// Whether lanes may wait at so many blocks at once that the analysis gave up. None of its
+    /// results can then be trusted.
     pub fn is_tangled(&self) -> bool {
         self.is_tangled
     }
 
-    /// Whether lanes may leave the loop of `header` on different iterations.
-    pub fn is_divergent_loop(&self, header: Block) -> bool {
-        !self.carried[header].is_empty()
-    }
-
+    /// Iterates over `blocks` to a fixed point. `follow` runs after each block, and says whether it
+    /// changed something that calls for another round.
     fn settle(
         &mut self,
         function: &Function,
@@ -246,7 +246,8 @@ impl Shapes {
         }
     }
 
-    /// Sends the lanes of `block` on. Says whether an earlier block is affected.
+    /// Propagates the set of waiting blocks through the terminator of `block`. Says whether a loop
+    /// gained a block in [`Self::carried`], which affects blocks that have been visited already.
     fn follow(&mut self, function: &Function, graph: &Graph, block: Block) -> bool {
         let mut waiting = self.waiting[block].clone();
         // With no lane here, the packet passes on to the next block that has some.
@@ -273,7 +274,7 @@ impl Shapes {
             }
             let next = self.order.blocks[waiting[0]];
             let loops = &graph.loops;
-            for id in std::iter::successors(loops.innermost(block), |&id| loops.parent(id)) {
+            for id in loops.around(block) {
                 for &target in targets {
                     if loops.contains(id, next) && !loops.contains(id, target) {
                         changed |=
@@ -286,6 +287,7 @@ impl Shapes {
         changed
     }
 
+    /// Records that the first of these blocks runs next, while lanes wait at the others.
     fn run_first(&mut self, waiting: &[usize]) {
         if let Some((&first, rest)) = waiting.split_first() {
             for &place in rest {
@@ -295,7 +297,7 @@ impl Shapes {
     }
 }
 
-/// Says whether `place` is new.
-fn insert(waiting: &mut Waiting, place: usize) -> bool {
+/// Adds `place` to the set, and says whether it is new.
+fn insert(waiting: &mut Places, place: usize) -> bool {
     waiting.binary_search(&place).map_err(|index| waiting.insert(index, place)).is_err()
 }

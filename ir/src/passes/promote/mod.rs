@@ -89,9 +89,9 @@ fn add_phis(
         let (mut spare, mut joins) = (allowed.saturating_sub(present), Vec::new());
         for (slot, variables) in pieces.slots().collect::<Vec<_>>() {
             let own = variables.clone().map(|it| usages[Variable::new(it)].len()).sum::<usize>();
-            // A slot without a name stands for a value that a pass is moving, and has to go.
-            let is_own = function.slots[slot].name.is_empty();
-            let mut left = if is_own { usize::MAX } else { spare + INPUTS_PER_USAGE * own };
+            // A slot without a name is a temporary of another pass, which relies on its promotion.
+            let is_temporary = function.slots[slot].name.is_empty();
+            let mut left = if is_temporary { usize::MAX } else { spare + INPUTS_PER_USAGE * own };
             joins.clear();
             let fits = variables.into_iter().all(|variable| {
                 placement.place(&usages[Variable::new(variable)], |block| {

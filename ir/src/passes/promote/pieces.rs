@@ -187,8 +187,7 @@ impl Span {
 }
 
 fn as_int(builder: &mut Builder, value: Value) -> Value {
-    let ty = builder.ty(value);
-    if ty.is_int() { value } else { builder.convert(ConvertOp::Bitcast, value, ty.as_int()) }
+    builder.bitcast(value, builder.ty(value).as_int())
 }
 
 fn mask(bytes: u64) -> i64 {

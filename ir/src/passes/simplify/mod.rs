@@ -196,7 +196,7 @@ impl Simplifier<'_> {
         let replacement = self.rewrite(&mut op, ty);
         let is_numbered = replacement.is_none() && op.effect() == Effect::Pure;
         if is_numbered && !matches!(op, Op::Packet(..)) {
-            self.function.values[value].lanes = self.widest_operand(&op);
+            self.function.values[value].lanes = self.function.widest_operand(&op);
         }
         self.function.values[value].op = op;
         if is_numbered { self.equal_to(value) } else { replacement }
@@ -239,12 +239,6 @@ impl Simplifier<'_> {
             }
         }
         self.function.blocks[self.block].terminator = terminator;
-    }
-
-    fn widest_operand(&self, op: &Op) -> u8 {
-        let mut lanes = 1;
-        op.for_each_operand(|operand| lanes = lanes.max(self.function.values[operand].lanes));
-        lanes
     }
 
     /// The simplest value for a pure operation, added to the block if need be.

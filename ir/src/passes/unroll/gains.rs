@@ -13,7 +13,7 @@ const MAX_ARRAY_BYTES: u64 = 1024;
 /// A value that full unrolling would make a constant, or a constant offset into a slot.
 #[derive(Clone, Copy, Default)]
 struct Steady {
-    /// A bit for the depth of each loop that has to be unrolled.
+    /// The loops that have to be unrolled for that, as one bit for each one's depth.
     depths: u32,
     slot: Option<Slot>,
 }
