@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, Place, Result, refuse, require};
 
 pub(crate) const HEADER_WORDS: usize = 5;
-/// Later versions only move into the core what is accepted here as extensions.
+/// Above the versions that the device reports: 1.5 and 1.6 only adopt extensions that are accepted.
 const LATEST_MINOR_VERSION: u8 = 6;
 
 /// The number by which a module names a type, a value or a block.
@@ -30,7 +30,7 @@ pub(crate) struct Instruction<'m> {
     pub operands: &'m [u32],
 }
 
-/// The words of a module, in the host's order.
+/// The words of a module in the host's byte order. Its header and lengths are checked.
 pub(crate) fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     let (words, rest) = bytes.as_chunks();
     let read = match words.first().map(|&it| u32::from_le_bytes(it)) {
@@ -55,14 +55,19 @@ pub(crate) fn words(bytes: &[u8]) -> Result<Vec<u32>> {
         if !(1..=left).contains(&length) {
             let error =
                 Error::new(format!("it claims {length} words, and the module has {left} left"));
-            return Err(error.at((syntax(first, index)?.opname, 4 * index)));
+            return Err(error.at(Place { name: syntax(first, index)?.opname, offset: 4 * index }));
         }
         index += length;
     }
     Ok(words)
 }
 
-/// The words of the instruction that starts with `first`.
+/// The opcode of the instruction whose first word is `first`.
+pub(crate) fn opcode(first: u32) -> u32 {
+    first & 0xffff
+}
+
+/// Its length in words.
 pub(crate) fn length(first: u32) -> usize {
     (first >> 16) as usize
 }
@@ -73,9 +78,9 @@ fn syntax(first: u32, index: usize) -> Result<&'static grammar::Instruction<'sta
         let rows: Vec<_> = INSTRUCTION_TABLE.iter().collect();
         rows.into_iter().rev().map(|it| (it.opcode as u32, it)).collect()
     });
-    match BY_OPCODE.get(&(first & 0xffff)) {
+    match BY_OPCODE.get(&opcode(first)) {
         Some(syntax) => Ok(syntax),
-        None => refuse!("the opcode {} at offset {:#x} is unknown", first & 0xffff, 4 * index),
+        None => refuse!("the opcode {} at offset {:#x} is unknown", opcode(first), 4 * index),
     }
 }
 
@@ -84,8 +89,8 @@ impl<'m> Instruction<'m> {
     pub fn read(words: &'m [u32], index: usize) -> Result<Self> {
         let syntax = syntax(words[index], index)?;
         let operands = &words[index + 1..index + length(words[index])];
-        let mut it =
-            Self { op: syntax.opcode, place: (syntax.opname, 4 * index), ty: 0, id: 0, operands };
+        let place = Place { name: syntax.opname, offset: 4 * index };
+        let mut it = Self { op: syntax.opcode, place, ty: 0, id: 0, operands };
         for operand in syntax.operands.iter().take(2) {
             match operand.kind {
                 OperandKind::IdResultType => it.ty = it.word(0)?,

@@ -3,7 +3,7 @@
 use rspirv::spirv::{AddressingModel, ExecutionModel, MemoryModel, Op};
 use rustc_hash::FxHashMap;
 
-use crate::binary::{HEADER_WORDS, Id, Instruction, length, string};
+use crate::binary::{HEADER_WORDS, Id, Instruction, length, opcode, string};
 use crate::decorations::Decorations;
 use crate::error::{Result, refuse, require};
 
@@ -21,7 +21,9 @@ pub(crate) struct Declarations<'m> {
     pub linked: Vec<Id>,
     /// The pieces of the text of each source file, by the id of its name.
     pub sources: FxHashMap<Id, Vec<&'m [u32]>>,
+    /// The scalar specialization constants.
     specializable: Vec<Id>,
+    /// The file that an `OpSourceContinued` adds to.
     last_source: Id,
     has_memory_model: bool,
 }
@@ -93,8 +95,7 @@ impl<'m> Declarations<'m> {
             }
             Op::Function | Op::Variable => {
                 self.linked.extend(self.decorations(it.id).linkage.map(|_| it.id));
-                while it.op == Op::Function && self.words[index] & 0xffff != Op::FunctionEnd as u32
-                {
+                while it.op == Op::Function && opcode(self.words[index]) != Op::FunctionEnd as u32 {
                     index += length(self.words[index]);
                     require!(index < self.words.len(), "the function has no OpFunctionEnd");
                 }
@@ -119,8 +120,8 @@ impl<'m> Declarations<'m> {
     ) -> impl Iterator<Item = Result<Instruction<'m>>> + use<'m> {
         let words = self.words;
         let next = move |&index: &usize| Some(index + length(words[index]));
-        let starts = std::iter::successors(next(&(function.place.1 / 4)), next);
-        let starts = starts.take_while(|&index| words[index] & 0xffff != Op::FunctionEnd as u32);
+        let starts = std::iter::successors(next(&(function.place.offset / 4)), next);
+        let starts = starts.take_while(|&index| opcode(words[index]) != Op::FunctionEnd as u32);
         starts.map(|index| Instruction::read(words, index))
     }
 

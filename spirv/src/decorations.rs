@@ -1,4 +1,4 @@
-//! The decorations that bear on what a module means. The others are hints.
+//! The decorations that affect what a module computes. The others are hints, and are ignored.
 
 use rspirv::spirv::{
     BuiltIn, Decoration, FPFastMathMode, FPRoundingMode, FunctionParameterAttribute, LinkageType,
@@ -17,9 +17,9 @@ bitflags::bitflags! {
         const VOLATILE = 1 << 3;
         const RESTRICT = 1 << 4;
         const SIGN_EXTENDED = 1 << 5;
-        /// A pointer stands for a copy of what it points to.
+        /// `ByVal`: the callee gets a copy of what the pointer points to.
         const BY_VALUE = 1 << 6;
-        /// A pointer leads to room for the function's result.
+        /// `Sret`: the callee writes its result through the pointer.
         const RESULT = 1 << 7;
         /// A product and a sum may be fused.
         const CONTRACTS = 1 << 8;

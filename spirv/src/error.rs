@@ -6,8 +6,14 @@ use std::fmt;
 #[derive(Clone, Debug)]
 pub struct Error(Box<(Option<Place>, String)>);
 
-/// An instruction's name, and its offset in bytes.
-pub(crate) type Place = (&'static str, usize);
+/// An instruction, as an error names it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Place {
+    /// The opcode's name without `Op`.
+    pub name: &'static str,
+    /// In bytes, from the start of the module.
+    pub offset: usize,
+}
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -16,7 +22,7 @@ impl Error {
         Self(Box::new((None, message)))
     }
 
-    /// Blames an instruction, unless one that it refers to has been blamed.
+    /// Names the instruction at fault. The first call wins, so the innermost one is named.
     pub(crate) fn at(mut self, place: Place) -> Self {
         self.0.0.get_or_insert(place);
         self
@@ -25,7 +31,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((name, offset)) = self.0.0 {
+        if let Some(Place { name, offset }) = self.0.0 {
             write!(formatter, "Op{name} at offset {offset:#x}: ")?;
         }
         formatter.write_str(&self.0.1)

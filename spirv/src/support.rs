@@ -1,4 +1,4 @@
-//! What a device may say that it takes.
+//! The versions, extensions and capabilities that the device reports.
 
 use rspirv::spirv::Capability::*;
 

@@ -28,7 +28,7 @@ const SIGNED: Class = Class::Integer(Signed);
 const FLOAT: Class = Class::Float;
 
 impl Lowerer<'_, '_> {
-    /// The result, if the instruction is of this kind.
+    /// `None` unless `it` is arithmetic, logic or a comparison.
     pub(super) fn arithmetic(&mut self, it: &Instruction<'_>) -> Result<Option<Words>> {
         if let Some(words) = self.logic(it)? {
             return Ok(Some(words));
@@ -91,11 +91,11 @@ impl Lowerer<'_, '_> {
             BitFieldSExtract => self.bit_field("bitfield_extract_signed", it, 1)?,
             BitFieldUExtract => self.bit_field("bitfield_extract_unsigned", it, 1)?,
 
-            IsNan => self.test("isnan", ids)?,
-            IsInf => self.test("isinf", ids)?,
-            IsFinite => self.test("isfinite", ids)?,
-            IsNormal => self.test("isnormal", ids)?,
-            SignBitSet => self.test("signbit", ids)?,
+            IsNan => self.predicate("isnan", ids)?,
+            IsInf => self.predicate("isinf", ids)?,
+            IsFinite => self.predicate("isfinite", ids)?,
+            IsNormal => self.predicate("isnormal", ids)?,
+            SignBitSet => self.predicate("signbit", ids)?,
             _ => {
                 let Some((class, relation)) = relation(it.op) else { return Ok(None) };
                 let arguments = self.arguments(ids, class.sign())?;
@@ -149,8 +149,8 @@ impl Lowerer<'_, '_> {
         Ok(Some(words))
     }
 
-    /// A pointer, or the one that an integer was made from. Before version 1.4 only integers can
-    /// be compared, and the optimizer knows more of pointers.
+    /// A pointer, or the one that an integer was cast from. Before SPIR-V 1.4 pointers are compared
+    /// as integers, and undoing that lets the optimizer reason about them.
     fn as_pointer(&self, words: &[Value]) -> Option<Value> {
         let &[word] = words else { return None };
         let source = match *self.builder.function.op(word) {
@@ -206,7 +206,7 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    /// For a result that is a struct of two such values.
+    /// As [`Self::each`], for a result that is a struct of a low and a high part.
     fn pair(
         &mut self,
         ids: &[Id],
@@ -246,7 +246,7 @@ impl Lowerer<'_, '_> {
         }))
     }
 
-    /// For an instruction with so many values before its offset and count.
+    /// `values` is the number of operands before the offset and the count.
     fn bit_field(&mut self, name: &str, it: &Instruction<'_>, values: usize) -> Result<Words> {
         let (offset, count) = (
             self.integer(it.word(values)?, Element::Uint)?,
@@ -312,7 +312,7 @@ impl Class {
     }
 }
 
-/// Moves a remainder to the side of zero on which its divisor lies.
+/// Turns a remainder with the dividend's sign into one with the divisor's.
 fn with_sign_of<'b>(rest: Expr<'b>, divisor: Expr<'b>) -> Expr<'b> {
     (rest.ne(0) & (rest.sign_bit() ^ divisor.sign_bit())).select(rest + divisor, rest)
 }

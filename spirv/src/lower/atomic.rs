@@ -11,7 +11,7 @@ use crate::binary::{Id, Instruction};
 use crate::error::{Result, refuse};
 
 impl Lowerer<'_, '_> {
-    /// The result, if the instruction is of this kind.
+    /// `None` unless `it` is an atomic, a fence or a barrier.
     pub(super) fn atomic(&mut self, it: &Instruction<'_>) -> Result<Option<Words>> {
         let (stem, sign) = match it.op {
             Op::AtomicLoad => ("load", Sign::Unsigned),
@@ -45,9 +45,10 @@ impl Lowerer<'_, '_> {
         let mut arguments = self.arguments(it.rest(3), sign)?;
         arguments.insert(0, object);
         if matches!(it.op, Op::AtomicIIncrement | Op::AtomicIDecrement) {
-            arguments.push(self.given(element, 1));
+            arguments.push(self.constant_argument(element, 1));
         }
-        // `llvm-spirv` gives OpenCL 1.2's atomics, which reach every group, the scope of one.
+        // `llvm-spirv` writes OpenCL 1.2's atomics as relaxed with work-group scope, although they
+        // are atomic across the device. So every relaxed atomic gets the device's scope.
         let (order, is_relaxed) = self.order(semantics)?;
         arguments.extend([
             order,
@@ -139,7 +140,7 @@ impl Lowerer<'_, '_> {
 
     fn enumerator(&mut self, name: &str) -> Argument {
         let number = ENUMERATORS.iter().find(|it| it.0 == name).expect("the library has it").1;
-        self.given(Element::Int, number.into())
+        self.constant_argument(Element::Int, number.into())
     }
 
     fn fence_flags(&mut self, id: Id) -> Result<Argument> {
@@ -153,7 +154,7 @@ impl Lowerer<'_, '_> {
             })
         };
         let flags: u32 = CONSTANTS.iter().filter(|it| is_named(it.0)).map(|it| it.1).sum();
-        Ok(self.given(Element::Uint, flags.into()))
+        Ok(self.constant_argument(Element::Uint, flags.into()))
     }
 
     fn semantics_of_pointer(&mut self, it: &Instruction<'_>) -> Result<Words> {

@@ -1,16 +1,16 @@
 //! Calls the library's builtins, giving integers the sign that each call needs.
 
-use cranecl_ir::{self as ir, BinaryOp, ConvertOp, Element, Space, UnaryOp, Value};
+use cranecl_ir::{Element, Space, Value};
 use cranecl_stdlib::{ElementFacts, LATEST_VERSION, Overload, Pointee, Pointer, Ty, lookup};
 use smallvec::{SmallVec, smallvec};
 
 use super::memory::Address;
 use super::types::{Kind, signed};
 use super::{Lowerer, Words};
-use crate::binary::{Id, Instruction};
+use crate::binary::Id;
 use crate::error::{Result, refuse, require};
 
-/// A value with the type that the library is to see, and extended as that type is.
+/// A value with its OpenCL C type. A narrow integer is extended by the sign of that type.
 #[derive(Clone)]
 pub(super) struct Argument {
     pub ty: Ty,
@@ -51,6 +51,11 @@ impl Sign {
     pub fn give(self, element: Element) -> Element {
         if self == Self::Signed { signed(element) } else { element }
     }
+}
+
+/// What the name of a builtin such as `vload4` ends with for so many components.
+pub(super) fn count_suffix(count: usize) -> String {
+    if count == 1 { String::new() } else { count.to_string() }
 }
 
 impl Lowerer<'_, '_> {
@@ -99,56 +104,12 @@ impl Lowerer<'_, '_> {
     }
 
     /// A constant `int`, `uint`, `long` or `ulong`.
-    pub(super) fn given(&mut self, element: Element, number: i64) -> Argument {
+    pub(super) fn constant_argument(&mut self, element: Element, number: i64) -> Argument {
         Argument::scalar(element, self.builder.int(element.cell().ty(), number))
     }
 
-    pub(super) fn cast(&mut self, word: Value, from: Element, to: Element) -> Value {
-        if from.cell() == to.cell() && from.is_floating() == to.is_floating() {
-            return word;
-        }
-        self.template(|b| b.expr(from, word).cast(to).value())
-    }
-
-    /// Converts an unsigned word of 32 or 64 bits.
-    pub(super) fn resize(&mut self, word: Value, to: Element) -> Value {
-        let from =
-            if self.builder.ty(word) == ir::Type::I64 { Element::Ulong } else { Element::Uint };
-        self.cast(word, from, to)
-    }
-
-    /// The same, to the type of the result of `it`.
-    pub(super) fn as_integer_result(&mut self, it: &Instruction<'_>, word: Value) -> Result<Words> {
-        let (element, _) = self.unit.ty(it.ty)?.number()?;
-        Ok(smallvec![self.resize(word, element)])
-    }
-
-    /// Extends a zero-extended word as `element` is.
-    pub(super) fn extend(&mut self, word: Value, element: Element) -> Value {
-        let op = match element {
-            Element::Char => UnaryOp::Extend8,
-            Element::Short => UnaryOp::Extend16,
-            _ => return word,
-        };
-        match self.builder.function.as_constant(word) {
-            Some(bits) => self
-                .builder
-                .function
-                .constant(ir::Type::I32, ir::eval::unary(op, ir::Type::I32, bits)),
-            None => self.builder.unary(op, word),
-        }
-    }
-
-    /// Clears what lies above the bits of a narrow `element`.
-    pub(super) fn clear_above(&mut self, word: Value, element: Element) -> Value {
-        match element.width() {
-            width @ ..32 => self.builder.binary_constant(BinaryOp::And, word, (1 << width) - 1),
-            _ => word,
-        }
-    }
-
-    /// The overload that takes just these types.
-    pub(super) fn overload(&mut self, name: &str, arguments: &[Argument]) -> Option<Overload> {
+    /// The overload that takes exactly these types, without conversions.
+    fn overload(&mut self, name: &str, arguments: &[Argument]) -> Option<Overload> {
         if !self.unit.families.contains_key(name) {
             self.unit.families.insert(name.into(), lookup(name, LATEST_VERSION));
         }
@@ -186,52 +147,15 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    /// Calls a builtin with some operands as they stand.
+    /// Calls a builtin with `operands` as its arguments, all of one sign.
     pub(super) fn apply(&mut self, name: &str, operands: &[Id], sign: Sign) -> Result<Words> {
         let arguments = self.arguments(operands, sign)?;
         self.builtin(name, &arguments)
     }
 
-    /// The same, for a builtin whose integers stand for truth values.
-    pub(super) fn test(&mut self, name: &str, operands: &[Id]) -> Result<Words> {
+    /// The same, for a builtin whose result stands for truth values.
+    pub(super) fn predicate(&mut self, name: &str, operands: &[Id]) -> Result<Words> {
         let words = self.apply(name, operands, Sign::Unsigned)?;
         Ok(self.truths(words))
-    }
-
-    pub(super) fn truths(&mut self, words: Words) -> Words {
-        words.into_iter().map(|word| self.truth(word)).collect()
-    }
-
-    /// Runs `step` on each word of a value of any type, as a number that every sub-group and
-    /// work-group function takes.
-    pub(super) fn word_by_word(
-        &mut self,
-        words: Words,
-        mut step: impl FnMut(&mut Self, usize, Argument) -> Result<Words>,
-    ) -> Result<Words> {
-        let one = |(index, word)| {
-            let ty = self.builder.ty(word);
-            let argument = self.as_number(word);
-            let result = step(self, index, argument)?[0];
-            Ok(if ty == ir::Type::Bool {
-                self.truth(result)
-            } else {
-                self.builder.bitcast(result, ty)
-            })
-        };
-        words.into_iter().enumerate().map(one).collect()
-    }
-
-    pub(super) fn as_number(&mut self, word: Value) -> Argument {
-        match self.builder.ty(word) {
-            ir::Type::F32 => Argument::scalar(Element::Float, word),
-            ir::Type::F64 => Argument::scalar(Element::Double, word),
-            ir::Type::I64 => Argument::scalar(Element::Ulong, word),
-            ir::Type::Ptr => Argument::scalar(
-                Element::Ulong,
-                self.builder.convert(ConvertOp::Bitcast, word, ir::Type::I64),
-            ),
-            _ => Argument::scalar(Element::Uint, self.without_bool(word)),
-        }
     }
 }

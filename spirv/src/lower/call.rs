@@ -1,8 +1,8 @@
 //! Functions: their signatures, their entries and exits, and calls to them.
 //!
-//! A function that other units can see follows the convention of OpenCL C's: see
-//! [`cranecl_ir::aggregate`]. It also passes a truth value as an integer, and a narrow integer
-//! with the sign that its attribute gives.
+//! A function that other units can see has the calling convention of the OpenCL C front end, so
+//! that the two can be linked: see [`cranecl_ir::aggregate`]. It passes a truth value as an
+//! integer, and sign-extends a narrow integer that has the attribute `Sext`.
 
 use std::rc::Rc;
 
@@ -14,7 +14,7 @@ use rspirv::spirv::Op;
 use smallvec::smallvec;
 
 use super::memory::Address;
-use super::types::{Kind, Type, signed};
+use super::types::{Kind, Leaf, Type, signed};
 use super::{Lowerer, Target, Unit, Words};
 use crate::binary::{Id, Instruction};
 use crate::decorations::Marks;
@@ -24,7 +24,7 @@ use crate::error::{Result, require};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Convention {
     Call,
-    /// Each aggregate is a pointer to constant memory.
+    /// The runtime, which passes each aggregate as a pointer to constant memory.
     Launch,
 }
 
@@ -33,7 +33,7 @@ pub(super) struct Signature<'m> {
     pub id: FunctionId,
     pub params: Vec<Param<'m>>,
     result: Rc<Type>,
-    /// Whether the other side may be another unit or a launch.
+    /// Whether calls may cross to or from another unit or the runtime.
     is_foreign: bool,
 }
 
@@ -50,9 +50,9 @@ pub(super) enum Passing {
     Copy(Rc<Type>),
     /// The cells of what the pointer points to.
     Cells(Rc<Type>, Vec<(u64, Cell)>),
-    /// Nothing: the cells of what the function writes through the pointer are its results.
+    /// Not passed: the callee writes to a temporary, and returns its cells as further results.
     Results(Rc<Type>, Vec<(u64, Cell)>),
-    /// A pointer to the launch's own copy.
+    /// A pointer to a kernel's argument in constant memory. It is copied if it may be written.
     Argument(Rc<Type>),
 }
 
@@ -176,10 +176,7 @@ impl Lowerer<'_, '_> {
             }
             Passing::Cells(whole, cells) => {
                 let room = self.temporary(whole);
-                cells
-                    .iter()
-                    .zip(words)
-                    .for_each(|(&cell, word)| _ = self.store_cell(room, cell, word));
+                self.store_cells(room, cells, words);
                 room
             }
             Passing::Results(whole, _) => self.temporary(whole),
@@ -213,7 +210,7 @@ impl Lowerer<'_, '_> {
         words: &mut impl Iterator<Item = Value>,
     ) -> Result<Words> {
         let leaves = self.unit.leaves(ty)?;
-        let take = |(leaf, word): (&super::types::Leaf, _)| match (leaf.ty, leaf.cell) {
+        let take = |(leaf, word): (&Leaf, _)| match (leaf.ty, leaf.cell) {
             _ if !signature.is_foreign => word,
             (ir::Type::Bool, _) => self.truth(word),
             (_, Cell::U8) => self.clear_above(word, Element::Uchar),
@@ -290,18 +287,15 @@ impl Lowerer<'_, '_> {
         for (param, &id) in callee.params.iter().zip(arguments) {
             if let Passing::Results(_, cells) = &param.passing {
                 let (room, _) = self.address(id)?;
-                cells
-                    .iter()
-                    .zip(&mut results)
-                    .for_each(|(&cell, word)| _ = self.store_cell(room, cell, word));
+                self.store_cells(room, cells, &mut results);
             }
         }
         Ok(result)
     }
 }
 
-/// Whether a pointer, and those that are derived from it, are only ever read through. A literal
-/// that happens to equal such an id counts as another use.
+/// Whether a pointer, and those that are derived from it, are only ever read through. Operands are
+/// not decoded, so a literal that equals one of their ids gives a false "no", which is safe.
 fn is_only_read(pointer: Id, body: &[Instruction<'_>]) -> bool {
     let mut derived = rustc_hash::FxHashSet::from_iter([pointer]);
     let derives = |it: &Instruction<'_>| {
@@ -316,7 +310,7 @@ fn is_only_read(pointer: Id, body: &[Instruction<'_>]) -> bool {
                 | PtrCastToGeneric
         )
     };
-    // A second round finds nothing new unless blocks stand out of order.
+    // A second round finds more only if a use stands before its definition. That also gives "no".
     for round in 0..2 {
         for it in body.iter().filter(|it| derives(it)) {
             if it.word(0).is_ok_and(|base| derived.contains(&base))

@@ -1,7 +1,8 @@
 //! Constants, as operands and as the initial values of variables.
 //!
-//! A constant expression is lowered as any instruction is, into its function's prologue. Where its
-//! value is needed outside a function, that is read off the instructions of a scratch one.
+//! A constant expression is lowered like any instruction, into the prologue of each function that
+//! uses it. Where its value is needed outside a function, as for an array's length, it is lowered
+//! into a scratch function, which is then folded.
 
 use cranecl_ir::{self as ir, BinaryOp, ConvertOp, Function, Global, Relocation, eval};
 use cranecl_stdlib::{CONSTANTS, ElementFacts};
@@ -181,10 +182,7 @@ impl<'m> Lowerer<'_, 'm> {
 
     fn declare(&mut self, it: Instruction<'m>) -> Result {
         let words = match it.op {
-            Op::ConstantNull | Op::Undef => {
-                let ty = self.unit.ty(it.ty)?;
-                self.zeros(&ty)?
-            }
+            Op::ConstantNull | Op::Undef => self.zeros(it.ty)?,
             Op::ConstantComposite | Op::SpecConstantComposite => self.concatenate(it.operands)?,
             Op::ConstantSampler => self.sampler(&it)?,
             Op::Variable => return self.variable(&it, false),

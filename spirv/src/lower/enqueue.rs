@@ -1,4 +1,7 @@
-//! Device-side enqueue. A block's kernel gets the bytes of the block's literal, eight to a word.
+//! Device-side enqueue.
+//!
+//! An enqueued block runs as a hidden kernel. Its *literal*, the struct of what it captures,
+//! is passed to that kernel as 64-bit arguments and rebuilt there in private memory.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -22,7 +25,7 @@ const RANGE_WORDS: usize = 10;
 const LITERAL_ALIGN: u32 = 128;
 
 impl Lowerer<'_, '_> {
-    /// The result, if the instruction is of this kind.
+    /// `None` unless `it` is an instruction of device-side enqueue.
     pub(super) fn enqueue(&mut self, it: &Instruction<'_>) -> Result<Option<Words>> {
         let request = match it.op {
             Op::EnqueueKernel | Op::EnqueueMarker => return self.command(it).map(Some),

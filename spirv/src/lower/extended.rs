@@ -6,7 +6,7 @@ use rspirv::grammar::OPENCL_STD_100_INSTRUCTION_TABLE;
 use rspirv::spirv::FPRoundingMode;
 use smallvec::smallvec;
 
-use super::builtin::Sign;
+use super::builtin::{Sign, count_suffix};
 use super::convert::suffix;
 use super::{Lowerer, Target, Words};
 use crate::binary::Instruction;
@@ -45,11 +45,7 @@ impl Lowerer<'_, '_> {
             }
             _ if name.starts_with('v') => self.vector_access(name, it),
             _ if let Some(stem) = name.strip_prefix("s_") => self.apply(stem, ids, Sign::Signed),
-            _ => {
-                let arguments = self.arguments(ids, Sign::Unsigned)?;
-                let name = name.strip_prefix("u_").unwrap_or(name);
-                self.builtin(name, &arguments)
-            }
+            _ => self.apply(name.strip_prefix("u_").unwrap_or(name), ids, Sign::Unsigned),
         }
     }
 
@@ -70,7 +66,7 @@ impl Lowerer<'_, '_> {
             None => self.unit.ty(it.ty)?.number()?.1.into(),
         };
         arguments.extend([offset, pointer]);
-        let count = if count == 1 { String::new() } else { count.to_string() };
+        let count = count_suffix(count);
         self.builtin(
             &format!("{}{count}{}", name.trim_end_matches('n'), suffix(rounding)),
             &arguments,
@@ -83,6 +79,7 @@ impl Lowerer<'_, '_> {
         let types: Vec<Ty> = arguments.iter().map(|it| it.ty).collect();
         let is_printable = |ty: &Ty| matches!(ty, Ty::Number(_, 1..=4 | 8 | 16) | Ty::Pointer(_));
         require!(types.iter().all(is_printable), "`printf` takes only numbers and pointers");
+        // The format is known only if it is a constant that no other unit can replace.
         let text = match *self.builder.function.op(format.pointer) {
             ir::Op::Global(global) => Some(&self.unit.module.globals[global]),
             _ => None,

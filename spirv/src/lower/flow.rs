@@ -13,7 +13,7 @@ use super::{Lowerer, Target, Words};
 use crate::binary::{Id, Instruction, number};
 use crate::error::{Result, refuse, require};
 
-/// A `switch` with more cases is searched by halves.
+/// A `switch` with more cases becomes a binary search.
 const MAX_LINEAR_CASES: usize = 4;
 
 #[derive(Default)]

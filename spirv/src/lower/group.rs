@@ -1,6 +1,6 @@
-//! What the work-items of a work-group or a sub-group do together.
+//! Collective instructions of work-groups and sub-groups: votes, shuffles, scans and copies.
 
-use cranecl_ir::{self as ir, BinaryOp, Element, Query};
+use cranecl_ir::{self as ir, BinaryOp, ConvertOp, Element, Query, Value};
 use cranecl_stdlib::{ElementFacts, Pointee, Ty};
 use rspirv::spirv::GroupOperation;
 use rspirv::spirv::Op::{self, *};
@@ -15,7 +15,7 @@ use crate::binary::{Id, Instruction};
 use crate::error::{Result, refuse, require};
 
 impl Lowerer<'_, '_> {
-    /// The result, if the instruction is of this kind.
+    /// `None` unless `it` is a collective instruction.
     pub(super) fn group(&mut self, it: &Instruction<'_>) -> Result<Option<Words>> {
         let rest = it.rest(1);
         Ok(Some(match it.op {
@@ -23,7 +23,7 @@ impl Lowerer<'_, '_> {
                 let stem =
                     if matches!(it.op, GroupAll | GroupNonUniformAll) { "all" } else { "any" };
                 let name = format!("{}{stem}", self.group_prefix(it.word(0)?)?);
-                self.test(&name, rest)?
+                self.predicate(&name, rest)?
             }
             GroupBroadcast | GroupNonUniformBroadcast => self.broadcast(it)?,
             GroupAsyncCopy => self.async_copy(it)?,
@@ -66,7 +66,7 @@ impl Lowerer<'_, '_> {
         use Element::{Int, Uint};
         let rest = it.rest(1);
         Ok(Some(match it.op {
-            GroupNonUniformElect => self.test("sub_group_elect", rest)?,
+            GroupNonUniformElect => self.predicate("sub_group_elect", rest)?,
             GroupNonUniformAllEqual => {
                 let (element, words) = self.components(it.word(1)?, Unsigned)?;
                 let mut all = self.builder.int(ir::Type::I32, 1);
@@ -80,7 +80,7 @@ impl Lowerer<'_, '_> {
                 smallvec![self.truth(all)]
             }
             GroupNonUniformBallot => self.apply("sub_group_ballot", rest, Unsigned)?,
-            GroupNonUniformInverseBallot => self.test("sub_group_inverse_ballot", rest)?,
+            GroupNonUniformInverseBallot => self.predicate("sub_group_inverse_ballot", rest)?,
             GroupNonUniformBallotBitExtract => {
                 let arguments =
                     [self.argument(it.word(1)?, Unsigned)?, self.integer(it.word(2)?, Uint)?];
@@ -122,8 +122,8 @@ impl Lowerer<'_, '_> {
         }))
     }
 
-    /// Calls a builtin that moves values between lanes. So many `ids` are values of any one type,
-    /// and the rest are integers for parameters of the types in `indices`.
+    /// Calls a builtin that moves data between lanes. The first `values` of `ids` are the data, of
+    /// any one type. The rest are integers, which are converted to the types in `indices`.
     fn exchange(
         &mut self,
         name: &str,
@@ -143,6 +143,39 @@ impl Lowerer<'_, '_> {
                 [word].into_iter().chain(second).chain(indices.iter().cloned()).collect();
             lowerer.builtin(name, &arguments)
         })
+    }
+
+    /// Runs `step` on each word of a value of any type. The word is passed as a number, since the
+    /// builtins take no pointers or truth values.
+    fn word_by_word(
+        &mut self,
+        words: Words,
+        mut step: impl FnMut(&mut Self, usize, Argument) -> Result<Words>,
+    ) -> Result<Words> {
+        let one = |(index, word)| {
+            let ty = self.builder.ty(word);
+            let argument = self.as_number(word);
+            let result = step(self, index, argument)?[0];
+            Ok(if ty == ir::Type::Bool {
+                self.truth(result)
+            } else {
+                self.builder.bitcast(result, ty)
+            })
+        };
+        words.into_iter().enumerate().map(one).collect()
+    }
+
+    fn as_number(&mut self, word: Value) -> Argument {
+        match self.builder.ty(word) {
+            ir::Type::F32 => Argument::scalar(Element::Float, word),
+            ir::Type::F64 => Argument::scalar(Element::Double, word),
+            ir::Type::I64 => Argument::scalar(Element::Ulong, word),
+            ir::Type::Ptr => Argument::scalar(
+                Element::Ulong,
+                self.builder.convert(ConvertOp::Bitcast, word, ir::Type::I64),
+            ),
+            _ => Argument::scalar(Element::Uint, self.without_bool(word)),
+        }
     }
 
     fn broadcast(&mut self, it: &Instruction<'_>) -> Result<Words> {
@@ -227,8 +260,8 @@ impl Lowerer<'_, '_> {
         )
     }
 
-    /// Component `i` of each lane lies `i` sub-groups' worth of elements after the lane's first.
-    /// Unlike the builtins, the instructions take any type and any memory.
+    /// Intel's block read or write: a lane's component `i` is element `i * sub_group_size + lane`.
+    /// The builtins are not used, as the instructions take any type and any address space.
     fn block_access(&mut self, it: &Instruction<'_>) -> Result<Words> {
         let data =
             (it.op == SubgroupBlockWriteINTEL).then(|| self.operand(it.word(1)?)).transpose()?;
@@ -259,7 +292,7 @@ impl Lowerer<'_, '_> {
     }
 }
 
-/// What a reduction or a scan combines by.
+/// The operator of a reduction or a scan, as the builtins' names spell it.
 fn combination(op: Op) -> Option<(&'static str, Sign)> {
     Some(match op {
         GroupIAdd | GroupFAdd | GroupNonUniformIAdd | GroupNonUniformFAdd => ("add", Unsigned),

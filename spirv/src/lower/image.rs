@@ -1,18 +1,18 @@
-//! Images.
+//! Reads, writes and queries of images, as calls to the builtins.
 
 use cranecl_ir::{self as ir, BinaryOp, Condition, Element, ImageShape};
 use cranecl_stdlib::image::{channel_order, channel_type};
 use cranecl_stdlib::{ElementFacts, Ty};
 use rspirv::spirv::{ImageOperands, Op};
 
-use super::builtin::{Argument, Sign};
+use super::builtin::{Argument, Sign, count_suffix};
 use super::types::Kind;
 use super::{Lowerer, Words};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, refuse, require};
 
 impl Lowerer<'_, '_> {
-    /// The result, if the instruction is of this kind.
+    /// `None` unless `it` is an image instruction.
     pub(super) fn image(&mut self, it: &Instruction<'_>) -> Result<Option<Words>> {
         Ok(Some(match it.op {
             Op::Image => self.image_and_sampler(it.word(0)?)?.1.swap_remove(0).words,
@@ -47,7 +47,7 @@ impl Lowerer<'_, '_> {
         Ok((shape, parts.map(|(ty, words)| Argument { ty, words: words.into() }).collect()))
     }
 
-    /// A vector with as many components as the builtins want: four in place of three.
+    /// Coordinates or a texel, cut or padded to `count` components. Three become four.
     fn coordinates(&mut self, id: Id, count: usize) -> Result<Argument> {
         let Argument { ty: Ty::Number(element, _), mut words } = self.argument(id, Sign::Signed)?
         else {
@@ -57,8 +57,8 @@ impl Lowerer<'_, '_> {
         Ok(Argument { ty: Ty::Number(element, words.len() as u8), words })
     }
 
-    /// The level or the gradients among the image operands from `first` on. Level 0 goes without saying.
-    fn detail(
+    /// The level or the gradients among the image operands from `first` on. Level 0 is left out.
+    fn level_of_detail(
         &mut self,
         it: &Instruction<'_>,
         first: usize,
@@ -86,25 +86,26 @@ impl Lowerer<'_, '_> {
 
     fn read_image(&mut self, it: &Instruction<'_>) -> Result<Words> {
         let (shape, mut arguments) = self.image_and_sampler(it.word(0)?)?;
-        arguments.push(self.coordinates(it.word(1)?, sizes(shape))?);
-        arguments.extend(self.detail(it, 2, shape)?);
+        arguments.push(self.coordinates(it.word(1)?, coordinate_count(shape))?);
+        arguments.extend(self.level_of_detail(it, 2, shape)?);
         let (element, count) = self.unit.ty(it.ty)?.number()?;
         // An integer is extended as the image's format says, whichever builtin reads it.
-        let mut words = self.builtin(&format!("read_image{}", letters(element)), &arguments)?;
+        let mut words =
+            self.builtin(&format!("read_image{}", texel_suffix(element)), &arguments)?;
         words.resize(count.into(), self.builder.int(element.cell().ty(), 0));
         Ok(words)
     }
 
     fn write_image(&mut self, it: &Instruction<'_>) -> Result<Words> {
         let (shape, mut arguments) = self.image_and_sampler(it.word(0)?)?;
-        arguments.push(self.coordinates(it.word(1)?, sizes(shape))?);
-        arguments.extend(self.detail(it, 3, shape)?);
+        arguments.push(self.coordinates(it.word(1)?, coordinate_count(shape))?);
+        arguments.extend(self.level_of_detail(it, 3, shape)?);
         let texel =
             self.coordinates(it.word(2)?, if shape.of_colours() == shape { 4 } else { 1 })?;
         let Ty::Number(element, count) = texel.ty else { unreachable!("it is a vector") };
         if element.is_floating() {
             arguments.push(texel);
-            return self.builtin(&format!("write_image{}", letters(element)), &arguments);
+            return self.builtin(&format!("write_image{}", texel_suffix(element)), &arguments);
         }
         // Only the image's format says whether to saturate integers as signed ones.
         let format = self.builtin("get_image_channel_data_type", &arguments[..1])?[0];
@@ -120,7 +121,7 @@ impl Lowerer<'_, '_> {
             self.builder.block = block;
             let texel = Argument { ty: Ty::Number(element, count), ..texel.clone() };
             self.builtin(
-                &format!("write_image{}", letters(element)),
+                &format!("write_image{}", texel_suffix(element)),
                 &[&arguments[..], &[texel]].concat(),
             )?;
             self.builder.jump(join);
@@ -143,6 +144,7 @@ impl Lowerer<'_, '_> {
         names.chain(has_layers.then_some("get_image_array_size")).map(ask).collect()
     }
 
+    /// The answer of the builtin `name`, counted from `first`.
     fn image_fact(&mut self, it: &Instruction<'_>, name: &str, first: u32) -> Result<Words> {
         let fact = self.apply(name, &it.words::<1>()?, Sign::Unsigned)?[0];
         let number = self.builder.binary_constant(BinaryOp::Sub, fact, first.into());
@@ -159,7 +161,7 @@ impl Lowerer<'_, '_> {
         };
         let (element, count) = ty.number()?;
         let letters = if element == Element::Ushort { "_us" } else { "" };
-        let count = if count == 1 { String::new() } else { count.to_string() };
+        let count = count_suffix(count.into());
         self.builtin(&format!("intel_sub_group_block_{verb}{letters}{count}"), &arguments)
     }
 }
@@ -176,13 +178,13 @@ fn extent(shape: ImageShape) -> (usize, bool) {
 }
 
 /// How many coordinates name a pixel.
-fn sizes(shape: ImageShape) -> usize {
+fn coordinate_count(shape: ImageShape) -> usize {
     let (dimensions, has_layers) = extent(shape);
     dimensions + usize::from(has_layers)
 }
 
 /// What the name of a read or a write ends with.
-fn letters(element: Element) -> &'static str {
+fn texel_suffix(element: Element) -> &'static str {
     match element {
         Element::Float => "f",
         Element::Half => "h",

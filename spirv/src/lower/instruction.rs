@@ -46,7 +46,7 @@ impl Lowerer<'_, '_> {
         if it.id == 0 { Ok(()) } else { self.define(it, words, Target::default()) }
     }
 
-    /// An instruction without an effect, as a constant expression may be too.
+    /// An instruction without side effects, in a block or in an `OpSpecConstantOp`.
     pub(super) fn compute(&mut self, it: &Instruction<'_>) -> Result {
         let words: Words = match it.op {
             AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
@@ -72,10 +72,7 @@ impl Lowerer<'_, '_> {
                 let size = self.builder.int(ir::Type::I64, size as i64);
                 self.as_integer_result(it, size)?
             }
-            Undef => {
-                let ty = self.unit.ty(it.ty)?;
-                self.zeros(&ty)?
-            }
+            Undef => self.zeros(it.ty)?,
             CompositeConstruct | SampledImage => self.concatenate(it.operands)?,
             CompositeExtract => self.extract(it)?,
             CompositeInsert => self.insert(it)?,

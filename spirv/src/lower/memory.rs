@@ -3,9 +3,7 @@
 use std::rc::Rc;
 
 use cranecl_ir::aggregate::add_bytes;
-use cranecl_ir::{
-    self as ir, Access, BinaryOp, Cell, Condition, ConvertOp, Element, Ordering, Space, Value,
-};
+use cranecl_ir::{self as ir, Access, BinaryOp, Cell, Element, Ordering, Space, Value};
 use cranecl_stdlib::Pointee;
 use rspirv::spirv::{MemoryAccess, Op};
 use smallvec::smallvec;
@@ -19,7 +17,7 @@ use crate::error::{Result, require};
 
 /// A larger copy is a loop.
 const MAX_UNROLLED_BYTES: u64 = 512;
-/// So many loads of a copy come before their stores, so that neighbouring accesses can be joined.
+/// A copy loads this many cells before it stores them, so that neighbouring accesses can be merged.
 const BATCH: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -104,6 +102,17 @@ impl Lowerer<'_, '_> {
         self.builder.push(ir::Op::Store(address.access(cell), pointer, word), ir::Type::Void)
     }
 
+    pub(super) fn store_cells(
+        &mut self,
+        address: Address,
+        cells: &[(u64, Cell)],
+        words: &mut impl Iterator<Item = Value>,
+    ) {
+        for (&cell, word) in cells.iter().zip(words) {
+            self.store_cell(address, cell, word);
+        }
+    }
+
     pub(super) fn temporary(&mut self, ty: &Type) -> Address {
         Address::new(self.builder.slot("temporary", ty.size, ty.align), Space::Private)
     }
@@ -114,7 +123,8 @@ impl Lowerer<'_, '_> {
         let ((_, mut ty), mut pointer, mut offset) =
             (self.unit.pointee(&base.ty)?, base.words[0], 0u64);
         let starts_in_array = matches!(it.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
-        // The two types are the same, but where `llvm-spirv` has lost one and counts in bytes.
+        // With one index the base and the result should have the same type. `llvm-spirv` sometimes
+        // keeps the base's type while it counts in bytes, so the result's type gives the stride.
         if starts_in_array && it.operands.len() == 2 {
             let result = self.unit.ty(it.ty)?;
             ty = self.unit.pointee(&result)?.1;
@@ -143,7 +153,7 @@ impl Lowerer<'_, '_> {
         self.define(it, smallvec![pointer], target)
     }
 
-    /// What a pointer that is derived from this one keeps.
+    /// The [`Target`] that a cast of this pointer inherits.
     pub(super) fn target(&mut self, pointer: &Operand) -> Result<Target> {
         let (space, ty) = self.unit.pointee(&pointer.ty)?;
         let earlier = pointer.target.ty.clone().filter(|it| it.size >= ty.size);
@@ -184,7 +194,7 @@ impl Lowerer<'_, '_> {
         align: u32,
     ) -> Result {
         if size > MAX_UNROLLED_BYTES {
-            let size = self.given(Element::Ulong, size as i64);
+            let size = self.constant_argument(Element::Ulong, size as i64);
             return self.copy_in_loop(target, source, size);
         }
         self.unit.spend(size / 4)?;
@@ -240,27 +250,5 @@ impl Lowerer<'_, '_> {
         let is_inside = self.builder.points_into(address.pointer, self.unit.pointee(&ty)?.0);
         let null = self.builder.int(ir::Type::Ptr, 0);
         Ok(smallvec![self.builder.select(is_inside, address.pointer, null)])
-    }
-
-    /// Whether a number is not zero. A `Bool` stays as it is.
-    pub(super) fn truth(&mut self, word: Value) -> Value {
-        match (self.builder.ty(word), self.builder.function.op(word)) {
-            (ir::Type::Bool, _) => word,
-            (_, &ir::Op::Convert(ConvertOp::ZeroExtend | ConvertOp::SignExtend, from)) => {
-                self.truth(from)
-            }
-            (ty, _) => {
-                let zero = self.builder.int(ty, 0);
-                self.builder.compare(Condition::Ne, word, zero)
-            }
-        }
-    }
-
-    /// 1 or 0 for a `Bool`. Any other word stays as it is.
-    pub(super) fn without_bool(&mut self, word: Value) -> Value {
-        match self.builder.ty(word) {
-            ir::Type::Bool => self.builder.convert(ConvertOp::ZeroExtend, word, ir::Type::I32),
-            _ => word,
-        }
     }
 }

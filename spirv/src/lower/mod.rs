@@ -1,7 +1,10 @@
 //! Turns the functions that kernels reach into IR.
 //!
-//! A value of any type becomes a list of IR *words*, one for each number or pointer in it. A narrow
-//! integer is kept zero-extended, and takes a sign only for an operation that needs one.
+//! Every value is scalarized: a vector, array or struct becomes a list of IR values, here called
+//! *words*, one for each number or pointer in it.
+//!
+//! SPIR-V's integers have no sign. One of 8 or 16 bits is kept zero-extended to 32, and is
+//! sign-extended only for an instruction that reads it as signed.
 
 mod arithmetic;
 mod atomic;
@@ -22,6 +25,7 @@ mod memory;
 mod pipe;
 mod types;
 mod variable;
+mod word;
 
 use std::rc::Rc;
 
@@ -42,8 +46,8 @@ use types::Type;
 
 /// How deeply types and constants may refer to others.
 const MAX_DEPTH: u32 = 255;
-/// A short instruction can stand for a large aggregate. So many words and bytes may be handled in
-/// all, and so many more for each word of the module.
+/// One short instruction can load or copy a huge aggregate, so the work of lowering is metered. The
+/// budget is this much, plus [`FUEL_PER_WORD`] for each word of the module.
 const SPARE_FUEL: u64 = 1 << 22;
 const FUEL_PER_WORD: u64 = 64;
 
@@ -58,11 +62,12 @@ struct Operand {
     target: Target,
 }
 
-/// What a pointer was before it was cast.
+/// What is known of a pointer's target from before the pointer was cast.
 #[derive(Clone, Default)]
 struct Target {
+    /// The address space, even if the pointer is now generic.
     space: Option<Space>,
-    /// The largest type that this address was given.
+    /// The largest type that this address has pointed to. A copy by bytes follows its layout.
     ty: Option<Rc<Type>>,
 }
 
@@ -76,19 +81,23 @@ struct Unit<'m> {
     types: FxHashMap<Id, Rc<Type>>,
     functions: FxHashMap<(Id, Convention), Rc<Signature<'m>>>,
     pending_functions: Vec<Rc<Signature<'m>>>,
+    /// The kernel of each enqueued block, by the block's function and the size of its literal.
     block_kernels: FxHashMap<(Id, u64), String>,
-    /// That of the module, once a block has needed it.
+    /// A hash of the module, computed when the first block's kernel is named.
     hash: Option<u64>,
     globals: FxHashMap<Id, Global>,
     /// The variables whose initial values, which may point to others, are still to be written.
     pending_globals: Vec<(Global, Id)>,
     files: FxHashMap<Id, u16>,
+    /// The names that are taken, which an internal function must avoid.
     symbols: FxHashSet<String>,
     origins: FxHashMap<FunctionId, Origins>,
     /// The least size that an instruction gives to the packets of a pipe.
     packet_bytes: Option<u32>,
+    /// How many declarations are being read, one inside another.
     depth: u32,
     fuel: u64,
+    /// How many more bytes the initial values of variables may take.
     data_left: u64,
 }
 
@@ -105,7 +114,8 @@ struct Lowerer<'l, 'm> {
     unit: &'l mut Unit<'m>,
     builder: Builder<'l>,
     values: FxHashMap<Id, Operand>,
-    /// Where constants are worked out, before the first block. None while the builder is there.
+    /// The last block of the prologue, which computes constants ahead of the function's own blocks.
+    /// `None` while the builder is in it.
     prologue: Option<Block>,
     /// The products that may be fused with a sum.
     fusable: FxHashSet<Id>,
@@ -168,6 +178,7 @@ impl Unit<'_> {
         Ok(())
     }
 
+    /// Turns the verifier's error into one that names the SPIR-V instruction.
     fn blame(&self, error: &verifier::Error) -> Error {
         let place = error.part().and_then(|(function, part)| {
             let Origins { values, terminators } = self.origins.get(&function)?;
@@ -197,7 +208,7 @@ impl Unit<'_> {
         Ok(())
     }
 
-    /// Runs `work` for a declaration that another refers to, and blames it for what goes wrong.
+    /// Runs `work` on a declaration that is `depth` references deep, and names it in any error.
     fn nested<T>(depth: u32, it: &Instruction<'_>, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let deeper = || {
             require!(
@@ -211,8 +222,8 @@ impl Unit<'_> {
 }
 
 impl<'l, 'm> Lowerer<'l, 'm> {
-    /// Starts in a new block that the prologue will lead to. The library adds to the module
-    /// meanwhile, so the function is built apart from it.
+    /// Starts in a new block that the prologue will jump to. `function` is held outside the module,
+    /// since calling a builtin may add functions to that.
     fn new(unit: &'l mut Unit<'m>, function: &'l mut Function) -> Self {
         let (start, (values, fusable, origins)) = (function.add_block(), Default::default());
         Self {
@@ -270,7 +281,8 @@ impl<'l, 'm> Lowerer<'l, 'm> {
     }
 
     /// Zeros, or null, for each word of a type.
-    fn zeros(&mut self, ty: &Type) -> Result<Words> {
-        Ok(self.unit.leaves(ty)?.iter().map(|leaf| self.builder.int(leaf.ty, 0)).collect())
+    fn zeros(&mut self, ty: Id) -> Result<Words> {
+        let ty = self.unit.ty(ty)?;
+        Ok(self.unit.leaves(&ty)?.iter().map(|leaf| self.builder.int(leaf.ty, 0)).collect())
     }
 }

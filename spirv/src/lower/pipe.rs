@@ -1,4 +1,4 @@
-//! Pipes.
+//! Pipe instructions, as calls to the builtins.
 
 use cranecl_ir::{Element, ParamKind};
 use cranecl_stdlib::Ty;
@@ -11,7 +11,8 @@ use crate::binary::Instruction;
 use crate::error::{Result, refuse};
 
 impl Unit<'_> {
-    /// A pipe's type does not give the size of its packets, so kernels ask for the least that is used.
+    /// A pipe's type does not give the size of its packets, so every pipe parameter gets the
+    /// smallest size that an instruction of the module states.
     pub(super) fn size_pipes(&mut self) {
         for param in self.module.kernels.iter_mut().flat_map(|kernel| &mut kernel.params) {
             if let (ParamKind::Pipe { packet_bytes, .. }, Some(least)) =
@@ -24,7 +25,7 @@ impl Unit<'_> {
 }
 
 impl Lowerer<'_, '_> {
-    /// The result, if the instruction is of this kind.
+    /// `None` unless `it` is a pipe instruction.
     pub(super) fn pipe(&mut self, it: &Instruction<'_>) -> Result<Option<Words>> {
         let name = match it.op {
             Op::ReadPipe | Op::ReservedReadPipe => "read_pipe",
@@ -35,10 +36,12 @@ impl Lowerer<'_, '_> {
             Op::CommitWritePipe | Op::GroupCommitWritePipe => "commit_write_pipe",
             Op::GetNumPipePackets => "get_pipe_num_packets",
             Op::GetMaxPipePackets => "get_pipe_max_packets",
-            Op::IsValidReserveId => return self.test("is_valid_reserve_id", it.operands).map(Some),
+            Op::IsValidReserveId => {
+                return self.predicate("is_valid_reserve_id", it.operands).map(Some);
+            }
             _ => return Ok(None),
         };
-        let has_scope = it.place.0.starts_with("Group");
+        let has_scope = it.place.name.starts_with("Group");
         let prefix = if has_scope { self.group_prefix(it.word(0)?)? } else { "" };
         let &[pipe, ref others @ .., size, _alignment] = it.rest(has_scope.into()) else {
             refuse!("an operand is missing")

@@ -28,7 +28,7 @@ pub(super) struct Type {
 pub(super) enum Kind {
     /// `void`, or a type that only a pointer can refer to.
     Void,
-    /// So many truth values.
+    /// A scalar or a vector of truth values.
     Bool(u8),
     /// A scalar or a vector. An integer's element is the unsigned one.
     Number(Element, u8),
@@ -105,7 +105,7 @@ impl Type {
         matches!(self.kind, Kind::Array(..) | Kind::Struct { .. })
     }
 
-    /// The offset and the type of a part of a composite. Only a struct's index is tested.
+    /// The offset and the type of a part of a composite. Only a struct's index is checked.
     pub fn part(&self, index: u64) -> Result<(u64, Rc<Self>)> {
         let item = match &self.kind {
             Kind::Struct { members, .. } if let Some(member) = members.get(index as usize) => {
@@ -186,7 +186,7 @@ impl Unit<'_> {
             return Ok(known.clone());
         }
         let it = self.declarations.get(id)?;
-        require!(it.place.0.starts_with("Type"), "%{id} is not a type");
+        require!(it.place.name.starts_with("Type"), "%{id} is not a type");
         self.depth += 1;
         let ty = Self::nested(self.depth, &it, || {
             let mut ty = Type::new(self.kind(&it)?);

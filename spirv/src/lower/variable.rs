@@ -33,7 +33,7 @@ impl Unit<'_> {
         })
     }
 
-    /// The IR global for a variable outside any function, unless each work-item has its own.
+    /// The IR global for a variable outside any function, or `None` if it is private or built in.
     pub(super) fn global(&mut self, it: &Instruction<'_>) -> Result<Option<Global>> {
         if let Some(&known) = self.globals.get(&it.id) {
             return Ok(Some(known));
@@ -99,7 +99,8 @@ impl Unit<'_> {
         })
     }
 
-    /// Text is filled in at once, since `printf` looks at it.
+    /// Data without pointers is filled in at once, since it may be a `printf` format. The rest
+    /// waits, since variables may point to each other.
     fn initialize(&mut self, global: Global, ty: &Type, initializer: Id) -> Result {
         if ty.holds_pointer {
             self.pending_globals.push((global, initializer));
@@ -198,7 +199,7 @@ impl Lowerer<'_, '_> {
         };
         let mut words = if has_dimensions { Words::new() } else { self.builtin(name, &[])? };
         for dimension in (0..count).filter(|_| has_dimensions) {
-            let dimension = self.given(Element::Uint, dimension.into());
+            let dimension = self.constant_argument(Element::Uint, dimension.into());
             words.extend(self.builtin(name, &[dimension])?);
         }
         Ok(words.into_iter().map(|word| self.resize(word, element)).collect())
