@@ -21,7 +21,7 @@ pub trait Machine {
     fn convert(&mut self, op: ConvertOp, a: Self::Word, to: Type) -> Self::Word;
     fn select(&mut self, condition: Self::Word, a: Self::Word, b: Self::Word) -> Self::Word;
 
-    /// Carries out only one of two ways.
+    /// Evaluates `usual` if `condition` holds and `rare` if not, by a branch.
     fn either<const N: usize>(
         &mut self,
         condition: Self::Word,

@@ -242,7 +242,6 @@ impl Program {
         let (object, offset) = self.address(place)?;
         let (object, offset) = (&self.objects[object?], u64::try_from(offset).ok()?);
         let is_inside = offset + self.types.size(self.ty(place)) <= self.types.size(object.ty.id);
-
         object.data.as_ref().filter(|_| is_inside && object.is_fixed()).map(|data| (data, offset))
     }
 

@@ -73,7 +73,7 @@ pub fn compile(name: &str, source: &[u8], options: &Options) -> Outcome<Unit> {
             return None;
         }
         let preprocessed = options.keep_preprocessed.then(|| preprocess::print(&tokens, context));
-        // Each stage passes the pragmas anew.
+        // Each stage replays the diagnostic pragmas from the start.
         context.diagnostics.levels = options.levels;
         let ast = parse::parse(tokens, context);
         if context.diagnostics.has_errors() {

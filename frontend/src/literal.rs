@@ -1,7 +1,6 @@
 //! The values of character constants and string literals.
 
-use crate::diagnostics::Diagnostics;
-use crate::diagnostics::Warning;
+use crate::diagnostics::{Diagnostics, Warning};
 use crate::source::Span;
 
 /// Appends the bytes that a quoted `spelling` stands for.

@@ -65,11 +65,11 @@ pub struct Options {
     pub warnings_are_errors: bool,
     /// `-Wall`, or `-cranecl-lint`: whether to look for likely mistakes.
     pub lints: bool,
-    /// `-Wall`, without which `-Werror` leaves those as warnings.
+    /// `-Wall` itself. Only with it does `-Werror` turn the lints into errors.
     pub all_warnings: bool,
     /// The other `-W` options.
     pub levels: Levels,
-    /// [`Options::BINARY_1`].
+    /// Whether the source comes from a program binary of version 1: see [`Options::BINARY_1`].
     pub is_from_binary_1: bool,
     /// `-cl-single-precision-constant`.
     pub single_precision_constant: bool,
@@ -186,6 +186,7 @@ impl Options {
                 '\\' => {
                     let is_path = current.as_ref().is_some_and(|it| it.starts_with("-I"))
                         || arguments.last().is_some_and(|it| it == "-I");
+                    // Whether the blank or quote after this backslash would end the argument.
                     let mut after = characters.clone().skip(1);
                     let ends = if quoted {
                         after.next().is_none_or(char::is_whitespace)
@@ -229,7 +230,7 @@ impl Options {
                 "-D" => options.macros.push(MacroOption::Define(value)),
                 "-U" => options.macros.push(MacroOption::Undefine(value)),
                 "-I" => options.include_directories.push(value.replace('\\', "/").into()),
-                // The name under which Intel's debugger finds the source.
+                // `-s` gives the name under which Intel's debugger finds the source.
                 _ => {}
             }
         }

@@ -256,10 +256,12 @@ pub enum NodeKind {
     Statements(StatementId, Option<NodeId>),
 }
 
-/// What ends a launch, or a build that it is live in.
+/// An expression that cannot be run past.
 #[derive(Clone, Copy)]
 pub enum Stop {
+    /// Ends the launch with an error.
     Trap,
+    /// Inline assembly, which fails the build unless it is dead code.
     Assembly,
 }
 

@@ -1,7 +1,7 @@
 //! 128-bit integers, as pairs of 64-bit words.
 //!
 //! Each half of a result is worked out on its own, so the optimizer drops an upper half that is not
-//! used. Division and conversion to a float have a short way for numbers that fit one word.
+//! used. Division and conversion to a float have a fast path for numbers that fit one word.
 
 use cranecl_ir::{BinaryOp, Condition, ConvertOp, Element, Type, UnaryOp};
 use cranecl_stdlib::ElementFacts;
@@ -20,7 +20,8 @@ const TWO_TO_64: f64 = (1u128 << 64) as f64;
 impl<M: Machine> WideMachine for M {}
 
 pub trait WideMachine: Machine + Sized {
-    /// An operation that takes or gives a wide number, from the words of its operands. A truth is a `Bool`.
+    /// Evaluates a node that takes or gives a 128-bit number, from the words of its operands. A
+    /// comparison gives a `Bool`.
     fn wide_operation(
         &mut self,
         program: &Program,
@@ -112,12 +113,7 @@ pub trait WideMachine: Machine + Sized {
     fn cast_to_wide(&mut self, from: Element, a: Self::Word) -> Wide<Self::Word> {
         if !from.is_floating() {
             let low = self.cast(from, Element::Long, a);
-            let count = if from.is_signed_integer() {
-                with(self, BinaryOp::SShr, low, 63)
-            } else {
-                self.constant(Type::I64, 0)
-            };
-            return [low, count];
+            return [low, sign_mask(self, from.is_signed_integer(), low)];
         }
         let number = self.cast(from, Element::Double, a);
         let bits = self.convert(ConvertOp::Bitcast, number, Type::I64);
@@ -141,29 +137,19 @@ pub trait WideMachine: Machine + Sized {
         }
         let extended = self.cast_to_wide(word, a[0]);
         let fits = self.compare(Condition::Eq, extended[1], a[1]);
-        let long_way = |m: &mut Self| {
-            let sign = if is_signed {
-                with(m, BinaryOp::SShr, a[1], 63)
-            } else {
-                m.constant(Type::I64, 0)
-            };
+        let slow_path = |m: &mut Self| {
+            let sign = sign_mask(m, is_signed, a[1]);
             let size = negate_if(m, sign, a);
-            // The top 64 bits round as the whole does, if the last says whether any were dropped.
+            // The top 64 bits round as all 128 do, once a sticky bit stands for the dropped ones.
             let zeros = m.unary(UnaryOp::Clz, size[1]);
             let ([dropped, top], zero) =
                 (shift(m, BinaryOp::Shl, size, zeros), m.constant(Type::I64, 0));
             let sticky = is_below(m, zero, dropped);
             let top = m.binary(BinaryOp::Or, top, sticky);
-            let rounded = m.cast(
-                Element::Ulong,
-                if to == Element::Float { to } else { Element::Double },
-                top,
-            );
-            let rounded = m.cast(
-                if to == Element::Float { to } else { Element::Double },
-                Element::Double,
-                rounded,
-            );
+            let precision = if to == Element::Float { to } else { Element::Double };
+            let rounded = m.cast(Element::Ulong, precision, top);
+            let rounded = m.cast(precision, Element::Double, rounded);
+            // Multiplying by ±2^(64 - zeros) undoes the shift and restores the sign, exactly.
             let bias = m.constant(Type::I64, 1023 + 64);
             let exponent = m.binary(BinaryOp::Sub, bias, zeros);
             let [exponent, sign] =
@@ -173,13 +159,19 @@ pub trait WideMachine: Machine + Sized {
             let number = m.binary(BinaryOp::FMul, rounded, scale);
             [m.cast(Element::Double, to, number)]
         };
-        self.either(fits, |m| [m.cast(word, to, a[0])], long_way)[0]
+        self.either(fits, |m| [m.cast(word, to, a[0])], slow_path)[0]
     }
 }
 
+/// `a op constant`.
 fn with<M: Machine>(m: &mut M, op: BinaryOp, a: M::Word, constant: u64) -> M::Word {
     let constant = m.constant(Type::I64, constant);
     m.binary(op, a, constant)
+}
+
+/// All ones if `word` is signed and negative, and else zero.
+fn sign_mask<M: Machine>(m: &mut M, is_signed: bool, word: M::Word) -> M::Word {
+    if is_signed { with(m, BinaryOp::SShr, word, 63) } else { m.constant(Type::I64, 0) }
 }
 
 /// 1 if `a` is less than `b`, and else 0.
@@ -230,12 +222,12 @@ fn divide<M: Machine>(
     let (uppers, [zero, one]) =
         (m.binary(Or, a[1], b[1]), [0, 1].map(|it| m.constant(Type::I64, it)));
     let fit = m.compare(Condition::Eq, uppers, zero);
-    let long_way = |m: &mut M| {
+    let slow_path = |m: &mut M| {
         let is_short = m.compare(Condition::Eq, b[1], zero);
         let least = m.select(is_short, one, zero);
         let b = [m.binary(UMax, b[0], least), b[1]];
-        // A divisor of one word takes two steps of long division. With one of two, its top 64 bits
-        // divide half of the dividend, which gives the quotient or one more.
+        // A 64-bit divisor takes two steps of long division. Otherwise `a / 2` is divided by
+        // its top 64 bits. Scaled back, that is the quotient or one more, and is corrected below.
         let (high, left) = (m.binary(UDiv, a[1], b[0]), m.binary(URem, a[1], b[0]));
         let zeros = m.unary(UnaryOp::Clz, b[1]);
         let (top, half) = (shift(m, Shl, b, zeros)[1], shift(m, UShr, a, one));
@@ -259,7 +251,7 @@ fn divide<M: Machine>(
         let taken = multiply(m, quotient, b);
         m.operate_wide(Operator::Sub, false, a, taken)
     };
-    m.either(fit, |m| [m.operate(operator, Element::Ulong, a[0], b[0]), zero], long_way)
+    m.either(fit, |m| [m.operate(operator, Element::Ulong, a[0], b[0]), zero], slow_path)
 }
 
 /// Divides by a word that is greater than the dividend's high one: Knuth's algorithm D, with digits

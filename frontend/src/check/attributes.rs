@@ -6,11 +6,13 @@ use cranecl_ir::{Inlining, SUB_GROUP_SIZES, Space};
 use super::Checker;
 use crate::ast::{Attribute, Operand};
 use crate::source::Span;
+use crate::types::Qualified;
 
 /// What `aligned` without an argument gives: the size of the largest vector.
 const LARGEST_NATURAL_ALIGN: u32 = 128;
 const MAX_ALIGN: i128 = 1 << 16;
 
+/// Those that stand for an address space qualifier.
 const SPACES: [(&str, Space); 7] = [
     ("opencl_constant", Space::Constant),
     ("opencl_generic", Space::Generic),
@@ -20,6 +22,7 @@ const SPACES: [(&str, Space); 7] = [
     ("opencl_local", Space::Local),
     ("opencl_private", Space::Private),
 ];
+/// Those that change what a program means, and are implemented.
 const HONOURED: &[&str] = &[
     "aligned",
     "ext_vector_type",
@@ -48,6 +51,7 @@ const HINTS: &[&str] = &[
     "vec_type_hint",
     "work_group_size_hint",
 ];
+/// Those that change what a program means, and are not implemented.
 const REFUSED: &[&str] = &[
     "address_space",
     "alias",
@@ -163,7 +167,6 @@ impl Checker<'_, '_> {
                 }
                 into.reported.push(format!("{name}({size})"));
             }
-            // To ignore these would change what the program computes.
             (name, _) if REFUSED.contains(&name) && !self.context.options.is_from_binary_1 => {
                 _ = self.error(span, format!("the attribute `{name}` is not supported"))
             }
@@ -177,11 +180,7 @@ impl Checker<'_, '_> {
     }
 
     /// Applies an attribute that stands for an address space qualifier.
-    pub(super) fn place_by_attribute(
-        &mut self,
-        ty: &mut crate::types::Qualified,
-        attribute: &Attribute,
-    ) {
+    pub(super) fn place_by_attribute(&mut self, ty: &mut Qualified, attribute: &Attribute) {
         let name = self.context.symbols[attribute.name.symbol].trim_matches('_');
         if let Some(&(_, space)) =
             SPACES.iter().find(|it| it.0 == name && !self.context.options.is_from_binary_1)

@@ -22,6 +22,7 @@ impl Checker<'_, '_> {
         if let Some(call) = self.call_on_memory(name, arguments, span) {
             return call;
         }
+        // Only the likes of `__builtin_clzll` need more than a look-up.
         let spelling = &self.context.symbols[name.symbol];
         let (true, Some(stem), &[value]) =
             (spelling.starts_with("__builtin_"), spelling.strip_suffix("ll"), arguments)
@@ -53,7 +54,7 @@ impl Checker<'_, '_> {
             return self.invalid(span);
         }
         match family.resolve(&self.library_types(arguments)) {
-            Ok(overload) if self.is_of_another_size(&overload, arguments) => {
+            Ok(overload) if self.converts_atomic_pointer(&overload, arguments) => {
                 self.error(span, self.mismatch_message(name, arguments, false))
                     .note("its object is a number of 32 or 64 bits");
                 self.invalid(span)
@@ -74,11 +75,15 @@ impl Checker<'_, '_> {
         }
     }
 
-    /// Clang's atomic builtins take their type from their object, so they convert no pointer.
-    fn is_of_another_size(&self, overload: &stdlib::Overload, arguments: &[NodeId]) -> bool {
-        let pairs = || overload.params.iter().zip(self.library_types(arguments));
+    /// Whether one of clang's atomic builtins was resolved by converting its pointer. That is an
+    /// error, as they take their type from the object that it points to.
+    fn converts_atomic_pointer(&self, overload: &stdlib::Overload, arguments: &[NodeId]) -> bool {
+        let converts = |pair| match pair {
+            (&Ty::Pointer(wanted), Ty::Pointer(given)) => wanted.pointee != given.pointee,
+            _ => false,
+        };
         ["__sync_", "__atomic_"].iter().any(|it| overload.name().starts_with(it))
-&& pairs().any(|it| matches!(it, (Ty::Pointer(wanted), Ty::Pointer(given)) if wanted.pointee != given.pointee))
+            && overload.params.iter().zip(self.library_types(arguments)).any(converts)
     }
 
     /// Clang's builtins on integers give constant expressions, as in `int a[__builtin_ctz(N)]`.
@@ -136,7 +141,8 @@ impl Checker<'_, '_> {
         span: Span,
     ) -> NodeId {
         let (types, result) = (&self.program.types, self.program.builtins[builtin].result);
-        // Nothing but a wide argument has chosen this overload, and clang finds the call ambiguous.
+        // The library sees a 128-bit argument as a `long`. If all are that wide, the result
+        // would be cut short without notice, and clang finds the call ambiguous.
         if matches!(result, Ty::Number(Element::Long | Element::Ulong, 1))
             && matches!(self.program.builtins[builtin].params[..], [first, ..] if first == result)
             && arguments.iter().all(|&it| types.is_wide(self.ty(it)))

@@ -20,7 +20,7 @@ enum Fit {
     Converted,
     /// A scalar for a vector, or a pointer that loses a qualifier.
     Remote,
-    /// A pointer to another type. It outweighs how well the other arguments fit.
+    /// A pointer to another type. The overload with fewer of these wins, however the rest fit.
     Incompatible,
 }
 

@@ -206,6 +206,7 @@ impl Checker<'_, '_> {
                 (Kind::Array(a, m), Kind::Array(b, n)) => a == b && (m == n || m.and(n).is_none()),
                 (a, b) => a == b,
             };
+        // Equal for numbers that differ only in sign.
         let [from, other] = [source.id, target.id].map(|it| {
             self.program.types.shape(it).map(|it| (it.0.to_signed(), it.0.is_floating(), it.1))
         });

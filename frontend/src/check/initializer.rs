@@ -10,6 +10,7 @@ use crate::source::Span;
 use crate::stack::with_stack;
 use crate::types::{Kind, MAX_TYPE_BYTES, TypeId};
 
+/// How many values an initializer may have once its ranges are expanded.
 const MOST_PARTS: u64 = 1 << 22;
 
 /// The parts found so far.
@@ -217,8 +218,8 @@ impl Checker<'_, '_> {
         };
     }
 
-    /// Gives the later elements of a range the parts from `start` on, which its first one got. Each
-    /// is still evaluated once.
+    /// Expands `[first ... last] = value`. Element `first` has been given the parts from `start`
+    /// on, and the `more` elements after it get the same.
     fn repeat(
         &mut self,
         parts: &mut Parts,

@@ -1,10 +1,11 @@
-//! Checks calls of those of clang's builtins whose types no row of the builtin table can describe.
+//! Checks calls to clang's `__builtin_` functions that are generic or that fold to constants. Those
+//! with ordinary signatures are in the library.
 
 use cranecl_ir::Element;
 use cranecl_stdlib::ElementFacts;
 
 use super::Checker;
-use crate::ast::{BinaryOp, ExprId, ExprKind, Name, TypeNameId};
+use crate::ast::{BinaryOp, ExprId, Name, TypeNameId};
 use crate::options::Version;
 use crate::program::{NodeId, NodeKind, Stop};
 use crate::source::Span;
@@ -121,8 +122,8 @@ impl Checker<'_, '_> {
         Some(self.add(NodeKind::Constant(bits), TypeId::scalar(element), span))
     }
 
-    /// A copy or a fill, which gives its destination. One of a whole object is an assignment, under
-    /// which the pointers in it stay pointers.
+    /// `__builtin_memcpy`, `memmove` or `memset`, which give their destination. Copying a whole
+    /// object that holds pointers becomes an assignment, so that they stay traceable.
     pub(super) fn call_on_memory(
         &mut self,
         name: Name,
@@ -163,7 +164,8 @@ impl Checker<'_, '_> {
         self.cast(pointer, ty, self.span(pointer))
     }
 
-    /// Works in a type that holds the exact result, stores it, and tells whether that changed it.
+    /// `__builtin_add_overflow` and its kin. The operation is done in a type that holds the exact
+    /// result, and has overflowed if storing that result changes it.
     fn overflow(
         &mut self,
         op: BinaryOp,
@@ -184,13 +186,8 @@ impl Checker<'_, '_> {
         let is_unsigned = op == BinaryOp::Mul
             && !all[..2].iter().any(|&ty| self.program.element(ty).is_signed_integer());
         let exact = match all.iter().all(|&ty| types.size(ty) <= 4) {
-            true => {
-                if is_unsigned {
-                    TypeId::ULONG
-                } else {
-                    TypeId::LONG
-                }
-            }
+            true if is_unsigned => TypeId::ULONG,
+            true => TypeId::LONG,
             false => TypeId::wide(!is_unsigned),
         };
         let [a, b] = operands.map(|it| self.cast_to(it, exact));
@@ -260,45 +257,5 @@ impl Checker<'_, '_> {
             Some(truth) => self.expression(if truth != 0 { a } else { b }),
             None => self.invalid(span),
         }
-    }
-
-    /// Assembly with no instructions only keeps a compiler from knowing or moving something.
-    pub(super) fn assembly(&mut self, assembly: &crate::ast::Assembly, span: Span) -> NodeId {
-        let text = |id: ExprId| match &self.ast.exprs[id].kind {
-            ExprKind::String(bytes) => bytes.trim_ascii(),
-            _ => &[][..],
-        };
-        if !text(assembly.text).is_empty() {
-            return self.add(NodeKind::Stop(Stop::Assembly), TypeId::VOID, span);
-        }
-        let outputs: Vec<_> = assembly.outputs.iter().map(|it| self.expression(it.1)).collect();
-        let mut effects = Vec::new();
-        for &(constraint, input) in &assembly.inputs {
-            let value = self.value(input);
-            // A number stands for the output that shares the input's register.
-            let tied = str::from_utf8(text(constraint))
-                .ok()
-                .and_then(|it| outputs.get(it.parse::<usize>().ok()?));
-            effects.push(match tied {
-                Some(&place)
-                    if self.program.types.size(self.ty(place))
-                        == self.program.types.size(self.ty(value))
-                        && self.program.types.shape(self.ty(place)).is_some() =>
-                {
-                    let bits = self.reinterpret(value, self.ty(place), span);
-                    self.assign(place, bits, span)
-                }
-                Some(&place) => self.assign(place, value, span),
-                None => value,
-            });
-        }
-        if assembly.clobbers.iter().any(|&it| text(it) == b"memory") {
-            let symbol = self.context.symbols.intern("__sync_synchronize");
-            effects.push(self.call_library(Name { symbol, span }, &[], span));
-        }
-        let nothing = self.add(NodeKind::Zero, TypeId::VOID, span);
-        effects.into_iter().rfold(nothing, |rest, first| {
-            self.add(NodeKind::Comma(first, rest), TypeId::VOID, span)
-        })
     }
 }

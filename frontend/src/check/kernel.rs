@@ -46,7 +46,7 @@ impl Checker<'_, '_> {
             type_name: types.describe(result.into(), &self.context.symbols),
             kind: ParamKind::Pointer { space: Space::Global, pointee, stride: types.size(result) },
             qualifiers: Qualifiers::default(),
-            content: self.aggregate(result),
+            content: self.aggregate_content(result),
         });
         self.program.exports.push((id, described));
     }
@@ -60,8 +60,8 @@ impl Checker<'_, '_> {
         }
     }
 
-    /// See [`KernelParam::content`].
-    fn aggregate(&mut self, ty: TypeId) -> Content {
+    /// The layout of the struct or array that `ty` is or points to, for [`KernelParam::content`].
+    fn aggregate_content(&mut self, ty: TypeId) -> Content {
         let ty = self.program.types.pointee(ty).map_or(ty, |pointee| pointee.id);
         if self.program.types.is_aggregate(ty) { self.content(ty) } else { Content::Opaque }
     }
@@ -124,7 +124,7 @@ impl Checker<'_, '_> {
             type_name: self.reported_type_name(param),
             kind: kind.ok()?,
             qualifiers: qualifiers.unwrap_or_default(),
-            content: self.aggregate(param.ty.id),
+            content: self.aggregate_content(param.ty.id),
         })
     }
 

@@ -4,6 +4,7 @@
 //! type, so one mistake gives one message.
 
 mod access;
+mod assembly;
 mod assignment;
 mod attributes;
 mod block;
@@ -117,7 +118,7 @@ struct Checker<'a, 'c> {
     max_member_align: Option<u32>,
     /// The size of the initializers of static objects so far.
     data_bytes: u64,
-    /// The fields of the structs that parameters have led to.
+    /// The fields of each struct that has been described for a kernel parameter.
     described: FxHashMap<TypeId, std::sync::Arc<[cranecl_ir::Field]>>,
 }
 

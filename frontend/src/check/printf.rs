@@ -7,6 +7,7 @@ use super::Checker;
 use crate::diagnostics::Warning;
 use crate::program::{NodeId, NodeKind};
 use crate::source::Span;
+use crate::types::TypeId;
 
 impl Checker<'_, '_> {
     pub(super) fn printf(&mut self, arguments: &[NodeId], span: Span) -> NodeId {
@@ -49,6 +50,6 @@ impl Checker<'_, '_> {
         }
         values.insert(0, *format);
         let values = self.program.add_list(&values);
-        self.add(NodeKind::Printf(text, values), crate::types::TypeId::INT, span)
+        self.add(NodeKind::Printf(text, values), TypeId::INT, span)
     }
 }

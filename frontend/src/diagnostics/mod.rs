@@ -35,7 +35,7 @@ pub struct Report {
 
 /// The reports of one build, under `-w`, `-Werror` and a cap on their number.
 pub struct Diagnostics {
-    /// What the options, and the pragmas that the running stage has passed, say of each warning.
+    /// The level of each warning, by the options and the pragmas that this stage has met so far.
     pub levels: Levels,
     reports: Vec<Report>,
     /// The last report that was not kept, so that callers can add to it all the same.

@@ -56,11 +56,11 @@ pub fn find_divergent_barriers(
     }
 }
 
-/// The nearest condition above `block` on which the work-items part.
+/// The position of the nearest divergent branch that dominates `block`.
 fn cause(function: &Function, graph: &Graph, shapes: &Shapes, block: Block) -> Option<Position> {
-    let above =
+    let mut above =
         std::iter::successors(graph.dominators.parent(block), |&it| graph.dominators.parent(it));
-    above.into_iter().find_map(|it| match function.blocks[it].terminator {
+    above.find_map(|it| match function.blocks[it].terminator {
         Terminator::Branch(condition, ..) if shapes.of(condition) != Shape::UNIFORM => {
             Some(function.values[condition].position.in_source())
         }

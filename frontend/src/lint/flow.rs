@@ -1,9 +1,9 @@
 //! Follows the paths through each function, to warn of a variable that is read before it is set and
 //! of an end that is reached without a `return`.
 //!
-//! Conditions are not evaluated, so two of them may go together in ways that are not seen here. A
-//! variable that only some paths set is therefore reported only where no further condition stands
-//! before the read, and a loop is taken to run at least once.
+//! Conditions are not evaluated, so it cannot be seen that `if (c) x = 1; if (c) use(x);` is sound.
+//! A variable that only some paths set is therefore reported only if no further condition guards
+//! the read. For the same reason, a loop is taken to run at least once.
 
 use rustc_hash::FxHashSet;
 
@@ -24,7 +24,7 @@ type State = Option<Vec<(VariableId, Unset)>>;
 #[derive(Clone, Copy, PartialEq)]
 enum Unset {
     Surely,
-    /// On some of the paths that met under this many conditions.
+    /// On only some paths. It holds the [`Walker::depth`] at which they joined.
     Maybe(u32),
 }
 
@@ -188,13 +188,14 @@ impl Walker<'_, '_> {
         self.state = match (first, second) {
             (Some(first), Some(second)) => Some(self.join(first, &second)),
             (first, second) => first.or(second).map(|mut rest| {
-                // The way that left may be the one on which a variable is unset.
+                // The arm that jumped away may be the only path on which a variable is unset.
                 rest.retain(|it| it.1 == Unset::Surely || known.is_some());
                 rest
             }),
         };
     }
 
+    /// The state where two paths meet.
     fn join(
         &self,
         first: Vec<(VariableId, Unset)>,
@@ -202,12 +203,16 @@ impl Walker<'_, '_> {
     ) -> Vec<(VariableId, Unset)> {
         let find =
             |list: &[(VariableId, Unset)], id| list.iter().find(|it| it.0 == id).map(|it| it.1);
+        // Whether it was already in doubt before the paths parted.
+        let is_older =
+            |it: &Option<Unset>| matches!(*it, Some(Unset::Maybe(depth)) if depth <= self.depth);
         let only_second = second.iter().filter(|it| find(&first, it.0).is_none());
         let joined = first.iter().chain(only_second).filter_map(|&(id, _)| {
             let ways = [find(&first, id), find(second, id)];
-            let is_older = |it: &Option<Unset>| matches!(*it, Some(Unset::Maybe(depth)) if depth <= self.depth);
             match ways {
-                [Some(a), Some(b)] if a == b && (a == Unset::Surely || is_older(&ways[0])) => Some((id, a)),
+                [Some(a), Some(b)] if a == b && (a == Unset::Surely || is_older(&ways[0])) => {
+                    Some((id, a))
+                }
                 // A second condition that sets it may cover what the first left out.
                 _ if ways.iter().any(is_older) => None,
                 _ => Some((id, Unset::Maybe(self.depth))),

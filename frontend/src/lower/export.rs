@@ -34,11 +34,11 @@ impl Unit<'_, '_> {
             _ => layout(types, function.result),
         };
         let results = builder.call(callee, arguments, &self.module.functions[callee].results);
-        for (room, ((offset, cell), result)) in
-            room.into_iter().cycle().zip(cells.into_iter().zip(results))
-        {
-            let address = builder.ptr_offset(room, offset as i64);
-            builder.store(Access::new(cell, Space::Global), address, result);
+        if let Some(room) = room {
+            for ((offset, cell), result) in cells.into_iter().zip(results) {
+                let address = builder.ptr_offset(room, offset as i64);
+                builder.store(Access::new(cell, Space::Global), address, result);
+            }
         }
         builder.terminate(Terminator::Return(Vec::new()));
         let function = self.module.functions.push(wrapper);

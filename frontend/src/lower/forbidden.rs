@@ -1,6 +1,7 @@
 //! Refuses recursion and assembly where a kernel can reach them.
 //!
-//! A unit that is linked later leaves out any other function that has one, with a warning.
+//! In a unit that is linked later, a function with either that none of the unit's kernels reaches
+//! only gets a warning. It loses its body, so calling it from another unit fails to link.
 
 use cranecl_ir::{Function, Linkage};
 use cranelift_entity::{EntitySet, SecondaryMap};

@@ -1,4 +1,7 @@
-//! Lists the math calls that have a precise and a quick form, and swaps or watches them on request.
+//! Instruments the math calls that have a precise and a quick form, such as `exp` and `native_exp`.
+//!
+//! A build with a [`MathStudy`] lists them. It can also swap the form of a call, perturb its result
+//! or record its arguments, to measure what that call contributes to time and error.
 
 use cranecl_ir::{BinaryOp, Element, Global, Linkage, Position, Space, Type, Value};
 use cranecl_stdlib::{Overload, Ty, Watched};
@@ -11,7 +14,7 @@ use crate::source::Span;
 pub struct MathStudy {
     /// The indices of those that get their other form.
     pub swapped: Vec<usize>,
-    /// The indices of those whose results are moved one last bit away from zero.
+    /// The indices of those whose results are moved about one ulp away from zero.
     pub nudged: Vec<usize>,
     /// Whether to record their arguments.
     pub watches: bool,
@@ -35,7 +38,7 @@ pub struct MathCall {
 }
 
 impl Lowerer<'_, '_, '_> {
-    /// Emits a call if it is one to study.
+    /// Emits a call as the study asks. `None` leaves it to the caller to emit as usual.
     pub(super) fn study(
         &mut self,
         overload: &Overload,

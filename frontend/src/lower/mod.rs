@@ -95,14 +95,15 @@ struct Unit<'a, 'c> {
     pending_objects: Vec<(ObjectId, ir::Global)>,
     global_names: FxHashSet<String>,
     variables: Variables,
-    /// The calls in each function that can run.
+    /// Each function's calls, apart from those in dead code.
     calls: SecondaryMap<FunctionId, Vec<(FunctionId, Span)>>,
-    /// The same for assembly.
+    /// The first live inline assembly of each function that has any.
     assembly: Vec<(FunctionId, Span)>,
     escapes: Vec<(ir::FunctionId, Vec<ir::Escape>)>,
     math_calls: Vec<MathCall>,
+    /// The index in `math_calls` of each position and name.
     math_places: FxHashMap<(ir::Position, String), usize>,
-    /// The last span that had each position, if there are warnings to draw.
+    /// The last span that had each position, for the lints that work on IR. Empty without lints.
     spans: FxHashMap<ir::Position, Span>,
 }
 

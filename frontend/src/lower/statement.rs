@@ -247,6 +247,7 @@ impl Lowerer<'_, '_, '_> {
         self.enter(exit);
     }
 
+    /// Branches to the case that holds a 128-bit `value`, by testing each in turn.
     fn dispatch_wide(&mut self, value: [Value; 2], cases: &[Case], default: Block) {
         for case in cases {
             let [low, width] = [case.low, case.high.wrapping_sub(case.low)]

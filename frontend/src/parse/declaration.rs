@@ -112,7 +112,7 @@ fn item(input: &mut Input) -> Parsed<Item> {
             })
         }
         _ => {
-            if first.as_ref().is_some_and(|it| input.state().has_bare_names(it))
+            if first.as_ref().is_some_and(|it| input.state().has_bare_name(it))
                 && peek(input, 0).kind != Kind::Semicolon
             {
                 return old_style(input);
@@ -234,6 +234,7 @@ fn parameters(input: &mut Input) -> Parsed<Derivation> {
     input.parse(list.map(|(params, is_variadic)| Derivation::Function { params, is_variadic }))
 }
 
+/// Refuses a K&R definition, such as `f(a, b) int a, b; {}`.
 fn old_style<T>(input: &mut Input) -> Parsed<T> {
     let span = peek(input, 0).span();
     input.state().abandon(
@@ -260,7 +261,7 @@ fn finish(
 
 impl State<'_> {
     /// Whether this is a function with one parameter, which is a name and no type.
-    fn has_bare_names(&mut self, function: &Declarator) -> bool {
+    fn has_bare_name(&mut self, function: &Declarator) -> bool {
         let Some(Derivation::Function { params, .. }) = function.derivations.first() else {
             return false;
         };

@@ -7,9 +7,10 @@ use crate::preprocess::Preprocessed;
 use crate::token::{Keyword, Kind};
 use crate::{Context, Options, Version};
 
+/// Clang's keywords for types that are not supported.
 const REFUSED: [&str; 5] = ["_Complex", "__complex__", "_Imaginary", "_BitInt", "_ExtInt"];
 
-/// Gives each keyword in `unit` its own kind.
+/// Gives each keyword in `unit` its own kind, and marks the `[[` that opens an attribute.
 pub fn mark(unit: &mut Preprocessed, context: &mut Context) {
     let mut kinds = SecondaryMap::<_, Option<Kind>>::new();
     let mut next = Kind::End;

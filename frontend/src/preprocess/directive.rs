@@ -133,6 +133,7 @@ impl Preprocessor<'_, '_> {
             "undef" => Directive::Undef,
             "include" => Directive::Include(false),
             "include_next" => Directive::Include(true),
+            // These are ignored, as an unknown pragma is.
             "ident" | "sccs" => Directive::Pragma,
             "line" => Directive::Line,
             "error" => Directive::Error,

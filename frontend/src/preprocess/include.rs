@@ -33,7 +33,7 @@ pub struct Files {
     /// Those that hold `#pragma once`.
     once: FxHashSet<usize>,
     included_bytes: usize,
-    /// For one that was found through `-I`, the number of the option after that.
+    /// For each file on disk, the index of the `-I` directory at which its `#include_next` starts.
     next_directories: FxHashMap<usize, usize>,
 }
 
@@ -173,6 +173,7 @@ impl Preprocessor<'_, '_> {
             let (name, bytes) = &options.headers[header];
             return self.load(Origin::Memory(header), name, span, || Ok(bytes.to_vec())).map(Some);
         }
+        // Each path comes with the index at which an `#include_next` in that file would start.
         let listed = options
             .include_directories
             .iter()

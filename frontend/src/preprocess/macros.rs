@@ -118,7 +118,7 @@ impl Preprocessor<'_, '_> {
             tokens = &rest[close + 1..];
         }
         if definition.is_variadic
-            && let Some([bare, full]) = self.read_options(tokens)?
+            && let Some([bare, full]) = self.split_va_opt(tokens)?
         {
             definition.read_body(&bare)?;
             definition.bare_body = Some(std::mem::take(&mut definition.body));
@@ -129,8 +129,9 @@ impl Preprocessor<'_, '_> {
         Ok(definition)
     }
 
-    /// A body without what each `__VA_OPT__` holds, and with it. `None` if there is no such thing.
-    fn read_options(&self, mut tokens: &[Token]) -> Result<Option<[Vec<Token>; 2]>, Malformed> {
+    /// Two versions of a body: without the contents of each `__VA_OPT__`, and with them. `None` if
+    /// it has no `__VA_OPT__`.
+    fn split_va_opt(&self, mut tokens: &[Token]) -> Result<Option<[Vec<Token>; 2]>, Malformed> {
         let (mut bodies, mut has_any) = ([Vec::new(), Vec::new()], false);
         while let Some(&token) = tokens.split_off_first() {
             if self.spelling(token) != "__VA_OPT__" {
@@ -154,7 +155,7 @@ impl Preprocessor<'_, '_> {
             let paste = tokens.first().copied().filter(|it| it.kind == Kind::HashHash);
             tokens = &tokens[paste.iter().len()..];
             for (body, inside) in bodies.iter_mut().zip([&[], inside]) {
-                // Nothing is pasted to nothing.
+                // Beside empty contents, one `##` is dropped.
                 if let [first, rest @ ..] = inside {
                     body.extend(
                         [Token { flags: token.flags, ..*first }].iter().chain(rest).chain(&paste),

@@ -49,6 +49,7 @@ pub fn find(name: &str, options: &Options) -> Option<Predefined> {
         "__BASE_FILE__" => Computed::BaseFile,
         "__INCLUDE_LEVEL__" => Computed::IncludeLevel,
         "_LP64" => return Some(Predefined::Object("1")),
+        // Question marks, as for a file of unknown age. The escapes prevent trigraphs.
         "__TIMESTAMP__" => {
             return Some(Predefined::Object("\"?\\?\\? ?\\?\\? ?\\? ?\\?:?\\?:?\\? ?\\?\\?\\?\""));
         }
