@@ -46,4 +46,6 @@ requests! {
     PreferredMultiple "device.preferred_multiple",
     SubGroupCount "device.sub_group_count",
     MaxSubGroupSize "device.max_sub_group_size",
+    MostSubGroups "device.most_sub_groups",
+    LocalSizeForSubGroups "device.local_size_for_sub_groups",
 }

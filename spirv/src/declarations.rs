@@ -1,6 +1,6 @@
 //! An index of all that a module says outside its function bodies.
 
-use rspirv::spirv::{AddressingModel, ExecutionModel, MemoryModel, Op};
+use rspirv::spirv::{AddressingModel, Decoration, ExecutionModel, MemoryModel, Op};
 use rustc_hash::FxHashMap;
 
 use crate::binary::{HEADER_WORDS, Id, Instruction, length, opcode, string};
@@ -76,7 +76,13 @@ impl<'m> Declarations<'m> {
                 self.modes.entry(it.word(0)?).or_default().push(it)
             }
             Op::Name => _ = self.names.insert(it.word(0)?, it.rest(1)),
-            Op::Decorate => self.decorations.entry(it.word(0)?).or_default().add(&it)?,
+            Op::Decorate | Op::DecorateId => {
+                self.decorations.entry(it.word(0)?).or_default().add(&it)?
+            }
+            Op::MemberDecorate => require!(
+                it.word(2)? != Decoration::Volatile as u32,
+                "a volatile member is not supported; mark its accesses as volatile"
+            ),
             Op::GroupDecorate => {
                 let group = self.decorations(it.word(0)?);
                 it.rest(1)

@@ -4,7 +4,7 @@ use rspirv::spirv::{
     BuiltIn, Decoration, FPFastMathMode, FPRoundingMode, FunctionParameterAttribute, LinkageType,
 };
 
-use crate::binary::Instruction;
+use crate::binary::{Id, Instruction};
 use crate::error::Result;
 
 bitflags::bitflags! {
@@ -32,6 +32,8 @@ pub(crate) struct Decorations<'m> {
     pub marks: Marks,
     pub rounding: Option<FPRoundingMode>,
     pub alignment: Option<u32>,
+    /// A constant that gives the alignment.
+    pub alignment_id: Option<Id>,
     pub builtin: Option<BuiltIn>,
     pub spec_id: Option<u32>,
     /// The kind of linkage, and the words of the symbol.
@@ -39,7 +41,7 @@ pub(crate) struct Decorations<'m> {
 }
 
 impl<'m> Decorations<'m> {
-    /// Adds what an `OpDecorate` says.
+    /// Adds what an `OpDecorate` or `OpDecorateId` says.
     pub fn add(&mut self, it: &Instruction<'m>) -> Result {
         match Decoration::from_u32(it.word(1)?) {
             Some(Decoration::SaturatedConversion) => self.marks |= Marks::SATURATED,
@@ -65,6 +67,7 @@ impl<'m> Decorations<'m> {
                 self.rounding = Some(it.choice(2, FPRoundingMode::from_u32)?)
             }
             Some(Decoration::Alignment) => self.alignment = Some(it.word(2)?),
+            Some(Decoration::AlignmentId) => self.alignment_id = Some(it.word(2)?),
             Some(Decoration::BuiltIn) => self.builtin = Some(it.choice(2, BuiltIn::from_u32)?),
             Some(Decoration::SpecId) => self.spec_id = Some(it.word(2)?),
             Some(Decoration::LinkageAttributes) => {
@@ -83,6 +86,7 @@ impl<'m> Decorations<'m> {
             marks: self.marks | group.marks,
             rounding: self.rounding.or(group.rounding),
             alignment: self.alignment.or(group.alignment),
+            alignment_id: self.alignment_id.or(group.alignment_id),
             builtin: self.builtin.or(group.builtin),
             spec_id: self.spec_id.or(group.spec_id),
             linkage: self.linkage.or(group.linkage),

@@ -92,6 +92,8 @@ fn what_is_left_out_is_refused_by_name() {
         ("#pragma weak f = g", "this pragma is not supported"),
         ("int f(void) __attribute__((alias(\"g\")));", "`alias` is not supported"),
         ("kernel void k(global long long *p) { *p = min(p[1], p[2]); }", "takes 128 bits"),
+        ("float f(long long x) { return convert_float(x); }", "takes 128 bits"),
+        ("ulong f(long long x) { return abs(x); }", "takes 128 bits"),
         ("#pragma GCC diagnostic error \"-Wmultichar\"\nconstant int x = 'ab';", "several bytes"),
     ] {
         assert_fails(Program::build(source), ErrorKind::Build, text);

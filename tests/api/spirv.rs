@@ -155,6 +155,32 @@ fn specialization_constants_size_arrays_and_survive_in_a_binary() {
 }
 
 #[test]
+fn variables_and_copied_parameters_have_the_alignment_that_is_asked_for() {
+    let declarations = "%wanted = Constant %i32 4096; %low = Constant %i32 4095; %many = Constant %i32 99
+        %array = TypeArray %i8 %many; %whole = TypeStruct %array; %own = TypePointer Function %whole
+        DecorateId %room AlignmentId %wanted; Decorate %given Alignment 4096; Decorate %given FuncParamAttr ByVal
+        %place = Function %i32 0 %signature; %given = FunctionParameter %own; %only = Label
+        %copy = ConvertPtrToU %i32 %given; ReturnValue %copy; FunctionEnd";
+    let body = "%room = Variable %own Function; %a = ConvertPtrToU %i32 %room; %b = FunctionCall %i32 %place %room
+        %both = BitwiseOr %i32 %a %b; %rest = BitwiseAnd %i32 %both %low; Store %at %rest";
+    assert_eq!(ints(declarations, body), [0; 3]);
+}
+
+#[test]
+fn a_block_tells_how_many_sub_groups_fit() {
+    let declarations = "%any = TypePointer Generic %i8; %none = ConstantNull %any; %huge = Constant %i32 513
+        %block = Function %void 0 %signature; %literal = FunctionParameter %any; %only = Label; Return; FunctionEnd";
+    for (query, answer) in [
+        ("MaxNumSubgroups %i32", 4096 / 8),
+        ("LocalSizeForSubgroupCount %i32 %3", 3 * 8),
+        ("LocalSizeForSubgroupCount %i32 %huge", 0),
+    ] {
+        let body = format!("%r = GetKernel{query} %block %none %0 %1; Store %at %r");
+        assert_eq!(ints(declarations, &body), [answer], "{query}");
+    }
+}
+
+#[test]
 fn a_module_and_a_source_call_each_other() {
     let declarations = r#"%pair = TypeStruct %i8 %i32; %own = TypePointer Function %pair; %p32 = TypePointer Function %i32
         Decorate %scale LinkageAttributes "scale" Import; Decorate %result FuncParamAttr Sret; Decorate %given FuncParamAttr ByVal

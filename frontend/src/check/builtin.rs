@@ -140,11 +140,10 @@ impl Checker<'_, '_> {
         arguments: &[NodeId],
         span: Span,
     ) -> NodeId {
-        let (types, result) = (&self.program.types, self.program.builtins[builtin].result);
-        // The library sees a 128-bit argument as a `long`. If all are that wide, the result
-        // would be cut short without notice, and clang finds the call ambiguous.
-        if matches!(result, Ty::Number(Element::Long | Element::Ulong, 1))
-            && matches!(self.program.builtins[builtin].params[..], [first, ..] if first == result)
+        let (types, params) = (&self.program.types, &self.program.builtins[builtin].params);
+        // The library sees a 128-bit argument as a `long`. If all are that wide, they would be
+        // cut short without notice, and clang finds the call ambiguous.
+        if matches!(params[..], [Ty::Number(Element::Long | Element::Ulong, 1), ..])
             && arguments.iter().all(|&it| types.is_wide(self.ty(it)))
             && !arguments.iter().all(|&it| self.as_constant(it).is_some())
             && !self.program.builtins[builtin].name().starts_with("__")

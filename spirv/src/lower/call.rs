@@ -175,11 +175,11 @@ impl Lowerer<'_, '_> {
                 return self.define(it, words, Target::default());
             }
             Passing::Cells(whole, cells) => {
-                let room = self.temporary(whole);
+                let room = self.room_for(param, whole)?;
                 self.store_cells(room, cells, words);
                 room
             }
-            Passing::Results(whole, _) => self.temporary(whole),
+            Passing::Results(whole, _) => self.room_for(param, whole)?,
             Passing::Argument(whole) => {
                 let given = Address::new(
                     words.next().expect("the signature has a pointer"),
@@ -193,13 +193,19 @@ impl Lowerer<'_, '_> {
                 if is_only_read(it.id, body) {
                     given
                 } else {
-                    let room = self.temporary(whole);
+                    let room = self.room_for(param, whole)?;
                     self.copy(room, given, whole.size, Some(whole), 1)?;
                     room
                 }
             }
         };
         self.define(it, smallvec![address.pointer], Target { space: Some(address.space), ty: None })
+    }
+
+    /// Private memory for the aggregate that `param` points to.
+    fn room_for(&mut self, param: &Param<'_>, whole: &Type) -> Result<Address> {
+        let align = self.unit.alignment(param.declaration.id, whole)?;
+        Ok(Address::new(self.builder.slot("temporary", whole.size, align), Space::Private))
     }
 
     /// A value from the words that carried it across a call.
@@ -268,7 +274,7 @@ impl Lowerer<'_, '_> {
                     words.extend(self.pass(id, param.declaration.id, &callee)?)
                 }
                 Passing::Copy(whole) => {
-                    let ((source, _), room) = (self.address(id)?, self.temporary(whole));
+                    let ((source, _), room) = (self.address(id)?, self.room_for(param, whole)?);
                     self.copy(room, source, whole.size, Some(whole), 1)?;
                     words.push(room.pointer);
                 }

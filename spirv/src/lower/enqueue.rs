@@ -41,14 +41,19 @@ impl Lowerer<'_, '_> {
             Op::GetKernelPreferredWorkGroupSizeMultiple => Request::PreferredMultiple,
             Op::GetKernelNDrangeSubGroupCount => Request::SubGroupCount,
             Op::GetKernelNDrangeMaxSubGroupSize => Request::MaxSubGroupSize,
+            Op::GetKernelMaxNumSubgroups => Request::MostSubGroups,
+            Op::GetKernelLocalSizeForSubgroupCount => Request::LocalSizeForSubGroups,
             _ => return Ok(None),
         };
         let (kernel, words) = match request {
-            Request::WorkGroupSize | Request::PreferredMultiple => {
+            Request::WorkGroupSize | Request::PreferredMultiple | Request::MostSubGroups => {
                 (self.block_kernel(it.word(0)?, it.word(2)?)?.0, Vec::new())
             }
             Request::SubGroupCount | Request::MaxSubGroupSize => {
                 (self.block_kernel(it.word(1)?, it.word(3)?)?.0, self.range(it.word(0)?)?)
+            }
+            Request::LocalSizeForSubGroups => {
+                (self.block_kernel(it.word(1)?, it.word(3)?)?.0, self.host_words(&[it.word(0)?])?)
             }
             _ => (String::new(), self.host_words(it.operands)?),
         };

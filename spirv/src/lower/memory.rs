@@ -113,10 +113,6 @@ impl Lowerer<'_, '_> {
         }
     }
 
-    pub(super) fn temporary(&mut self, ty: &Type) -> Address {
-        Address::new(self.builder.slot("temporary", ty.size, ty.align), Space::Private)
-    }
-
     /// `OpAccessChain` and its kin.
     pub(super) fn access_chain(&mut self, it: &Instruction<'_>) -> Result {
         let base = self.operand(it.word(0)?)?;
@@ -165,8 +161,12 @@ impl Lowerer<'_, '_> {
     pub(super) fn copy_memory(&mut self, it: &Instruction<'_>) -> Result {
         let ([to, from], is_sized) = (it.words()?, it.op == Op::CopyMemorySized);
         let operands = it.rest(2 + usize::from(is_sized));
-        let ((target, ty), (source, _)) =
-            (self.accessed(to, operands)?, self.accessed(from, operands)?);
+        // A second mask, if there is one, is the source's. Only an alignment can come between them.
+        let is_aligned =
+            operands.first().is_some_and(|mask| mask & MemoryAccess::ALIGNED.bits() != 0);
+        let second = operands.get(1 + usize::from(is_aligned)..).filter(|it| !it.is_empty());
+        let (target, ty) = self.accessed(to, operands)?;
+        let (source, _) = self.accessed(from, second.unwrap_or(operands))?;
         let Some(size) = (if is_sized { self.known(it.word(2)?)? } else { Some(ty.size) }) else {
             let size = self.integer(it.word(2)?, Element::Ulong)?;
             return self.copy_in_loop(target, source, size);
@@ -176,8 +176,6 @@ impl Lowerer<'_, '_> {
             let pointer = self.operand(id)?;
             types.extend(self.target(&pointer)?.ty);
         }
-        let is_aligned =
-            operands.first().is_some_and(|mask| mask & MemoryAccess::ALIGNED.bits() != 0);
         let align = operands.get(1).copied().filter(|_| is_aligned).unwrap_or(1);
         let ty = types.iter().max_by_key(|it| (it.holds_pointer, it.align, it.size.min(size)));
         self.copy(target, source, size, ty.map(|it| &**it), align)

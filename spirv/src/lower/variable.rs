@@ -50,7 +50,8 @@ impl Unit<'_> {
             space = Space::Constant;
         }
         let symbol = symbol.unwrap_or_else(|| (self.variable_name(it.id), Linkage::Internal));
-        let global = self.add_global(symbol, space, &ty, self.alignment(it.id, &ty)?);
+        let align = self.alignment(it.id, &ty)?;
+        let global = self.add_global(symbol, space, &ty, align);
         self.globals.insert(it.id, global);
         match it.word(1).ok() {
             Some(initializer) if !self.is_undefined(initializer)? => {
@@ -113,8 +114,14 @@ impl Unit<'_> {
         self.declarations.name(id).unwrap_or_else(|| format!("%{id}"))
     }
 
-    fn alignment(&self, id: Id, ty: &Type) -> Result<u32> {
-        let align = self.declarations.decorations(id).alignment.unwrap_or(1).max(ty.align);
+    /// The alignment of the memory for `id`, which is a variable or a parameter that is copied.
+    pub(super) fn alignment(&mut self, id: Id, ty: &Type) -> Result<u32> {
+        let decorations = self.declarations.decorations(id);
+        let asked = match decorations.alignment_id {
+            Some(constant) => self.integer(constant)?.try_into().unwrap_or(u32::MAX),
+            None => decorations.alignment.unwrap_or(1),
+        };
+        let align = asked.max(ty.align);
         require!(
             align.is_power_of_two() && align <= MAX_ALIGN,
             "the alignment {align} is not a power of two up to {MAX_ALIGN}"

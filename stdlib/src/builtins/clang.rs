@@ -7,6 +7,7 @@ use smallvec::smallvec;
 use super::bit_ops::reverse;
 use super::integer::{clz, ctz, rotate};
 use super::relational::is_normal;
+use crate::math::{fmax, fmin};
 use crate::table::{Builtin, Pattern, READABLE, Target, Types, WRITABLE, WholeTemplate};
 use crate::template::{Cond, Expr, Exprs};
 use crate::{Call, ElementFacts, Pointee};
@@ -130,6 +131,10 @@ pub(crate) const TABLE: &[Builtin] = table! {
     Builtin::lanewise1("__builtin_abs", Types(&[Int]), |x| x.abs()).counts(&[1]),
     Builtin::lanewise1("__builtin_labs", Types(&[Long]), |x| x.abs()).counts(&[1]),
     Builtin::lanewise1("__builtin_elementwise_abs", Types::ALL, |x| x.abs()),
+    Builtin::lanewise2("__builtin_elementwise_min", Types::INTEGERS, |x, y| x.min(y)),
+    Builtin::lanewise2("__builtin_elementwise_max", Types::INTEGERS, |x, y| x.max(y)),
+    Builtin::lanewise2("__builtin_elementwise_min", Types::FLOATS, fmin).half_in_float(),
+    Builtin::lanewise2("__builtin_elementwise_max", Types::FLOATS, fmax).half_in_float(),
     Builtin::test1("__builtin_iszero", |x| x.eq(0)).counts(&[1]),
     Builtin::test1("__builtin_issubnormal", |x| x.ne(0) & x.abs().lt(1) & !is_normal(x)).counts(&[1]),
     Builtin::lanewise1("__builtin_isinf_sign", Types::FLOATS, |x| x.eq(f64::INFINITY).to_number(Int) - x.eq(f64::NEG_INFINITY).to_number(Int)).returns(INT).counts(&[1]),
@@ -159,8 +164,6 @@ pub(crate) fn alias(name: &str) -> Option<(&'static str, Option<Types>, bool)> {
             ("sub_sat", "sub_sat"),
             ("bitreverse", "bit_reverse"),
             ("popcount", "popcount"),
-            ("min", "min"),
-            ("max", "max"),
         ];
         return Some((
             math(stem).or(integers.iter().find(|it| it.0 == stem).map(|it| it.1))?,

@@ -157,7 +157,7 @@ fn wanted_bytes(list: &[Argument]) -> u32 {
             && spec.class() == Class::String
             && std::ptr::eq(argument, &list[list.len() - 1])
         {
-            bytes = spec.precision.map_or(MOST_BYTES, |it| it as u32);
+            bytes = spec.precision.map_or(MOST_BYTES, |it| MOST_BYTES.min(it as u32));
         }
     });
     bytes

@@ -77,6 +77,7 @@ TEST(vectors) {
     SAME(__builtin_shufflevector((count++, a), a * 10 * one, 7, 0, 5), (int3)(30, 0, 10));
     SAME(__builtin_convertvector((float2)(-1.5f, 2.5f) * one, char2), (char2)(-1, 2));
     SAME(__builtin_elementwise_max(a, (int4)(2 * one)), (int4)(2, 2, 2, 3));
+    SAME(__builtin_elementwise_min((float2)(NAN, 3) * one, (float2)(2, NAN) * one), (float2)(2, 3));
     CHECK(count == 1 && __builtin_choose_expr(__builtin_types_compatible_p(uint, unsigned), 1, a) == 1);
 }
 

@@ -49,6 +49,11 @@ impl Parent<'_> {
             (Request::WorkGroupSize, []) => block()?.largest_group(),
             (Request::PreferredMultiple, []) => limits::WORK_GROUP_MULTIPLE,
             (Request::MaxSubGroupSize, _) => block()?.sub_group_size(),
+            (Request::MostSubGroups, []) => block()?.sub_group_count(block()?.largest_group()),
+            (Request::LocalSizeForSubGroups, &[count]) => {
+                let size = count.saturating_mul(block()?.sub_group_size());
+                if size <= block()?.largest_group() { size } else { 0 }
+            }
             (Request::SubGroupCount, _) => {
                 let (block, range) = (block()?, range(words.try_into().ok()?));
                 let Ok(range) = block.accept_range(&range) else { return Some(0) };
