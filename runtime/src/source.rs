@@ -44,7 +44,6 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
     "cl_khr_subgroups",
-    "cl_khr_work_group_uniform_arithmetic",
 ];
 
 /// The optional features of OpenCL C 3.0 that work.
