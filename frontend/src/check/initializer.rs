@@ -230,10 +230,7 @@ impl Checker<'_, '_> {
         let Some(first) = path.get(depth).and_then(|&it| self.target_at(it)) else { return };
         let (stride, mut copies) = (self.program.types.size(first.ty), Vec::new());
         for (offset, value) in &mut parts.list[start..] {
-            let is_shareable = self.program.types.is_aggregate(self.ty(*value))
-                && !matches!(self.program.nodes[*value].kind, NodeKind::Call(..))
-                || self.program.evaluate(*value).is_some()
-                || self.program.pointer(*value).is_some();
+            let is_shareable = self.is_repeatable(*value);
             let again;
             (*value, again) = if is_shareable { (*value, *value) } else { self.twice(*value) };
             copies.push((*offset, again));
@@ -254,6 +251,23 @@ impl Checker<'_, '_> {
         }
         path[depth].index += more;
         path[depth + 1..].iter_mut().for_each(|it| it.aggregate.offset += more * stride);
+    }
+
+    /// Whether evaluating `node` again has no effect and gives the same value.
+    fn is_repeatable(&self, node: NodeId) -> bool {
+        let program = &self.program;
+        if !program.types.is_aggregate(self.ty(node)) {
+            return program.evaluate(node).is_some() || program.pointer(node).is_some();
+        }
+        match program.nodes[node].kind {
+            NodeKind::Variable(_) | NodeKind::Object(_) | NodeKind::Zero => true,
+            NodeKind::Load(place) | NodeKind::Field(place, _) => self.is_repeatable(place),
+            NodeKind::Deref(pointer) => self.is_repeatable(pointer),
+            NodeKind::Temporary(_, initializer) => {
+                program.initializers[initializer].parts.iter().all(|it| self.is_repeatable(it.1))
+            }
+            _ => false,
+        }
     }
 
     /// Points the path at what the designators name, or at the start of their ranges. Lists each range's
